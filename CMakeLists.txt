@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(binsmith VERSION 0.1.0 LANGUAGES CXX)
+
+option(BINSMITH_TESTS "Build the tests" OFF)
+set(BINSMITH_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+include(GNUInstallDirs)
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Folder.cmake)
+
+add_subdirectory(src)
+
+if(BINSMITH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+install(TARGETS binsmith)
+install(DIRECTORY docs/ TYPE DOC)
+install(FILES LICENSE TYPE DOC)

@@ -1,0 +1,13 @@
+# A folder uses only folders above it. docs/architecture.md says what each is for.
+binsmith_folder(base LIBRARIES nlohmann_json::nlohmann_json PkgConfig::nettle PkgConfig::libxxhash TBB::tbb Threads::Threads)
+binsmith_folder(elf USES base)
+binsmith_folder(archive USES base
+  LIBRARIES BZip2::BZip2 PkgConfig::libarchive PkgConfig::libdeflate PkgConfig::liblz4 PkgConfig::liblzma
+            PkgConfig::libzstd PkgConfig::zlib)
+binsmith_folder(report USES base)
+binsmith_folder(diff USES base elf archive report LIBRARIES PkgConfig::re2)
+binsmith_folder(cli USES base report diff LIBRARIES CLI11::CLI11)
+target_compile_definitions(binsmith_cli PRIVATE BINSMITH_VERSION="${PROJECT_VERSION}")
+
+add_executable(binsmith main.cpp)
+target_link_libraries(binsmith PRIVATE binsmith_cli)

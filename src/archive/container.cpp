@@ -1,0 +1,68 @@
+#include "archive/container.h"
+
+#include <sys/stat.h>
+
+#include <array>
+
+#include "archive/readers.h"
+#include "base/text.h"
+
+namespace binsmith::archive {
+
+Member& Container::add(Member member) {
+  budget_.add_members(1);
+  if (members_.size() % 1024 == 1023) budget_.check_time();
+  member.index = static_cast<uint32_t>(members_.size());
+  return members_.emplace_back(member);
+}
+
+void Container::note_damage(std::string_view message) {
+  if (damage_.empty()) damage_ = message;
+}
+
+std::string_view name_of(Format format) {
+  constexpr std::array names = {"directory",    "tar archive", "zip archive",      "ar archive", "thin ar archive",
+                                "cpio archive", "RPM package", "Debian file list", "archive"};
+  return names.at(static_cast<size_t>(format));
+}
+
+std::string_view name_of(MemberType type) {
+  constexpr std::array names = {"file",         "directory",  "symbolic link", "hard link",   "character device",
+                                "block device", "named pipe", "socket",        "missing file"};
+  return names.at(static_cast<size_t>(type));
+}
+
+MemberType type_of_mode(uint64_t mode) {
+  switch (mode & S_IFMT) {
+    case S_IFDIR: return MemberType::directory;
+    case S_IFLNK: return MemberType::symbolic_link;
+    case S_IFCHR: return MemberType::character_device;
+    case S_IFBLK: return MemberType::block_device;
+    case S_IFIFO: return MemberType::fifo;
+    case S_IFSOCK: return MemberType::socket;
+    default: return MemberType::file;
+  }
+}
+
+std::string plain_path(std::string_view name) {
+  std::string path = name.starts_with('/') ? "/" : "";
+  path.reserve(name.size());
+  while (!name.empty()) {
+    const auto [part, rest] = cut(name, '/');
+    name = rest;
+    if (part.empty() || part == ".") continue;
+    if (!path.empty() && path.back() != '/') path += '/';
+    path += part;
+  }
+  return path.empty() ? "." : path;
+}
+
+std::unique_ptr<Container> open_container(const Blob& bytes, Budget& budget) {
+  // Zip comes late because it is recognised by its end, and another archive may end with one.
+  for (const auto open : {open_tar, open_ar, open_rpm, open_cpio, open_foreign, open_zip}) {
+    if (auto container = open(bytes, budget)) return container;
+  }
+  return nullptr;
+}
+
+}  // namespace binsmith::archive

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "archive/field.h"
+#include "base/budget.h"
+
+namespace binsmith::archive {
+
+// `listing` is a Debian .changes, .buildinfo or .dsc with the files that it names. `foreign` is what libarchive opens.
+enum class Format : uint8_t { directory, tar, zip, ar, thin_ar, cpio, rpm, listing, foreign };
+
+enum class MemberType : uint8_t {
+  file,
+  directory,
+  symbolic_link,  // Its content is its target.
+  hard_link,      // Only one whose target is missing. Any other is a file with its target's content.
+  character_device,
+  block_device,
+  fifo,
+  socket,
+  missing,  // Kept outside the container, and not found there.
+};
+
+// Small, as there may be millions. Its views live as long as its container.
+struct Member {
+  std::string_view name;
+  Bytes stored;  // The content as it lies in the container, if it does.
+  Bytes record;  // Its header, content and padding, if they lie together.
+  uint32_t index = 0;
+  MemberType type = MemberType::file;
+  bool is_cut = false;       // The container ends within it.
+  bool has_context = false;  // Its record does not tell all: it is hard-linked, or under a global header.
+};
+
+class Container {
+ public:
+  Container(const Container&) = delete;
+  Container& operator=(const Container&) = delete;
+  virtual ~Container() = default;
+
+  Format format() const { return format_; }
+  const std::deque<Member>& members() const { return members_; }
+
+  // What belongs to no single member.
+  const Fields& fields() const { return fields_; }
+
+  // The first damage met, or nothing. Members may then be missing.
+  const std::string& damage() const { return damage_; }
+
+  // Fields are spelled out only on request: most members are equal, and are never asked.
+  virtual Fields fields_of(const Member& member) const = 0;
+
+  // Throws if the member is damaged or over a limit.
+  virtual Blob content(const Member& member) const { return bytes_.slice(member.stored); }
+
+ protected:
+  Container(Format format, Blob bytes, Budget& budget) : format_(format), bytes_(std::move(bytes)), budget_(budget) {}
+
+  Member& add(Member member);
+  void note_damage(std::string_view message);
+
+  // Storage for a name that does not stand whole in the container's bytes.
+  std::string_view keep(std::string name) { return kept_.emplace_back(std::move(name)); }
+
+  Format format_;
+  Blob bytes_;
+  Budget& budget_;
+  std::deque<Member> members_;
+  Fields fields_;
+
+ private:
+  std::string damage_;
+  std::deque<std::string> kept_;
+};
+
+std::string_view name_of(Format format);
+std::string_view name_of(MemberType type);
+
+// From the type bits of a Unix mode. No bits mean a file.
+MemberType type_of_mode(uint64_t mode);
+
+// The path that a name unpacks to: "./a//b/" is "a/b". This is for comparing names; none is ever opened.
+std::string plain_path(std::string_view name);
+
+// Recognises a container by its content. Null if it is none. Damage is noted in the result; only limits throw.
+std::unique_ptr<Container> open_container(const Blob& bytes, Budget& budget);
+
+}  // namespace binsmith::archive

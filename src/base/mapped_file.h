@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "base/budget.h"
+#include "base/bytes.h"
+#include "base/descriptor.h"
+
+namespace binsmith {
+
+// The content of a file or pipe. Large files are mapped.
+Blob read_file(const std::string& path, Budget& budget);
+
+// Maps the first `size` bytes read-only. `name` is for errors.
+Blob map_file(const Descriptor& file, size_t size, std::string_view name);
+
+}  // namespace binsmith

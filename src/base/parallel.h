@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace binsmith {
+
+// Calls `body` with each index below `count`, in parallel. Loops may nest. An exception ends the loop and is rethrown.
+void parallel_for(size_t count, const std::function<void(size_t)>& body);
+
+// Runs `work` with at most `threads` threads for its parallel loops; zero means one for each core.
+void with_threads(unsigned threads, const std::function<void()>& work);
+
+}  // namespace binsmith

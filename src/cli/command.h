@@ -1,0 +1,30 @@
+// How a command describes itself. CLI11 takes twelve seconds to compile, so only run.cpp sees it.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace binsmith::cli {
+
+inline constexpr int exit_trouble = 2;
+
+struct Option {
+  std::string name;   // Without dashes for a positional argument, which is required.
+  std::string value;  // What help calls its value. Empty for a flag.
+  std::string group;
+  std::string help;
+  std::function<void(const std::string&)> take;  // Called for each use. Throws an Error for a bad value.
+};
+
+struct Command {
+  std::string name;
+  std::string question;  // The one that it answers.
+  std::vector<Option> options;
+  std::string footer;
+  std::function<int()> run;
+};
+
+Command diff_command();
+
+}  // namespace binsmith::cli

@@ -1,0 +1,95 @@
+#include "cli/run.h"
+
+#include <CLI/CLI.hpp>
+
+#include <csignal>
+
+#include "base/error.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "cli/command.h"
+
+namespace binsmith::cli {
+namespace {
+
+int complain(std::string_view message, std::string_view advice = "") {
+  (void)write_all(STDERR_FILENO, fmt::format("binsmith: {}\n{}", printable(message), advice));
+  return exit_trouble;
+}
+
+// Reading a mapped file raises this if the file was cut short meanwhile, or its disk fails.
+void on_bus_error(int /*signal*/) {
+  (void)write_all(STDERR_FILENO, "binsmith: an input shrank or became unreadable while it was being read\n");
+  _exit(exit_trouble);
+}
+
+void add_option(CLI::App& parser, const Option& option) {
+  const auto take = [&option](const std::string& value) {
+    try {
+      option.take(value);
+    } catch (const Error& error) {
+      throw CLI::ValidationError(option.name, error.what());
+    }
+  };
+  CLI::Option* added = nullptr;
+  if (!option.name.starts_with('-')) {
+    added = parser.add_option_function<std::string>(option.name, take, option.help)->required()->type_name("");
+  } else if (option.value.empty()) {
+    added = parser.add_flag_callback(option.name, [take] { take(""); }, option.help);
+  } else {
+    added =
+        parser.add_option(option.name, CLI::callback_t(), option.help)->each(take)->take_all()->type_name(option.value);
+  }
+  if (!option.group.empty()) added->group(option.group);
+}
+
+int parse_and_run(int argc, char** argv) {
+  const std::vector<Command> commands = {diff_command()};
+  CLI::App app("Tools for people who build and ship native Linux code.", "binsmith");
+  app.set_version_flag("--version", "binsmith " BINSMITH_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+  app.get_formatter()->label("REQUIRED", "");
+  for (const Command& command : commands) {
+    CLI::App* parser = app.add_subcommand(command.name, command.question)->group("Commands")->footer(command.footer);
+    for (const Option& option : command.options) add_option(*parser, option);
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text);
+    OutputFile out("-");
+    out.write(text.str());
+    out.commit();
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+    return complain(error.what(), fmt::format("Try 'binsmith {}--help'.\n", command));
+  }
+  for (const Command& command : commands) {
+    if (app.got_subcommand(command.name)) return command.run();
+  }
+  return complain("name a command", app.help());
+}
+
+}  // namespace
+
+int run(int argc, char** argv) {
+  // A failed write should come back as an error, so that no half-written file stays.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGBUS, on_bus_error);
+  try {
+    return parse_and_run(argc, argv);
+  } catch (const ClosedPipe&) {
+    return exit_trouble;
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory");
+  } catch (const std::exception& error) {
+    return complain(error.what());
+  }
+}
+
+}  // namespace binsmith::cli

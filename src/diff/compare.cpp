@@ -1,0 +1,149 @@
+// Opens the two inputs, compares them, and draws the verdict.
+#include "diff/compare.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <filesystem>
+
+#include "archive/directory.h"
+#include "base/mapped_file.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "diff/containers.h"
+#include "diff/content.h"
+#include "diff/proofs.h"
+#include "diff/properties.h"
+
+namespace binsmith::diff {
+namespace {
+
+using archive::Container;
+
+struct Input {
+  bool is_file = false;
+  std::string device;  // Its kind and numbers, if it is one. A device is not read.
+  std::unique_ptr<Item> item;
+};
+
+std::optional<struct stat> examine(const std::string& path, const Options& options) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0) return status;
+  if (errno != ENOENT || !options.absent_is_empty) throw_system_error("open", path);
+  return std::nullopt;
+}
+
+Input open_input(const std::string& path, const std::optional<struct stat>& status, Budget& budget) {
+  Input input{.is_file = status && S_ISREG(status->st_mode)};
+  const bool is_device = status && (S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode));
+  const bool is_directory = status && S_ISDIR(status->st_mode);
+  // git passes /dev/null for a file that one side lacks.
+  if (is_device && (!S_ISCHR(status->st_mode) || status->st_rdev != makedev(1, 3))) {
+    input.device = fmt::format("{} {},{}", name_of(archive::type_of_mode(status->st_mode)), major(status->st_rdev),
+                               minor(status->st_rdev));
+  }
+  if (is_directory && access(path.c_str(), R_OK | X_OK) != 0) throw_system_error("open", path);
+  input.item = std::make_unique<Item>(status && !is_device && !is_directory ? read_file(path, budget) : Blob(), budget);
+  return input;
+}
+
+void compare_inputs(const Scope& scope, const Both<bool>& is_directory, Both<Input>& inputs, Difference& out) {
+  const Both<std::string>& paths = scope.job->inputs;
+  const Both<Bytes> bytes = inputs.map([](const Input& input) { return input.item->bytes(); });
+  if (!inputs.a.device.empty() || !inputs.b.device.empty()) {
+    if (inputs.a.device != inputs.b.device) out.add(Cause::file_mode, change_text({inputs.a.device, inputs.b.device}));
+    return;
+  }
+  const auto on_disk = for_both(
+      [&](Side side) {
+        return is_directory[side]
+                   ? archive::open_directory(paths[side], scope.budget(side))
+                   : archive::open_with_neighbours(paths[side], inputs[side].item->blob(), scope.budget(side));
+      },
+      true);
+
+  if (is_directory.a != is_directory.b) {
+    const auto containers = for_both(
+        [&](Side side) { return on_disk[side] ? on_disk[side].get() : inputs[side].item->unpacked().container(); });
+    if (containers.a == nullptr || containers.b == nullptr) {
+      out.add(Cause::format, is_directory.a ? "directory → file" : "file → directory");
+    } else {
+      compare_containers(scope, containers, out);
+    }
+  } else if (on_disk.a && on_disk.b) {
+    compare_containers(scope, {on_disk.a.get(), on_disk.b.get()}, out);
+    if (!bytes.same()) require_reason(scope, bytes, out);
+  } else {
+    compare_items(scope, {inputs.a.item.get(), inputs.b.item.get()}, out);
+  }
+}
+
+void gather(Difference& node, std::vector<const Difference*>& path, const Options& options, Comparison& result) {
+  for (Finding& finding : node.findings) {
+    if (finding.role == Role::root && options.ignored.contains(finding.cause)) finding.role = Role::set_aside;
+    auto& list = finding.role == Role::root      ? result.findings
+                 : finding.role == Role::follows ? result.consequences
+                                                 : result.set_aside;
+    list.push_back({path, &finding});
+  }
+  for (Difference& detail : node.details) {
+    path.push_back(&detail);
+    gather(detail, path, options, result);
+    path.pop_back();
+  }
+}
+
+void draw_verdict(const Options& options, Comparison& result) {
+  std::vector<const Difference*> path;
+  gather(*result.root, path, options, result);
+  const auto cause_of = [](const Located& located) { return located.finding->cause; };
+  for (auto* list : {&result.findings, &result.consequences, &result.set_aside})
+    std::ranges::stable_sort(*list, {}, cause_of);
+
+  if (result.root->empty()) return;
+  result.is_complete = std::ranges::none_of(result.findings, leaves_incomplete, cause_of);
+  result.is_known_to_differ |=
+      !std::ranges::all_of(result.findings, [](Cause cause) { return cause == Cause::not_compared; }, cause_of);
+  result.verdict =
+      std::ranges::all_of(result.findings, is_incidental, cause_of) ? Verdict::equivalent : Verdict::different;
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  return verdict == Verdict::identical ? "identical" : verdict == Verdict::equivalent ? "equivalent" : "different";
+}
+
+Comparison compare(const Both<std::string>& paths, const Options& options, bool shows_progress) {
+  Job job(options, paths);
+  std::optional<Progress> progress;
+  if (shows_progress) {
+    progress.emplace([&] {
+      return fmt::format("comparing: {} unpacked, {} of {}",
+                         byte_size(job.budgets.a.unpacked() + job.budgets.b.unpacked()), with_commas(job.members_done),
+                         counted(job.members_found, "member"));
+    });
+  }
+
+  const auto statuses = paths.map([&](const std::string& path) { return examine(path, options); });
+  if (!statuses.a && !statuses.b) throw Error("neither {} nor {} exists", paths.a, paths.b);
+  Both<Input> inputs{open_input(paths.a, statuses.a, job.budgets.a), open_input(paths.b, statuses.b, job.budgets.b)};
+  const Both<bool> is_directory = statuses.map([](const auto& status) { return status && S_ISDIR(status->st_mode); });
+
+  Comparison result{std::make_unique<Difference>(paths)};
+  const Scope scope{.job = &job, .may_repack = true};
+  attempt(*result.root, [&] {
+    if (options.excluded_metadata == ExcludedMetadata::none && inputs.a.is_file && inputs.b.is_file) {
+      const auto own_fields = [](const std::string& path) {
+        return as_properties(archive::fields_on_disk(std::filesystem::canonical(path)));
+      };
+      add_changes(scope, changes_between(paths.map(own_fields)), "metadata", *result.root, archive::Format::directory);
+    }
+    compare_inputs(scope, is_directory, inputs, *result.root);
+  });
+  result.is_known_to_differ = !is_directory.a && inputs.a.item->bytes() != inputs.b.item->bytes();
+  draw_verdict(options, result);
+  return result;
+}
+
+}  // namespace binsmith::diff

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "diff/difference.h"
+#include "diff/options.h"
+
+namespace binsmith::diff {
+
+enum class Verdict : uint8_t { identical, equivalent, different };
+
+std::string_view name_of(Verdict verdict);
+
+// A finding with the members and section that lead to it, from the outside in.
+struct Located {
+  std::vector<const Difference*> path;
+  const Finding* finding = nullptr;
+};
+
+struct Comparison {
+  std::unique_ptr<Difference> root;  // The lists below point into it.
+  Verdict verdict = Verdict::identical;
+  bool is_complete = true;
+  bool is_known_to_differ = false;  // An incomplete comparison of two folders may not have got that far.
+
+  // By cause, and then in the order of the tree.
+  std::vector<Located> findings;
+  std::vector<Located> consequences;
+  std::vector<Located> set_aside;
+};
+
+// Compares two files or folders. Throws only if one of them cannot be opened.
+Comparison compare(const Both<std::string>& paths, const Options& options, bool shows_progress = false);
+
+}  // namespace binsmith::diff

@@ -1,0 +1,97 @@
+// The result of a comparison is a tree that follows the inputs' nesting and holds only what differs.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "diff/both.h"
+#include "diff/cause.h"
+
+namespace binsmith::diff {
+
+enum class Role : uint8_t {
+  root,       // A reason of its own why the inputs differ.
+  follows,    // It differs only because something else does.
+  set_aside,  // The user asked not to count it.
+};
+
+struct Finding {
+  Cause cause = Cause::unexplained;
+  Role role = Role::root;
+  std::string summary;
+  std::string_view exact_fix;  // Static text, or empty for the cause's usual fix.
+
+  std::string_view fix() const { return exact_fix.empty() ? info(cause).fix : exact_fix; }
+};
+
+struct Difference {
+  enum class Kind : uint8_t {
+    member,
+    wrapper,  // A member that only wraps a package's files, such as data.tar.xz.
+    part,     // A section of a file.
+    view,     // A way of looking at its parent, such as "metadata". It has a diff and no findings.
+  };
+
+  Both<std::string> names;
+  Kind kind = Kind::member;
+  std::vector<Finding> findings;
+  std::string unified_diff;  // Only if the options ask for detail.
+  std::vector<Difference> details;
+
+  void add(Cause cause, std::string summary, std::string_view fix = {}) {
+    findings.push_back({cause, Role::root, std::move(summary), fix});
+  }
+  void add_consequence(Cause cause, std::string summary) {
+    findings.push_back({cause, Role::follows, std::move(summary)});
+  }
+  void set_aside(Cause cause, std::string summary) { findings.push_back({cause, Role::set_aside, std::move(summary)}); }
+
+  // Each keeps what it is given only if there is something in it.
+  void add_view(const std::string& name, std::string diff) {
+    if (!diff.empty()) details.push_back({{name, name}, Kind::view, {}, std::move(diff)});
+  }
+  void adopt(Difference child) {
+    if (!child.empty()) details.push_back(std::move(child));
+  }
+
+  // Takes over what was found about the same two files.
+  void absorb(Difference more) {
+    std::ranges::move(more.findings, std::back_inserter(findings));
+    unified_diff += more.unified_diff;
+    if (details.empty()) details.swap(more.details);
+    std::ranges::move(more.details, std::back_inserter(details));
+  }
+
+  bool empty() const { return findings.empty() && unified_diff.empty() && details.empty(); }
+
+  // Whether any finding here or below meets the test.
+  template <typename Predicate>
+  bool any(Predicate test) const {
+    return std::ranges::any_of(findings, test) ||
+           std::ranges::any_of(details, [&](const Difference& detail) { return detail.any(test); });
+  }
+
+  bool has_reason() const {
+    return any([](const Finding& finding) { return finding.role != Role::follows; });
+  }
+  bool has_substantive_reason() const {
+    return any([](const Finding& finding) { return finding.role == Role::root && !is_incidental(finding.cause); });
+  }
+};
+
+// Runs one step of a comparison. If it fails, that is a finding and the rest goes on.
+template <typename Step>
+void attempt(Difference& out, Step step) {
+  try {
+    step();
+  } catch (const FormatError& error) {
+    out.add(Cause::damaged, error.what());
+  } catch (const Error& error) {
+    out.add(Cause::not_compared, error.what());
+  } catch (const std::bad_alloc&) {
+    out.add(Cause::not_compared, "out of memory", "allow the process more memory");
+  }
+}
+
+}  // namespace binsmith::diff

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "archive/container.h"
+#include "archive/stream.h"
+
+namespace binsmith::diff {
+
+// A file's bytes, opened on first use and only once: a package's parts are opened early, to read its records, and
+// again when they are compared. A failure is remembered too. One thread uses an item at a time.
+class Item {
+ public:
+  Item(Blob blob, Budget& budget) : blob_(std::move(blob)), budget_(budget) {}
+
+  const Blob& blob() const { return blob_; }
+  Bytes bytes() const { return blob_.bytes(); }
+
+  // Null unless it is compressed.
+  const archive::Stream* stream() {
+    open();
+    return stream_ ? &*stream_ : nullptr;
+  }
+
+  // What is inside, if it is compressed. Otherwise itself.
+  Item& unpacked() {
+    open();
+    return unpacked_ ? *unpacked_ : *this;
+  }
+
+  // Null unless it is a container itself.
+  const archive::Container* container() {
+    open();
+    return container_.get();
+  }
+
+ private:
+  void open() {
+    if (!std::exchange(is_open_, true)) {
+      try {
+        stream_ = archive::open_stream(bytes(), budget_);
+        if (stream_) unpacked_ = std::make_unique<Item>(stream_->content, budget_);
+        if (!stream_) container_ = archive::open_container(blob_, budget_);
+      } catch (...) {
+        failure_ = std::current_exception();
+      }
+    }
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  Blob blob_;
+  Budget& budget_;
+  bool is_open_ = false;
+  std::exception_ptr failure_;
+  std::optional<archive::Stream> stream_;
+  std::unique_ptr<Item> unpacked_;
+  std::unique_ptr<archive::Container> container_;
+};
+
+}  // namespace binsmith::diff

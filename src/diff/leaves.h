@@ -1,0 +1,22 @@
+// Comparers for files that hold no other files. Each is given two that differ, and adds at least one finding.
+#pragma once
+
+#include "diff/difference.h"
+#include "diff/scope.h"
+
+namespace binsmith::diff {
+
+void compare_text(const Scope& scope, Both<Bytes> texts, Difference& out);
+
+// A change that no proof explains is blamed on `cause`.
+void compare_bytes(const Scope& scope, Both<Bytes> bytes, Cause cause, Difference& out);
+
+// Empty unless the options ask for detail.
+std::string hex_diff(const Scope& scope, Both<Bytes> bytes);
+
+bool is_pyc(Bytes bytes);
+void compare_pyc(const Scope& scope, Both<Bytes> files, Difference& out);
+
+void compare_elf(const Scope& scope, const Both<Blob>& files, Difference& out);
+
+}  // namespace binsmith::diff

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "diff/pairing.h"
+#include "diff/properties.h"
+#include "diff/records.h"
+
+namespace binsmith::diff {
+
+// Compares pairs of members of two containers. Threads share one.
+class MemberComparer {
+ public:
+  MemberComparer(const Scope& scope, Both<const archive::Container*> containers, const Both<Package>& packages);
+
+  // Null if they are equal. Never throws for bad input.
+  std::unique_ptr<Difference> compare(const MemberPair& pair) const;
+
+ private:
+  using Members = Both<const archive::Member*>;
+
+  bool is_plainly_equal(Members members) const;
+  bool speaks_of_others(const archive::Member& member) const;  // So it may be stale though it is unchanged.
+  bool is_excluded(Members members) const;
+  void compare_unpaired(Members members, Difference& out) const;
+  void compare_paired(const MemberPair& pair, Difference& out) const;
+  void compare_names(const MemberPair& pair, PropertyChanges& changes) const;
+  bool compare_contents(const MemberPair& pair, Difference& out) const;
+
+  Scope scope_;
+  Both<const archive::Container*> containers_;
+  const Both<Package>& packages_;
+  Records records_;
+  archive::Format format_;
+  bool is_like_for_like_;  // Both are whole and of one format, so a field that one lacks is a change.
+};
+
+}  // namespace binsmith::diff

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "diff/difference.h"
+#include "diff/pairing.h"
+
+namespace binsmith::diff {
+
+// Reports members that are in another order: as incidental, unless the order decides what gets unpacked.
+void compare_order(const Scope& scope, Both<const archive::Container*> containers, Package::Kind package,
+                   const std::vector<MemberPair>& pairs, Difference& out);
+
+}  // namespace binsmith::diff

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "diff/package.h"
+
+namespace binsmith::diff {
+
+struct MemberPair {
+  enum class By : uint8_t { name, role, likeness };
+
+  Both<const archive::Member*> members{};  // One is null if the other has no partner.
+  By by = By::name;
+};
+
+// Pairs members by role or name, then by name with versions and hashes set aside, then by content. The pairs come in
+// A's order, and then what only B has.
+std::vector<MemberPair> pair_members(Both<const archive::Container*> containers, const Both<Package>& packages,
+                                     const Budget& clock);
+
+// The path with each version and hash as "#"; with `numbers`, also each number after a separator.
+std::string without_versions(std::string_view path, bool numbers);
+
+}  // namespace binsmith::diff

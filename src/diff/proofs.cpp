@@ -1,0 +1,135 @@
+#include "diff/proofs.h"
+
+#include <re2/re2.h>
+
+#include "base/text.h"
+
+namespace binsmith::diff {
+namespace {
+
+// A date with a time to the second, as ISO 8601, date(1), RFC 2822 or `__DATE__ " " __TIME__` spell it.
+const RE2& timestamp_pattern() {
+  static const RE2 pattern(
+      fmt::format(
+          R"(\b({y}[-/](?:(?:0[1-9]|1[0-2])[-/](?:0[1-9]|[12]\d)|(?:0[13-9]|1[0-2])[-/]30|(?:0[13578]|1[02])[-/]31)[T _]{t}(?:\.\d+)?(?:Z| ?{z})?)"
+          R"(|(?:{w} )?{m} {d} {t}(?: {z})? {y})"
+          R"(|(?:{w},? )?{d} {m} {y} {t}(?: [AP]M)?(?: {z})?)"
+          R"(|{m} {d} {y}(?:,| at)? {t})\b)",
+          fmt::arg("y", R"((?:19|20)\d\d)"), fmt::arg("m", "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"),
+          fmt::arg("d", R"((?:[12]\d|3[01]|[ 0]?[1-9]))"), fmt::arg("w", "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"),
+          fmt::arg("t", R"((?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)"),
+          fmt::arg("z", R"((?:UTC|[A-Z]{2,3}T|[-+]\d\d:?\d\d))")),
+      RE2::Latin1);
+  return pattern;
+}
+
+// A licence's expiry and a row of data are valid times too. So the words before it must say that something was made
+// then, unless the time is all of a comment.
+bool says_when_made(Bytes before, Bytes after) {
+  static const RE2 making("(?i)generat|built|build|creat(?:ed|ion)|compil|produced|packaged", RE2::Latin1);
+  static const RE2 deadline("(?i)expir|until|valid|before|after|since|deadline|cutoff|min[^u]|max|[<>]=?\\s*['\"]?$",
+                            RE2::Latin1);
+  const Bytes words = before.substr(before.size() - std::min<size_t>(before.size(), 72));
+  if (trim(before, "#/* \t").empty() && trim(after, "*/ \t\r\n").empty()) return !before.empty();
+  return RE2::PartialMatch(words, making) && !RE2::PartialMatch(words, deadline);
+}
+
+std::optional<Proof> prove_timestamps(Both<Bytes> lines) {
+  const Both<Bytes> whole = lines;
+  std::optional<Proof> proof;
+  while (!lines.same()) {
+    Both<re2::StringPiece> found;
+    for (const Side side : sides) {
+      if (!contains(lines[side], ":") || !RE2::PartialMatch(lines[side], timestamp_pattern(), &found[side]))
+        return std::nullopt;
+    }
+    const Both<Bytes> times = found.map([](re2::StringPiece time) { return Bytes(time.data(), time.size()); });
+    if (Bytes(lines.a.begin(), times.a.begin()) != Bytes(lines.b.begin(), times.b.begin())) return std::nullopt;
+    for (const Side side : sides) lines[side] = Bytes(times[side].end(), lines[side].end());
+    if (times.same()) continue;
+    if (!says_when_made({whole.a.begin(), times.a.begin()}, lines.a)) return std::nullopt;
+    if (!proof) proof = {Cause::embedded_timestamp, {std::string(times.a), std::string(times.b)}};
+  }
+  return proof;
+}
+
+// Rewrites A's build paths as B's.
+std::vector<Proof> rewrite_build_paths(const Scope& scope, std::string& a, Bytes b) {
+  std::vector<Proof> proofs;
+  for (const Both<std::string>& path : scope.build_paths) {
+    if (!contains(a, path.a) || !contains(b, path.b)) continue;
+    a = replace_all(a, path.a, path.b);
+    proofs.push_back({Cause::build_path, path});
+  }
+  return proofs;
+}
+
+}  // namespace
+
+std::vector<Proof> prove_build_paths(const Scope& scope, Both<Bytes> texts) {
+  // Walks both from one difference to the next, so that a large file is neither copied nor searched.
+  std::vector<Proof> proofs;
+  while (!texts.same()) {
+    const size_t same = common_prefix(texts.a, texts.b);
+    const auto stands_here = [&](const Both<std::string>& path) {
+      const size_t shared = common_prefix(path.a, path.b);
+      return shared <= same && texts.a.substr(same - shared).starts_with(path.a) &&
+             texts.b.substr(same - shared).starts_with(path.b);
+    };
+    const auto path = std::ranges::find_if(scope.build_paths, stands_here);
+    if (path == scope.build_paths.end()) return {};
+    for (const Side side : sides)
+      texts[side].remove_prefix(same - common_prefix(path->a, path->b) + (*path)[side].size());
+    if (proofs.empty()) proofs.push_back({Cause::build_path, *path});
+  }
+  return proofs;
+}
+
+std::vector<Proof> prove_line(const Scope& scope, Both<Bytes> lines) {
+  if (scope.is_literal) return {};
+  std::vector<Proof> proofs = prove_build_paths(scope, lines);
+  if (!proofs.empty() || !contains(lines.a, ":")) return proofs;
+  std::string rewritten(lines.a);
+  proofs = rewrite_build_paths(scope, rewritten, lines.b);
+  std::optional<Proof> time = prove_timestamps({rewritten, lines.b});
+  if (!time) return {};
+  proofs.push_back(std::move(*time));
+  return proofs;
+}
+
+bool add_proofs(const std::vector<Proof>& proofs, Difference& out) {
+  for (const auto& [cause, values] : proofs) {
+    if (std::ranges::find(out.findings, cause, &Finding::cause) != out.findings.end()) continue;
+    out.add(cause, change_text({values.a, values.b}));
+  }
+  return !proofs.empty();
+}
+
+std::string change_text(Both<std::string_view> values) {
+  constexpr size_t short_value = 48;
+  constexpr size_t context = 16;
+  constexpr size_t longest = 160;
+  const auto is_word = [](char c) { return is_letter(c) || is_digit(c) || (c & 0x80) != 0; };
+
+  // Cut between words, so that a number or a character is shown whole.
+  size_t head = 0;
+  size_t tail = 0;
+  if (std::max(values.a.size(), values.b.size()) > short_value) {
+    head = common_prefix(values.a, values.b);
+    tail = common_suffix(values.a.substr(head), values.b.substr(head));
+    head -= std::min(head, context);
+    tail -= std::min(tail, context / 2);
+    for (size_t step = 0; step < context && head > 0 && is_word(values.a[head - 1]); ++step) --head;
+    for (size_t step = 0; step < context && tail > 0 && is_word(values.a[values.a.size() - tail]); ++step) --tail;
+    if (head < context) head = 0;
+    if (tail < 4) tail = 0;
+  }
+  const auto shown = values.map([&](std::string_view value) {
+    if (value.empty()) return std::string("(none)");
+    const std::string middle = elide_end(value.substr(head, value.size() - head - tail), longest);
+    return fmt::format("{}{}{}", head > 0 ? "…" : "", middle, tail > 0 && !middle.ends_with("…") ? "…" : "");
+  });
+  return fmt::format("{} → {}", shown.a, shown.b);
+}
+
+}  // namespace binsmith::diff

@@ -1,0 +1,49 @@
+// Compares named values: an archive's fields, a package's records, an ELF header. Each value comes with the cause that
+// a change in it stands for.
+#pragma once
+
+#include <vector>
+
+#include "archive/container.h"
+#include "diff/difference.h"
+#include "diff/scope.h"
+
+namespace binsmith::diff {
+
+struct Property {
+  Cause cause = Cause::text;
+  std::string name;
+  std::string value;  // A list has an item a line.
+};
+
+using Properties = std::vector<Property>;
+
+struct PropertyChange {
+  Cause cause = Cause::text;
+  std::string name;
+  Both<std::optional<std::string>> values;
+  bool is_stale = false;  // The values are equal, but one side's does not hold.
+};
+
+using PropertyChanges = std::vector<PropertyChange>;
+
+// Pairs properties by name, repeated ones in order. Where the two sides give different causes, the graver counts.
+PropertyChanges changes_between(Both<Properties> properties);
+
+// "mode 0644 → 0755", or for a list "depends adds openssl".
+std::string describe(const PropertyChange& change);
+
+// One finding for each cause, and a view with all the values if `view` names one. With a format, the fixes are for
+// that format's tools.
+void add_changes(const Scope& scope, const PropertyChanges& changes, const std::string& view, Difference& out,
+                 std::optional<archive::Format> format = std::nullopt);
+
+Properties as_properties(archive::Fields fields);
+
+// For formats that record different things, or a damaged side: drops what only one has, unless it is hidden bytes.
+void drop_one_sided(PropertyChanges& changes);
+
+// Empty if the cause's usual fix is as good.
+std::string_view fix_for(Cause cause, archive::Format format);
+
+}  // namespace binsmith::diff

@@ -1,0 +1,145 @@
+#include "diff/render/outline.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <unordered_map>
+
+#include "base/text.h"
+
+namespace binsmith::diff {
+namespace {
+
+// Null for the input itself.
+const Difference* file_of(const Located& located) {
+  const auto file = std::find_if(located.path.rbegin(), located.path.rend(),
+                                 [](const Difference* node) { return node->kind != Difference::Kind::part; });
+  return file == located.path.rend() ? nullptr : *file;
+}
+
+Group group_of(std::span<const Located> findings) {
+  Group group{.cause = findings.front().finding->cause, .finding_count = findings.size()};
+  std::unordered_map<std::string_view, size_t> example_at;
+  std::map<std::string_view, size_t> fixes;
+  std::vector<const Difference*> files;
+  for (const Located& located : findings) {
+    const auto [entry, is_new] = example_at.try_emplace(located.finding->summary, group.examples.size());
+    if (is_new) group.examples.push_back({located.finding->summary});
+    group.examples[entry->second].places.push_back(&located);
+    ++fixes[located.finding->fix()];
+    files.push_back(file_of(located));
+  }
+  std::ranges::sort(files);
+  group.file_count = static_cast<size_t>(std::unique(files.begin(), files.end()) - files.begin());
+  group.fix = std::ranges::max_element(fixes, {}, [](const auto& fix) { return fix.second; })->first;
+  std::ranges::stable_sort(group.examples, std::greater(),
+                           [](const Example& example) { return example.places.size(); });
+  return group;
+}
+
+}  // namespace
+
+std::string Group::heading() const {
+  return file_count > 1 ? fmt::format("{} ({})", info(cause).meaning, counted(file_count, "file"))
+                        : std::string(info(cause).meaning);
+}
+
+std::vector<Sample> Group::samples() const {
+  constexpr size_t most = 10;
+  std::vector<Sample> samples;
+  size_t shown = 0;
+  for (const Example& example : std::span(examples).first(std::min(most, examples.size()))) {
+    const std::string place = place_text(*example.places.front());
+    const size_t others = example.places.size() - 1;
+    samples.push_back({place.empty() ? "(the input itself)" : elide_start(place, 400),
+                       others > 0 ? fmt::format(" and {} more", with_commas(others)) : "",
+                       elide_end(example.summary, 400)});
+    shown += example.places.size();
+  }
+  if (shown < finding_count)
+    samples.push_back({"…", "", fmt::format("{} below", counted(finding_count - shown, "more place"))});
+  return samples;
+}
+
+std::vector<Group> group_by_cause(std::span<const Located> findings) {
+  std::vector<Group> groups;
+  while (!findings.empty()) {
+    const auto same_cause = [&](const Located& located) {
+      return located.finding->cause == findings.front().finding->cause;
+    };
+    const auto count = static_cast<size_t>(std::ranges::partition_point(findings, same_cause) - findings.begin());
+    groups.push_back(group_of(findings.first(count)));
+    findings = findings.subspan(count);
+  }
+  return groups;
+}
+
+std::string headline(const Comparison& comparison, const std::vector<Group>& groups) {
+  if (comparison.verdict == Verdict::identical) return "no difference was found";
+  const auto incidental = static_cast<size_t>(std::ranges::count_if(groups, is_incidental, &Group::cause));
+  const size_t substantive =
+      groups.size() - incidental - static_cast<size_t>(std::ranges::count_if(groups, leaves_incomplete, &Group::cause));
+  std::vector<std::string> parts;
+  if (!comparison.is_complete) parts.emplace_back("the comparison is incomplete");
+  if (substantive > 0) parts.push_back(counted(substantive, "substantive cause"));
+  if (incidental > 0 && substantive > 0) parts.push_back(fmt::format("{} incidental", incidental));
+  if (incidental > 0 && substantive == 0) parts.push_back(counted(incidental, "incidental cause"));
+  if (comparison.verdict == Verdict::equivalent) {
+    if (comparison.set_aside.empty()) parts.emplace_back("nothing substantive");
+    if (!comparison.set_aside.empty())
+      parts.emplace_back(incidental > 0 ? "and what was set aside" : "nothing but what was set aside");
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string place_text(const Located& located) {
+  std::string text;
+  for (const Difference* node : located.path) {
+    if (node->kind == Difference::Kind::wrapper && node != located.path.back()) continue;
+    text.append(text.empty() ? "" : " › ").append(node->names.a);
+  }
+  return text;
+}
+
+std::string brief_list(std::span<const Located> findings) {
+  std::vector<std::string> items;
+  for (const Group& group : group_by_cause(findings)) {
+    std::vector<std::string> names;
+    for (const Example& example : group.examples) {
+      for (const Located* place : example.places) {
+        if (group.file_count > 3 || file_of(*place) == nullptr) continue;
+        const std::string name = elide_start(base_name(file_of(*place)->names.a), 32);
+        if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+      }
+    }
+    const std::string where = group.file_count > 3 ? counted(group.file_count, "file") : some_of(names);
+    items.push_back(where.empty() ? std::string(info(group.cause).name)
+                                  : fmt::format("{} ({})", info(group.cause).name, where));
+  }
+  return some_of(items, items.size());
+}
+
+std::string finding_text(const Finding& finding) {
+  const std::string_view name = info(finding.cause).name;
+  if (finding.role == Role::root) return fmt::format("{}: {}", name, finding.summary);
+  return fmt::format("{} ({}): {}", name, finding.role == Role::follows ? "a consequence" : "set aside",
+                     finding.summary);
+}
+
+std::string title_of(const Difference& node) {
+  return node.names.same() ? node.names.a : fmt::format("{} → {}", node.names.a, node.names.b);
+}
+
+std::string_view lines_that_fit(std::string_view lines, uint64_t room) {
+  if (room == UINT64_MAX) return lines;
+  size_t end = 0;
+  for (const std::string_view line : split_lines(lines.substr(0, room))) {
+    const uint64_t cost = printable(line, "\n\t").size();
+    if (cost > room || !line.ends_with('\n')) break;
+    room -= cost;
+    end += line.size();
+  }
+  return lines.substr(0, end);
+}
+
+}  // namespace binsmith::diff

@@ -1,0 +1,55 @@
+// What the reports for people share: the headline, and the findings grouped by cause across files.
+#pragma once
+
+#include <span>
+
+#include "diff/compare.h"
+
+namespace binsmith::diff {
+
+// Findings in different places that say the same.
+struct Example {
+  std::string_view summary;
+  std::vector<const Located*> places;
+};
+
+// An example as one item of a list. The last may only count what is left out.
+struct Sample {
+  std::string place;
+  std::string others;  // " and 3 more"
+  std::string summary;
+};
+
+struct Group {
+  Cause cause = Cause::unexplained;
+  std::string_view fix;  // The one that most of its findings have.
+  size_t file_count = 0;
+  size_t finding_count = 0;
+  std::vector<Example> examples;  // The most common first.
+
+  std::string heading() const;  // "text changed (3 files)"
+  std::vector<Sample> samples() const;
+};
+
+// `findings` must be sorted by cause.
+std::vector<Group> group_by_cause(std::span<const Located> findings);
+
+// What follows the verdict: "2 substantive causes, 1 incidental".
+std::string headline(const Comparison& comparison, const std::vector<Group>& groups);
+
+// "usr/lib/libfoo.a › foo.o › .text". A package's wrappers are left out unless they are the place itself.
+std::string place_text(const Located& located);
+
+// "build-id (5 files), manifest (paths.json)"
+std::string brief_list(std::span<const Located> findings);
+
+// "code: 12 bytes changed", or "layout (a consequence): …"
+std::string finding_text(const Finding& finding);
+
+// The node's name, or both if they differ.
+std::string title_of(const Difference& node);
+
+// The whole lines at the start of `lines` that fit in `room` bytes once they are made printable.
+std::string_view lines_that_fit(std::string_view lines, uint64_t room);
+
+}  // namespace binsmith::diff

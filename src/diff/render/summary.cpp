@@ -1,0 +1,132 @@
+// The default report: the verdict, each cause with its fix, and as many examples as fit on one screen.
+#include "base/text.h"
+#include "diff/render/outline.h"
+#include "diff/render/render.h"
+
+namespace binsmith::diff {
+namespace {
+
+using report::Style;
+using report::Terminal;
+
+constexpr size_t most_examples = 6;
+
+Style style_of(Cause cause) { return is_incidental(cause) ? Style::yellow : Style::red; }
+
+// Shortens "old → new" from both halves, so that the new value is not the part that is lost.
+std::string fit(std::string_view summary, size_t width) {
+  constexpr std::string_view arrow = " → ";
+  const std::string text = printable(summary);
+  const size_t at = text.find(arrow);
+  if (character_count(text) <= width || at == std::string::npos || at != text.rfind(arrow))
+    return elide_end(text, width);
+  const std::string_view after = std::string_view(text).substr(at + arrow.size());
+  const std::string before = elide_end(text.substr(0, at), width - 3 - std::min(character_count(after), width * 2 / 5));
+  return fmt::format("{}{}{}", before, arrow, elide_end(after, width - 3 - character_count(before)));
+}
+
+std::string places_line(const Example& example, size_t width) {
+  std::vector<std::string> names(example.places.size());
+  size_t shown = 0;
+  for (size_t used = 0; shown < names.size(); ++shown) {
+    const std::string place = place_text(*example.places[shown]);
+    names[shown] = place.empty() ? "the input itself" : elide_start(printable(place), width - 20);
+    used += character_count(names[shown]) + 2;
+    if (shown > 0 && used > width - 18) break;
+  }
+  return "in " + some_of(names, shown);
+}
+
+std::vector<std::string> example_lines(const Example& example, const Terminal& terminal) {
+  const size_t width = terminal.width - 2;
+  if (example.places.size() > 1) {
+    return {"  " + fit(example.summary, width), "    " + terminal.paint(Style::faint, places_line(example, width - 2))};
+  }
+  const std::string place = printable(place_text(*example.places.front()));
+  if (place.empty()) return {"  " + fit(example.summary, width)};
+  if (character_count(place) + 2 + character_count(printable(example.summary)) <= width) {
+    return {fmt::format("  {}: {}", terminal.paint(Style::cyan, place), printable(example.summary))};
+  }
+  return {fmt::format("  {}:", terminal.paint(Style::cyan, elide_start(place, width - 1))),
+          "    " + fit(example.summary, width - 2)};
+}
+
+// One cause as it will be printed.
+struct Block {
+  const Group* group = nullptr;
+  std::vector<std::string> examples;
+  size_t example_count = 0;
+  size_t findings_shown = 0;
+  bool has_fix = false;
+};
+
+// Deals out the spare lines: first a fix for each cause, then examples in turn.
+std::vector<Block> plan(const std::vector<Group>& groups, size_t lines, const Terminal& terminal, bool& is_spaced) {
+  std::vector<Block> blocks;
+  for (const Group& group : groups) {
+    if (lines == 0) break;
+    blocks.push_back({&group});
+    --lines;
+  }
+  const auto spend = [&](size_t cost) { return cost <= lines && (lines -= cost, true); };
+  for (Block& block : blocks) block.has_fix = spend(1);
+  for (size_t round = 0; round < most_examples; ++round) {
+    for (Block& block : blocks) {
+      // Past the first, examples of what is incidental say little more.
+      if (block.example_count != round || round >= block.group->examples.size() ||
+          (round >= 3 && is_incidental(block.group->cause)))
+        continue;
+      const Example& example = block.group->examples[round];
+      const std::vector<std::string> more = example_lines(example, terminal);
+      if (!spend(more.size())) continue;
+      block.examples.insert(block.examples.end(), more.begin(), more.end());
+      ++block.example_count;
+      block.findings_shown += example.places.size();
+    }
+    if (round == 0) is_spaced = !blocks.empty() && spend(blocks.size() - 1);
+  }
+  return blocks;
+}
+
+void print_block(const Block& block, const Terminal& terminal, report::Sink& out) {
+  const Group& group = *block.group;
+  const size_t left_out = group.finding_count - block.findings_shown;
+  const std::string note =
+      left_out > 0 && block.findings_shown > 0 ? fmt::format("; {} not shown", counted(left_out, "place")) : "";
+  out.print("{}: {}{}\n", terminal.paint(Style::bold, terminal.paint(style_of(group.cause), info(group.cause).name)),
+            group.heading(), terminal.paint(Style::faint, note));
+  for (const std::string& line : block.examples) out.print("{}\n", line);
+  if (block.has_fix) out.print("  {} {}\n", terminal.paint(Style::green, "fix:"), group.fix);
+}
+
+}  // namespace
+
+void render_summary(const Comparison& comparison, const Terminal& terminal, bool hints_at_detail, report::Sink& out) {
+  const std::vector<Group> groups = group_by_cause(comparison.findings);
+  const Style verdict_style = comparison.verdict == Verdict::different ? Style::red : Style::green;
+  out.print("{}: {}\n", terminal.paint(Style::bold, terminal.paint(verdict_style, name_of(comparison.verdict))),
+            headline(comparison, groups));
+  if (comparison.verdict == Verdict::identical) return;
+  for (const Side side : sides)
+    out.print("  {}  {}\n", label(side), elide_start(printable(comparison.root->names[side]), terminal.width - 5));
+
+  std::vector<std::string> closing;
+  if (!comparison.consequences.empty())
+    closing.push_back("What merely follows: " + brief_list(comparison.consequences));
+  if (!comparison.set_aside.empty()) closing.push_back("Set aside: " + brief_list(comparison.set_aside));
+  if (hints_at_detail) closing.emplace_back("For every difference, add --text - or --html FILE.");
+
+  constexpr size_t opening_and_blank_lines = 5;
+  bool is_spaced = false;
+  const std::vector<Block> blocks =
+      plan(groups, summary_lines - opening_and_blank_lines - closing.size(), terminal, is_spaced);
+  for (const Block& block : blocks) {
+    if (is_spaced || &block == blocks.data()) out.write("\n");
+    print_block(block, terminal, out);
+  }
+  if (!closing.empty()) out.write("\n");
+  for (const std::string& line : closing)
+    out.print("{}\n", terminal.paint(Style::faint, elide_end(printable(line), terminal.width)));
+}
+
+}  // namespace binsmith::diff

@@ -1,0 +1,19 @@
+// Names for ELF's numbers. One that we do not know is spelled in hex.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace binsmith::elf {
+
+std::string file_type_name(uint16_t type);
+std::string machine_name(uint16_t machine);
+std::string segment_type_name(uint32_t type);
+std::string segment_flags_text(uint32_t flags);
+std::string dynamic_tag_name(uint64_t tag);
+
+// `place` is the address, size or count of something else in the file. `setting` is anything else.
+enum class DynamicValue : uint8_t { string, place, setting };
+DynamicValue dynamic_value_kind(uint64_t tag);
+
+}  // namespace binsmith::elf
