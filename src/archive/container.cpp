@@ -5,12 +5,14 @@
 #include <array>
 
 #include "archive/readers.h"
+#include "base/mapped_file.h"
 #include "base/text.h"
 
 namespace binsmith::archive {
 
 Member& Container::add(Member member) {
   budget_.add_members(1);
+  note_skimmed(member.stored.size() + 512);
   if (members_.size() % 1024 == 1023) budget_.check_time();
   member.index = static_cast<uint32_t>(members_.size());
   return members_.emplace_back(member);
@@ -55,6 +57,14 @@ std::string plain_path(std::string_view name) {
     path += part;
   }
   return path.empty() ? "." : path;
+}
+
+std::unique_ptr<Container> empty_container(Format format, Budget& budget) {
+  struct Empty final : Container {
+    Empty(Format format, Budget& budget) : Container(format, {}, budget) {}
+    Fields fields_of(const Member& /*member*/) const override { return {}; }
+  };
+  return std::make_unique<Empty>(format, budget);
 }
 
 std::unique_ptr<Container> open_container(const Blob& bytes, Budget& budget) {

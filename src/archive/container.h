@@ -85,6 +85,9 @@ MemberType type_of_mode(uint64_t mode);
 // The path that a name unpacks to: "./a//b/" is "a/b". This is for comparing names; none is ever opened.
 std::string plain_path(std::string_view name);
 
+// For an input that is absent, or a tar archive that is all end marker.
+std::unique_ptr<Container> empty_container(Format format, Budget& budget);
+
 // Recognises a container by its content. Null if it is none. Damage is noted in the result; only limits throw.
 std::unique_ptr<Container> open_container(const Blob& bytes, Budget& budget);
 

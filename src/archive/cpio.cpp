@@ -123,7 +123,7 @@ class Cpio final : public Container {
       fields.add_slack("unused data", entry.data);
     fields.add_slack("bytes after the name", entry.name_slack);
     fields.add_slack("padding", entry.padding);
-    links_.add_field(member, fields);
+    links_.add_fields(member, fields);
     return fields;
   }
 
@@ -158,7 +158,7 @@ class Cpio final : public Container {
 
   // newc stores the content with the last name only.
   void share_linked_content() {
-    links_.finish();
+    links_.finish(*this);
     for (const auto& [file, names] : links_.groups()) {
       Bytes content;
       for (const Member* member : names) content = member->stored.empty() ? content : member->stored;

@@ -12,6 +12,7 @@
 #include "archive/deb822.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 namespace binsmith::archive {
@@ -135,10 +136,11 @@ Fields fields_on_disk(const std::string& path) {
 }
 
 std::optional<std::string> file_within(const std::string& folder, std::string_view name) {
+  const fs::path root = folder.empty() ? "." : folder;
+  const fs::path file = root / name;
   std::error_code error;
-  const fs::path root = fs::canonical(folder.empty() ? "." : folder, error) / "";
-  const fs::path file = fs::canonical(root / name, error);
-  if (error || !file.native().starts_with(root.native()) || !fs::is_regular_file(file, error)) return std::nullopt;
+  if (contains(name, Bytes("\0", 1)) || !exists_within(file, root) || !fs::is_regular_file(file, error))
+    return std::nullopt;
   return file;
 }
 

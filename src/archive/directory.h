@@ -17,7 +17,7 @@ std::unique_ptr<Container> open_with_neighbours(const std::string& path, const B
 // Mode, owner, time and extended attributes.
 Fields fields_on_disk(const std::string& path);
 
-// The real path of a regular file that `name` leads to from `folder`, unless it leads out of that folder.
+// The path of a regular file that `name` leads to from `folder`, unless it leads out of that folder.
 std::optional<std::string> file_within(const std::string& folder, std::string_view name);
 
 }  // namespace binsmith::archive

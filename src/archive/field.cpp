@@ -21,13 +21,13 @@ void Fields::add_slack(std::string_view name, Bytes bytes) {
 }
 
 void Fields::add_trailer(Bytes bytes) {
-  if (all_zero(bytes)) {
-    add(FieldKind::padding, "zeros at the end", bytes.size());
-    return;
+  const size_t zeros = std::min(bytes.find_first_not_of('\0'), bytes.size());
+  if (zeros == bytes.size()) {
+    add(FieldKind::padding, "trailing bytes", counted(zeros, "zero"));
+  } else {
+    add(FieldKind::hidden, "trailing bytes",
+        fmt::format("{} and {}", counted(zeros, "zero"), spell_bytes(bytes.substr(zeros))));
   }
-  const size_t zeros = bytes.find_first_not_of('\0');
-  add(FieldKind::hidden, "trailing bytes",
-      fmt::format("{} after {}", spell_bytes(bytes.substr(zeros)), counted(zeros, "zero")));
 }
 
 void Fields::add_mode(uint64_t mode) { add(FieldKind::access, "mode", fmt::format("{:04o}", mode & 07777)); }

@@ -23,6 +23,9 @@ constexpr uint32_t file_sizes = 1028;
 constexpr uint32_t file_modes = 1030;
 constexpr uint32_t file_times = 1034;
 constexpr uint32_t file_digests = 1035;
+constexpr uint32_t require_flags = 1048;
+constexpr uint32_t require_names = 1049;
+constexpr uint32_t require_versions = 1050;
 constexpr uint32_t folder_indexes = 1116;
 constexpr uint32_t base_names = 1117;
 constexpr uint32_t folder_names = 1118;
@@ -40,7 +43,14 @@ FieldKind check_digest(std::string_view recorded, Bytes bytes) {
   return FieldKind::stale;
 }
 
-std::string joined(const std::vector<std::string>& values) { return fmt::to_string(fmt::join(values, "\n")); }
+// A value a line. Where a value has lines of its own, they are indented, so that no two lists are spelled alike.
+std::string joined(const std::vector<std::string>& values) {
+  if (values.size() == 1) return values.front();
+  std::string lines;
+  for (const std::string& value : values)
+    lines += fmt::format("{}{}\n", value.starts_with(' ') ? "\\" : "", replace_all(value, "\n", "\n "));
+  return lines;
+}
 
 std::string as_time(const std::string& seconds) {
   return utc_time(static_cast<int64_t>(parse_number(seconds).value_or(0)));
@@ -121,7 +131,9 @@ class Rpm final : public Container {
     std::optional<Stream> stream = open_stream(packed, budget_);
     if (!stream) return bytes_.slice(packed);
     if (!stream->damage.empty()) note_damage("in the payload: " + stream->damage);
-    fields_.insert(fields_.end(), stream->fields.begin(), stream->fields.end());
+    // Each compressor has its own header, and the package's header says which was used.
+    for (const Field& field : stream->fields)
+      fields_.add(field.kind == FieldKind::layout ? FieldKind::method : field.kind, field.name, field.value);
     fields_.add(FieldKind::method, "payload", fmt::format("{} of {}", counted(packed.size(), "byte"), stream->format));
     return stream->content;
   }
@@ -200,6 +212,16 @@ class Rpm final : public Container {
     }
   }
 
+  // "rpmlib(PayloadIsXz)" only repeats how the payload is compressed.
+  std::vector<std::string> without_payload_requirements(const std::vector<std::string>& values) const {
+    const std::vector<std::string>& names = header_[tag::require_names];
+    std::vector<std::string> kept;
+    for (size_t at = 0; at < values.size(); ++at) {
+      if (at >= names.size() || !names[at].starts_with("rpmlib(PayloadIs")) kept.push_back(values[at]);
+    }
+    return kept;
+  }
+
   void add_header_fields(Bytes packed_payload, Bytes payload) {
     const size_t file_count = header_[tag::base_names].size();
     for (const RpmTag& tag : header_.tags) {
@@ -208,7 +230,8 @@ class Rpm final : public Container {
         file_tags_.push_back(&tag);
         continue;
       }
-      std::string value = joined(tag.values);
+      const bool is_requirement = tag.number >= tag::require_flags && tag.number <= tag::require_versions;
+      std::string value = joined(is_requirement ? without_payload_requirements(tag.values) : tag.values);
       if (is_per_file) kind = FieldKind::content;
       if (tag.number >= tag::folder_indexes && tag.number <= tag::folder_names) kind = FieldKind::padding;
       if (tag.number == tag::build_time) value = as_time(value);

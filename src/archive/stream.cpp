@@ -32,12 +32,14 @@ bool is_bzip2(Bytes bytes) {
 
 // The format has no magic, so this asks for the header that encoders write.
 bool is_lzma(Bytes bytes) {
-  if (bytes.size() < 18 || bytes[0] != '\x5d' || bytes[13] != 0) return false;
+  constexpr uint8_t usual_properties = 0x5d;
+  constexpr uint8_t highest_properties = 224;
+  if (bytes.size() < 18 || unsigned_data(bytes)[0] > highest_properties || bytes[13] != 0) return false;
   Reader in(bytes.substr(1), "lzma header");
   const uint32_t dictionary = in.u32();
   const uint64_t size = in.u64();
   return dictionary >= 4 * KiB && dictionary >> std::countr_zero(dictionary) <= 3 &&
-         (size == UINT64_MAX || size < 256 * GiB);
+         (size == UINT64_MAX || (size < 256 * GiB && bytes[0] == usual_properties));
 }
 
 // zstd and lz4 both let any data stand between frames.

@@ -5,6 +5,7 @@
 #include "archive/hard_links.h"
 #include "archive/readers.h"
 #include "archive/tar_header.h"
+#include "archive/tar_sparse.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -45,15 +46,24 @@ class Tar final : public Container {
     TarEntry entry = read_tar_entry(in);
     const Bytes data = clamped(in.rest(), 0, entry.size);
     const Bytes padding = in.rest().substr(data.size());
+    const bool has_holes = is_sparse(entry);
     Fields fields = tar_fields(std::move(entry));
+    if (has_holes) fields.add(FieldKind::layout, "stored", "without its holes");
     if (member.type != MemberType::file && !data.empty()) fields.add_bytes(FieldKind::hidden, "unused data", data);
     fields.add_slack("padding", padding);
-    links_.add_field(member, fields);
+    links_.add_fields(member, fields);
     if (!global_starts_.empty()) {
       const auto in_force = std::ranges::upper_bound(global_starts_, member.index) - global_starts_.begin();
       fields.add(FieldKind::access, "global keywords in force", static_cast<uint64_t>(in_force));
     }
     return fields;
+  }
+
+  Blob content(const Member& member) const override {
+    const auto sparse = sparse_records_.find(member.stored.data());
+    if (sparse == sparse_records_.end() || member.is_cut) return Container::content(member);
+    Reader in(sparse->second, "tar archive");
+    return expand_sparse(read_tar_entry(in), member.stored, budget_);
   }
 
  private:
@@ -73,6 +83,7 @@ class Tar final : public Container {
     member.stored = entry.type == '1' || entry.type == '2' ? entry.link_target : data;
     member.record = in.since(start);
     add(member);
+    if (member.type == MemberType::file && is_sparse(entry)) sparse_records_.emplace(data.data(), member.record);
     if (member.is_cut) {
       note_damage(fmt::format("truncated in {}: {} of its {} are there", member.name, with_commas(data.size()),
                               counted(entry.size, "byte")));
@@ -111,10 +122,11 @@ class Tar final : public Container {
       }
       file_at[plain_path(member.name)] = file;
     }
-    links_.finish();
+    links_.finish(*this);
   }
 
   HardLinks links_;
+  std::unordered_map<const char*, Bytes> sparse_records_;  // By where their data lies, which hard links share.
   std::vector<size_t> global_starts_;  // For each global keyword that matters, the first member that it acts on.
 };
 

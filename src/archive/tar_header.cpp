@@ -53,9 +53,9 @@ Dialect dialect_of(Bytes block) {
   return slot::magic.text(block) == "ustar  " ? Dialect::gnu : Dialect::v7;
 }
 
-// Octal text or, with the top bit set, GNU's big-endian two's complement.
-std::optional<uint64_t> number_in(Bytes block, const Slot& where) {
-  const Bytes field = where.in(block);
+}  // namespace
+
+std::optional<uint64_t> tar_number(Bytes field) {
   if ((field[0] & 0x80) == 0) {
     const Bytes digits = trim(field, Bytes(" \0", 2));
     if (digits.empty()) return 0;
@@ -69,6 +69,10 @@ std::optional<uint64_t> number_in(Bytes block, const Slot& where) {
   for (const char byte : field.substr(1)) value = value << 8 | static_cast<uint8_t>(byte);
   return value;
 }
+
+namespace {
+
+std::optional<uint64_t> number_in(Bytes block, const Slot& where) { return tar_number(where.in(block)); }
 
 void read_pax(Bytes data, std::vector<PaxRecord>& records) {
   Reader in(data, "pax header");
@@ -137,14 +141,11 @@ void apply(Overrides overrides, TarEntry& entry, const Reader& in) {
   if (plain_size != 0 && plain_size != entry.size) entry.oddities.add(FieldKind::hidden, "unused size", plain_size);
 }
 
-// We compare a sparse file as stored, with its map, and so never have to expand a hole.
-void read_sparse_map(Reader& in, TarEntry& entry) {
+Bytes read_sparse_blocks(Reader& in, Bytes header) {
   const size_t start = in.offset();
-  for (bool more = entry.block[gnu_sparse_continues] != 0; more;) {
+  for (bool more = header[gnu_sparse_continues] != 0; more;)
     more = in.take(tar_block, "a sparse map")[sparse_block_continues] != 0;
-  }
-  entry.oddities.add_bytes(FieldKind::content, "sparse map",
-                           std::string(slot::gnu_end.in(entry.block)).append(in.since(start)));
+  return in.since(start);
 }
 
 std::string pax_time(std::string_view value) {
@@ -218,7 +219,7 @@ TarEntry read_tar_entry(Reader& in) {
     }
   }
   apply(overrides, entry, in);
-  if (entry.type == 'S') read_sparse_map(in, entry);
+  if (entry.type == 'S') entry.sparse_blocks = read_sparse_blocks(in, entry.block);
   return entry;
 }
 
@@ -226,7 +227,7 @@ std::optional<FieldKind> pax_kind(std::string_view key, uint64_t mode) {
   const auto is_among = [key](std::initializer_list<std::string_view> keys) {
     return std::ranges::find(keys, key) != keys.end();
   };
-  if (is_among({"path", "linkpath", "size", "GNU.sparse.name"})) return std::nullopt;
+  if (is_among({"path", "linkpath", "size"}) || key.starts_with("GNU.sparse.")) return std::nullopt;
   if (is_among({"mtime", "atime", "ctime", "LIBARCHIVE.creationtime"})) return FieldKind::time;
   if (is_among({"uid", "gid", "uname", "gname"})) return owner_kind(mode);
   if (is_among({"comment", "charset", "hdrcharset", "SCHILY.dev", "SCHILY.ino", "SCHILY.nlink"}))
@@ -267,7 +268,7 @@ Fields tar_fields(TarEntry entry) {
       if (const uint64_t seconds = number(time)) fields.add_time(time.name, static_cast<int64_t>(seconds));
     }
   }
-  if (entry.type != '\0' && (entry.type < '0' || entry.type > '6')) {
+  if (entry.type != '\0' && entry.type != 'S' && (entry.type < '0' || entry.type > '6')) {
     fields.add_bytes(FieldKind::access, "entry type", slot::type.in(block));
   }
   if (entry.type != '1' && entry.type != '2') fields.add_slack("unused link target", entry.link_target);

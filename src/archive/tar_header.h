@@ -24,8 +24,12 @@ struct TarEntry {
   std::string_view link_target;
   uint64_t size = 0;  // Of the data that follows.
   std::vector<PaxRecord> pax;
-  Fields oddities;  // What the extra headers hold beyond the above.
+  Bytes sparse_blocks;  // Where an old GNU sparse map goes on after the header.
+  Fields oddities;      // What the extra headers hold beyond the above.
 };
+
+// Octal text or, with the top bit set, GNU's big-endian two's complement. Empty if it is neither.
+std::optional<uint64_t> tar_number(Bytes field);
 
 // Whether a block's checksum is right.
 bool is_tar_header(Bytes block);
@@ -35,7 +39,7 @@ TarEntry read_tar_entry(Reader& in);
 
 Fields tar_fields(TarEntry entry);
 
-// What a pax keyword says, in a file of this mode. Empty for those that only carry the name, link or size.
+// What a pax keyword says, in a file of this mode. Empty for those that only carry the name, link, size or holes.
 std::optional<FieldKind> pax_kind(std::string_view key, uint64_t mode);
 
 }  // namespace binsmith::archive

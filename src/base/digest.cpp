@@ -7,6 +7,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -26,7 +27,8 @@ std::optional<std::string> hex_digest(std::string_view algorithm, Bytes bytes) {
 }
 
 std::string spell_bytes(Bytes bytes) {
-  const bool is_text = looks_like_text(bytes);
+  const bool is_text = std::ranges::none_of(bytes, [](uint8_t c) { return c < ' ' || c == 0x7f; }) &&
+                       valid_utf8(bytes.substr(0, 16)) == bytes.substr(0, 16);
   const Bytes start = bytes.substr(0, is_text ? 200 : 32);
   std::string text = is_text ? fmt::format("\"{}\"", start) : "0x" + to_hex(start);
   if (start.size() == bytes.size()) return text;

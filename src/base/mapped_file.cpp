@@ -1,9 +1,11 @@
 // Maps files without letting them fill memory.
 //
 // Every page of a mapping that is touched stays resident and counts as ours, so one pass over two 1 GB archives would
-// peak at 2 GB. Each parser could release what it has read, but each would have to remember to. Instead one thread
-// watches the total and drops the pages of all large mappings when it grows. That is always safe: the mappings are
-// read-only, and a page that is needed again comes back from the page cache.
+// peak at 2 GB. So when the total grows, we drop the pages of all mappings. That is always safe: they are read-only,
+// and a page that is needed again comes back from the page cache.
+//
+// A thread looks every few milliseconds, which keeps up with anything that reads each byte. A walk over an archive's
+// headers does not: each fault maps the pages around it, a gigabyte in milliseconds. So such walks report their steps.
 #include "base/mapped_file.h"
 
 #include <fcntl.h>
@@ -54,19 +56,31 @@ class Mappings {
     munmap(start, size);
   }
 
+  void note_skimmed(size_t size) {
+    if (total_ <= most_resident || (skimmed_ += size) < most_resident / 8) return;
+    const std::lock_guard lock(mutex_);
+    skimmed_ = 0;
+    trim();
+  }
+
  private:
+  void trim() {
+    if (total_ <= most_resident || resident_file_bytes() <= most_resident) return;
+    for (const auto& [start, size] : sizes_) madvise(start, size, MADV_DONTNEED);
+  }
+
   void watch(const std::stop_token& stop) {
     std::condition_variable_any sleeper;
     std::unique_lock lock(mutex_);
     while (!sleeper.wait_for(lock, stop, std::chrono::milliseconds(2), [&] { return stop.stop_requested(); })) {
-      if (total_ <= most_resident || resident_file_bytes() <= most_resident) continue;
-      for (const auto& [start, size] : sizes_) madvise(start, size, MADV_DONTNEED);
+      trim();
     }
   }
 
   std::mutex mutex_;
   std::map<void*, size_t> sizes_;
-  size_t total_ = 0;
+  std::atomic<size_t> total_ = 0;
+  std::atomic<size_t> skimmed_ = 0;
   std::jthread watcher_;
 };
 
@@ -77,10 +91,13 @@ Mappings& mappings() {
 
 }  // namespace
 
+void note_skimmed(size_t size) { mappings().note_skimmed(size); }
+
 Blob map_file(const Descriptor& file, size_t size, std::string_view name) {
   if (size == 0) return {};
   void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
   if (start == MAP_FAILED) throw_system_error("map", name);
+
   mappings().add(start, size);
   return {std::shared_ptr<void>(start, [](void* mapped) { mappings().remove(mapped); }),
           Bytes(static_cast<const char*>(start), size)};

@@ -14,4 +14,7 @@ Blob read_file(const std::string& path, Budget& budget);
 // Maps the first `size` bytes read-only. `name` is for errors.
 Blob map_file(const Descriptor& file, size_t size, std::string_view name);
 
+// Call after stepping over this many bytes that may be mapped, so that resident memory stays bounded.
+void note_skimmed(size_t size);
+
 }  // namespace binsmith

@@ -17,13 +17,6 @@ std::string name_beside(const std::string& path) {
 
 }  // namespace
 
-bool is_same_path(const std::string& a, const std::string& b) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  return fs::weakly_canonical(fs::absolute(a, error), error) == fs::weakly_canonical(fs::absolute(b, error), error) &&
-         !error;
-}
-
 OutputFile::OutputFile(std::string path)
     : name_(std::move(path)), is_standard_output_(name_ == "-" || name_ == "/dev/stdout") {
   struct stat status{};

@@ -34,9 +34,6 @@ class OutputFile {
   std::string pending_;
 };
 
-// Whether two paths lead to one file, which need not exist yet.
-bool is_same_path(const std::string& a, const std::string& b);
-
 // The reader of a pipe went away, as `head` does. That is its right, and not worth a message.
 struct ClosedPipe {};
 

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/parallel.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/values.h"
@@ -85,7 +86,7 @@ std::vector<Option> options_for(Settings& s) {
          s.options.excluded_metadata =
              static_cast<diff::ExcludedMetadata>(read_choice(how, {"auto", "yes", "no", "recursive"}));
        }},
-      {"--diff-mask", "REGEX", "What counts", "Take text that matches as equal. May be repeated",
+      {"--diff-mask", "REGEX", "What counts", "Take text that matches (in RE2 syntax) as equal. May be repeated",
        [&s](Text pattern) { s.options.masks.add(pattern); }},
       {"--new-file", "", "What counts", "Take an absent input or member as empty",
        [&s](Text) { s.options.absent_is_empty = true; }},
@@ -115,16 +116,15 @@ std::vector<Option> options_for(Settings& s) {
 
 // Reports replace what is at their path.
 void refuse_to_overwrite(const Settings& settings) {
-  std::vector<std::string> taken = {settings.paths.a, settings.paths.b};
+  std::vector<std::string> earlier;
   for (const auto& [form, path] : settings.reports) {
     if (path.empty()) throw Error("a report needs a file name, or - for standard output");
     if (path == "-" || path.starts_with("/dev/")) continue;
-    for (const std::string& earlier : taken) {
-      if (is_same_path(path, earlier))
-        throw Error("the report {} would overwrite {}", path,
-                    &earlier - taken.data() < 2 ? "an input" : "another report");
-    }
-    taken.push_back(path);
+    if (exists_within(path, settings.paths.a) || exists_within(path, settings.paths.b))
+      throw Error("the report {} would overwrite an input", path);
+    if (std::ranges::any_of(earlier, [&](Text other) { return is_same_path(path, other); }))
+      throw Error("two reports would be written to {}", path);
+    earlier.push_back(path);
   }
 }
 
@@ -145,8 +145,10 @@ void render(Form form, const Comparison& comparison, const Settings& settings, O
 
 int exit_status(const Comparison& comparison, const Settings& settings) {
   if (!comparison.is_complete) return comparison.is_known_to_differ ? 1 : exit_trouble;
-  return comparison.verdict == Verdict::different || (settings.fails_on_incidental && !comparison.findings.empty()) ? 1
-                                                                                                                    : 0;
+  const auto fails = [&](const diff::Located& located) {
+    return settings.fails_on_incidental || !is_incidental(located.finding->cause);
+  };
+  return std::ranges::any_of(comparison.findings, fails) ? 1 : 0;
 }
 
 int run_diff(Settings& settings) {

@@ -28,7 +28,7 @@ void add_option(CLI::App& parser, const Option& option) {
     try {
       option.take(value);
     } catch (const Error& error) {
-      throw CLI::ValidationError(option.name, error.what());
+      throw CLI::ValidationError(error.what());
     }
   };
   CLI::Option* added = nullptr;

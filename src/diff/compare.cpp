@@ -8,6 +8,7 @@
 
 #include "archive/directory.h"
 #include "base/mapped_file.h"
+#include "base/paths.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "diff/containers.h"
@@ -21,6 +22,7 @@ namespace {
 using archive::Container;
 
 struct Input {
+  bool is_absent = false;
   bool is_file = false;
   std::string device;  // Its kind and numbers, if it is one. A device is not read.
   std::unique_ptr<Item> item;
@@ -34,7 +36,7 @@ std::optional<struct stat> examine(const std::string& path, const Options& optio
 }
 
 Input open_input(const std::string& path, const std::optional<struct stat>& status, Budget& budget) {
-  Input input{.is_file = status && S_ISREG(status->st_mode)};
+  Input input{.is_absent = !status, .is_file = status && S_ISREG(status->st_mode)};
   const bool is_device = status && (S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode));
   const bool is_directory = status && S_ISDIR(status->st_mode);
   // git passes /dev/null for a file that one side lacks.
@@ -63,8 +65,11 @@ void compare_inputs(const Scope& scope, const Both<bool>& is_directory, Both<Inp
       true);
 
   if (is_directory.a != is_directory.b) {
-    const auto containers = for_both(
-        [&](Side side) { return on_disk[side] ? on_disk[side].get() : inputs[side].item->unpacked().container(); });
+    const auto absent = archive::empty_container(archive::Format::directory, scope.budget(Side::a));
+    const auto containers = for_both([&](Side side) -> const Container* {
+      if (inputs[side].is_absent) return absent.get();
+      return on_disk[side] ? on_disk[side].get() : inputs[side].item->unpacked().container();
+    });
     if (containers.a == nullptr || containers.b == nullptr) {
       out.add(Cause::format, is_directory.a ? "directory → file" : "file → directory");
     } else {
@@ -76,6 +81,20 @@ void compare_inputs(const Scope& scope, const Both<bool>& is_directory, Both<Inp
   } else {
     compare_items(scope, {inputs.a.item.get(), inputs.b.item.get()}, out);
   }
+}
+
+// A folder's own time says only when it was last filled, so by default its mode alone counts.
+void compare_own_metadata(const Scope& scope, bool are_directories, Difference& out) {
+  const ExcludedMetadata excluded = scope.options().excluded_metadata;
+  if (excluded != ExcludedMetadata::none && (excluded != ExcludedMetadata::automatic || !are_directories)) return;
+  PropertyChanges changes = changes_between(scope.job->inputs.map([](const std::string& path) {
+    std::error_code error;
+    const std::string target = std::filesystem::canonical(path, error);
+    return as_properties(archive::fields_on_disk(error ? path : target));
+  }));
+  if (excluded == ExcludedMetadata::automatic)
+    std::erase_if(changes, [](const PropertyChange& change) { return change.cause != Cause::file_mode; });
+  add_changes(scope, changes, "metadata", out, archive::Format::directory);
 }
 
 void gather(Difference& node, std::vector<const Difference*>& path, const Options& options, Comparison& result) {
@@ -94,6 +113,8 @@ void gather(Difference& node, std::vector<const Difference*>& path, const Option
 }
 
 void draw_verdict(const Options& options, Comparison& result) {
+  // --ignore decides what fails. It cannot make two inputs equivalent.
+  const bool is_different = result.root->has_substantive_reason({});
   std::vector<const Difference*> path;
   gather(*result.root, path, options, result);
   const auto cause_of = [](const Located& located) { return located.finding->cause; };
@@ -104,8 +125,7 @@ void draw_verdict(const Options& options, Comparison& result) {
   result.is_complete = std::ranges::none_of(result.findings, leaves_incomplete, cause_of);
   result.is_known_to_differ |=
       !std::ranges::all_of(result.findings, [](Cause cause) { return cause == Cause::not_compared; }, cause_of);
-  result.verdict =
-      std::ranges::all_of(result.findings, is_incidental, cause_of) ? Verdict::equivalent : Verdict::different;
+  result.verdict = is_different ? Verdict::different : Verdict::equivalent;
 }
 
 }  // namespace
@@ -131,14 +151,11 @@ Comparison compare(const Both<std::string>& paths, const Options& options, bool 
   const Both<bool> is_directory = statuses.map([](const auto& status) { return status && S_ISDIR(status->st_mode); });
 
   Comparison result{std::make_unique<Difference>(paths)};
+  if (is_same_path(paths.a, paths.b)) return result;
   const Scope scope{.job = &job, .may_repack = true};
   attempt(*result.root, [&] {
-    if (options.excluded_metadata == ExcludedMetadata::none && inputs.a.is_file && inputs.b.is_file) {
-      const auto own_fields = [](const std::string& path) {
-        return as_properties(archive::fields_on_disk(std::filesystem::canonical(path)));
-      };
-      add_changes(scope, changes_between(paths.map(own_fields)), "metadata", *result.root, archive::Format::directory);
-    }
+    if ((inputs.a.is_file && inputs.b.is_file) || (is_directory.a && is_directory.b))
+      compare_own_metadata(scope, is_directory.a, *result.root);
     compare_inputs(scope, is_directory, inputs, *result.root);
   });
   result.is_known_to_differ = !is_directory.a && inputs.a.item->bytes() != inputs.b.item->bytes();

@@ -34,21 +34,20 @@ std::vector<Both<std::string>> build_paths(const Scope& scope, const Both<Packag
 }
 
 // The folders or file that a rename is about: of foo-1.0/a/b and foo-1.1/a/b, only the first part.
-Both<std::string> renamed_part(Both<std::string> paths) {
-  while (paths.map(base_name).same() && paths.all([](const std::string& path) { return contains(path, "/"); })) {
-    paths = paths.map([](const std::string& path) { return path.substr(0, path.rfind('/')); });
-  }
-  return paths;
+Both<std::string_view> renamed_part(Both<std::string_view> paths) {
+  const size_t same_end = cut(paths.a.substr(paths.a.size() - common_suffix(paths.a, paths.b)), '/').second.size();
+  return paths.map(
+      [&](std::string_view path) { return path.substr(0, path.size() - (same_end > 0 ? same_end + 1 : 0)); });
 }
 
 // A renamed folder is one finding, however many members it holds.
 void report_renames(const std::vector<MemberPair>& pairs, std::vector<std::unique_ptr<Difference>>& results) {
-  std::set<std::pair<std::string, std::string>> reported;
+  std::set<std::pair<std::string_view, std::string_view>> reported;
   for (size_t at = 0; at < pairs.size(); ++at) {
     if (pairs[at].by != MemberPair::By::likeness || !results[at]) continue;
     Difference& result = *results[at];
     if (!result.findings.empty() && result.findings.front().cause == Cause::excluded) continue;
-    const Both<std::string> part = renamed_part(result.names);
+    const Both<std::string_view> part = renamed_part({result.names.a, result.names.b});
     if (!reported.emplace(part.a, part.b).second) continue;
     const size_t shared = folder_of(part.a) == folder_of(part.b) ? folder_of(part.a).size() : 0;
     result.add(Cause::member_renamed, fmt::format("{} → {}", part.a.substr(shared), part.b.substr(shared)));
@@ -114,7 +113,7 @@ void compare_containers(const Scope& outer, Both<const Container*> containers, D
     is_damaged = true;
   }
   if (!formats.same()) out.add(Cause::format, fmt::format("{} → {}", name_of(formats.a), name_of(formats.b)));
-  if (formats.same() && !is_damaged) {
+  if (formats.same() && !is_damaged && containers.a->members().empty() == containers.b->members().empty()) {
     const auto own_fields = [](const Container* container) { return as_properties(container->fields()); };
     add_changes(scope, changes_between(containers.map(own_fields)), "metadata", out, formats.a);
   }
@@ -139,11 +138,12 @@ void compare_containers(const Scope& outer, Both<const Container*> containers, D
   if (lost > 0)
     out.add(Cause::damaged, fmt::format("{} could not be found in the damaged side", counted(lost, "member")));
 
-  compare_all_members(MemberComparer(scope, containers, packages), scope, pairs, out);
+  compare_all_members(MemberComparer(scope, containers, packages, pairs), scope, pairs, out);
 
   // The parts of a package answer to the package: a changed md5sums has its reason in another tarball.
   if (!outer.is_package_part) promote_consequences(formats.a, out);
-  if ((formats.a == Format::foreign || formats.b == Format::foreign) && !out.has_substantive_reason()) {
+  if ((formats.a == Format::foreign || formats.b == Format::foreign) &&
+      !out.has_substantive_reason(scope.options().ignored)) {
     out.add(Cause::unexplained, "not every byte of this format is read, so the two cannot be proved equivalent",
             "unpack both, and compare the folders");
   }

@@ -39,15 +39,18 @@ void compare_streams(const Scope& scope, Both<Item*> items, Difference& out) {
   PropertyChanges changes = changes_between(streams.map(
       [](const Stream* stream) { return stream != nullptr ? as_properties(stream->fields) : Properties(); }));
   if (!formats.same() || inner.is_cut) drop_one_sided(changes);
-  // Zeros after a stream depend on nothing before them.
-  for (PropertyChange& change : changes)
-    change.cause = change.cause == Cause::layout ? Cause::archive_metadata : change.cause;
+  // Zeros after a stream fill a block, so they follow its length. With the same stream, they are the change.
+  const bool same_frames = formats.same() && streams.a->frames == streams.b->frames;
+  for (PropertyChange& change : changes) {
+    if (same_frames && change.cause == Cause::layout) change.cause = Cause::archive_metadata;
+  }
 
   if (!formats.same()) {
-    changes.push_back({scope.may_repack ? Cause::compression : Cause::format,
+    const bool has_content = !items.a->bytes().empty() && !items.b->bytes().empty();
+    changes.push_back({scope.may_repack && has_content ? Cause::compression : Cause::format,
                        "compression",
                        {std::string(formats.a), std::string(formats.b)}});
-  } else if (!inner.is_cut && streams.a->frames != streams.b->frames && contents.a->bytes() == contents.b->bytes()) {
+  } else if (!inner.is_cut && !same_frames && contents.a->bytes() == contents.b->bytes()) {
     const auto sizes = items.map([](Item* item) { return with_commas(item->bytes().size()); });
     changes.push_back({Cause::compression,
                        fmt::format("{} stream", formats.a),
@@ -66,7 +69,7 @@ void compare_streams(const Scope& scope, Both<Item*> items, Difference& out) {
   }
   const bool hides_bytes =
       !streams.all([](const Stream* stream) { return stream == nullptr || stream->shows_every_byte; });
-  if (hides_bytes && !out.has_substantive_reason()) {
+  if (hides_bytes && !out.has_substantive_reason(scope.options().ignored)) {
     out.add(Cause::unexplained, "this compression can hide bytes, so the two cannot be proved equivalent",
             "compress with gzip, xz or zstd");
   }
@@ -91,6 +94,23 @@ void compare_structured(const Scope& scope, Both<Bytes> bytes, Difference& out, 
   }
 }
 
+// Only one of the two is a container.
+void compare_with_container(const Scope& scope, Both<Item*> items, Both<const archive::Container*> containers,
+                            Difference& out) {
+  const Side plain = containers.a == nullptr ? Side::a : Side::b;
+  const archive::Format format = containers[other(plain)]->format();
+  const Bytes bytes = items[plain]->bytes();
+  const bool is_empty_tar = format == archive::Format::tar && bytes.size() >= KiB && all_zero(bytes);
+  if (!is_empty_tar) out.add(Cause::format, fmt::format("{} → {}", kind_of(*items.a), kind_of(*items.b)));
+  if (is_empty_tar || bytes.empty()) {
+    const std::unique_ptr<archive::Container> empty = archive::empty_container(format, scope.budget(plain));
+    containers[plain] = empty.get();
+    compare_containers(scope, containers, out);
+  } else {
+    out.unified_diff = hex_diff(scope, items.map(&Item::bytes));
+  }
+}
+
 void dispatch(const Scope& scope, Both<Item*> items, Difference& out) {
   const Both<Bytes> bytes = items.map(&Item::bytes);
   if (bytes.all(elf::is_elf)) {
@@ -111,8 +131,7 @@ void dispatch(const Scope& scope, Both<Item*> items, Difference& out) {
   } else if (scope.is_cut) {
     return;
   } else if (containers.a != nullptr || containers.b != nullptr) {
-    out.add(Cause::format, fmt::format("{} → {}", kind_of(*items.a), kind_of(*items.b)));
-    out.unified_diff = hex_diff(scope, bytes);
+    compare_with_container(scope, items, containers, out);
   } else {
     compare_leaves(scope, bytes, out);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -75,8 +76,12 @@ struct Difference {
   bool has_reason() const {
     return any([](const Finding& finding) { return finding.role != Role::follows; });
   }
-  bool has_substantive_reason() const {
-    return any([](const Finding& finding) { return finding.role == Role::root && !is_incidental(finding.cause); });
+
+  // Where this holds, the inputs fail whatever else is found. A cause that the user ignores cannot promise that.
+  bool has_substantive_reason(const std::set<Cause>& ignored) const {
+    return any([&](const Finding& finding) {
+      return finding.role == Role::root && !is_incidental(finding.cause) && !ignored.contains(finding.cause);
+    });
   }
 };
 

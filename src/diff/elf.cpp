@@ -145,8 +145,8 @@ void compare_gaps(const Scope& scope, const Both<File>& files, const Both<Blob>&
     }
   }
   PropertyChanges changes = changes_between(std::move(inner));
-  const bool has_moved =
-      out.has_substantive_reason() && out.any([](const Finding& finding) { return finding.cause == Cause::layout; });
+  const bool has_moved = out.has_substantive_reason(scope.options().ignored) &&
+                         out.any([](const Finding& finding) { return finding.cause == Cause::layout; });
   for (PropertyChange& change : changes) change.cause = has_moved ? Cause::layout : change.cause;
   add_changes(scope, changes, "gaps", out);
 
@@ -161,8 +161,8 @@ void compare_gaps(const Scope& scope, const Both<File>& files, const Both<Blob>&
   if (!appended.map(&Blob::bytes).same()) out.adopt(std::move(part));
 }
 
-void settle_consequences(Difference& out) {
-  const bool is_changed = out.has_substantive_reason();
+void settle_consequences(const Scope& scope, Difference& out) {
+  const bool is_changed = out.has_substantive_reason(scope.options().ignored);
   const bool debug_info_follows =
       is_changed || out.any([](const Finding& finding) { return finding.cause == Cause::build_path; });
   const bool build_id_follows = out.any([](const Finding& finding) { return finding.cause != Cause::build_id; });
@@ -192,7 +192,7 @@ void compare_elf(const Scope& scope, const Both<Blob>& blobs, Difference& out) {
   } else {
     compare_by_segment(scope, files, out);
   }
-  settle_consequences(out);
+  settle_consequences(scope, out);
 }
 
 }  // namespace binsmith::diff

@@ -52,7 +52,7 @@ bool is_derived(const File& file, const Section& section) {
 Properties note_properties(const File& file, const Section& section) {
   Properties properties;
   for (const elf::Note& note : elf::read_notes(file, section)) {
-    if (note.is_build_id()) {
+    if (note.is_build_id() && (section.name == ".note.gnu.build-id" || section.name == ".notes")) {
       properties.push_back({Cause::build_id, "build-id", to_hex(note.payload)});
     } else {
       const bool is_version = note.owner == "GNU" && note.type == NT_GNU_GOLD_VERSION;

@@ -184,6 +184,7 @@ bool recognise_image(const Container& container, Package& package) {
   ImageReader reader(container, package);
   reader.read_oci_index(index, "", 0);
   if (is_docker) reader.read_docker_manifest(manifest);
+  if (package.roles.empty()) return false;
   reader.name_legacy_documents();
   return true;
 }
@@ -218,6 +219,10 @@ bool compare_image_documents(const Scope& scope, const Both<Package>& images, Bo
         resolver.resolve(document);
         Properties properties = json_properties(document);
         for (Property& property : properties) {
+          // The layer's own compression is compared with the layer.
+          if (property.name.starts_with("layers[") && property.name.ends_with("].mediaType")) {
+            for (const char* codec : {"+gzip\"", "+zstd\""}) property.value = replace_all(property.value, codec, "\"");
+          }
           if (is_creation_time(property.name)) property.cause = Cause::embedded_timestamp;
           if (property.name == "container" || property.name == "container_config.Hostname")
             property.cause = Cause::package_metadata;

@@ -15,7 +15,7 @@ std::string path_to(const std::string& parent, const std::string& key) {
 }
 
 void flatten(const Json& value, const std::string& path, Properties& out) {
-  constexpr size_t longest_path = 512;  // Past it, paths would cost far more than the document.
+  constexpr size_t longest_path = 160;  // Past it, paths would cost far more than the document.
   const bool is_array = value.kind == Json::Kind::array;
   if (is_array && std::ranges::all_of(value.items, [](const Json& item) { return item.items.empty(); })) {
     std::string list;

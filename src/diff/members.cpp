@@ -1,5 +1,6 @@
 #include "diff/members.h"
 
+#include "base/mapped_file.h"
 #include "base/text.h"
 #include "diff/containers.h"
 #include "diff/content.h"
@@ -15,18 +16,31 @@ using archive::Format;
 using archive::Member;
 using archive::MemberType;
 
-MemberComparer::MemberComparer(const Scope& scope, Both<const Container*> containers, const Both<Package>& packages)
+MemberComparer::MemberComparer(const Scope& scope, Both<const Container*> containers, const Both<Package>& packages,
+                               const std::vector<MemberPair>& pairs)
     : scope_(scope),
       containers_(containers),
       packages_(packages),
       records_(scope, containers),
       format_(containers.a->format()),
       is_like_for_like_(format_ == containers.b->format() && containers.a->damage().empty() &&
-                        containers.b->damage().empty()) {}
+                        containers.b->damage().empty()) {
+  std::set<std::pair<const char*, const char*>> contents;
+  for (const auto& [members, by] : pairs) {
+    const auto is_plain_link = [&](Side side) {
+      const Member* member = members[side];
+      return member != nullptr && member->has_context && !member->stored.empty() &&
+             records_.kind_of(side, *member) == Record::none;
+    };
+    if (!std::ranges::all_of(sides, is_plain_link) || is_excluded(members)) continue;
+    if (!contents.emplace(members.a->stored.data(), members.b->stored.data()).second) repeats_.insert(members.a);
+  }
+}
 
 std::unique_ptr<Difference> MemberComparer::compare(const MemberPair& pair) const {
   const Members members = pair.members;
   const bool is_paired = members.a != nullptr && members.b != nullptr;
+  if (is_paired) note_skimmed(members.a->stored.size() + members.b->stored.size() + KiB);
   if (is_paired && is_plainly_equal(members) && !speaks_of_others(*members.a)) return nullptr;
 
   Difference out{.names = {archive::plain_path((members.a != nullptr ? members.a : members.b)->name),
@@ -55,7 +69,7 @@ bool MemberComparer::is_plainly_equal(Members members) const {
 }
 
 bool MemberComparer::speaks_of_others(const Member& member) const {
-  return is_manifest(records_.kind_of(member.name)) || packages_.a.opened.contains(&member);
+  return is_manifest(records_.kind_of(Side::a, member)) || packages_.a.opened.contains(&member);
 }
 
 bool MemberComparer::is_excluded(Members members) const {
@@ -67,11 +81,31 @@ bool MemberComparer::is_excluded(Members members) const {
   });
 }
 
+// Both tarballs of a .conda unpack into one folder, and builders disagree on which gets info/licenses.
+bool MemberComparer::lies_in_other_tarball(Side side, const Member& member) const {
+  if (scope_.package == nullptr || scope_.package->a.kind != Package::Kind::conda) return false;
+  const Package& here = (*scope_.package)[side];
+  const Package& there = (*scope_.package)[other(side)];
+  if (containers_[side] != here.files && containers_[side] != here.records) return false;
+  const Container* elsewhere = containers_[side] == here.files ? there.records : there.files;
+  const std::string path = archive::plain_path(member.name);
+  if (elsewhere == nullptr || here.files == here.records || !(path + '/').starts_with("info/")) return false;
+  if (member.type == MemberType::directory) return true;
+  if (member.type != MemberType::file || !path.starts_with("info/licenses/")) return false;
+  const std::optional<Blob> twin = read_member(*elsewhere, path);
+  return twin && twin->bytes() == containers_[side]->content(member).bytes();
+}
+
 void MemberComparer::compare_unpaired(Members members, Difference& out) const {
   const Side side = members.a != nullptr ? Side::a : Side::b;
   const Member& member = *members[side];
+  if (containers_[other(side)]->format() == Format::directory && out.names.a == ".") return;
+  if (lies_in_other_tarball(side, member)) {
+    out.add(Cause::package_metadata, fmt::format("{} has it in the other tarball", label(other(side))));
+    return;
+  }
   const Cause cause = side == Side::a ? Cause::member_removed : Cause::member_added;
-  out.add(records_.kind_of(member.name) == Record::origin ? Cause::package_metadata : cause,
+  out.add(records_.kind_of(side, member) == Record::origin ? Cause::package_metadata : cause,
           fmt::format("{} only in {}", name_of(member.type), label(side)));
   if (!scope_.options().absent_is_empty || !scope_.options().wants_detail || member.type != MemberType::file) return;
   const Blob content = containers_[side]->content(member);
@@ -88,7 +122,8 @@ void MemberComparer::compare_names(const MemberPair& pair, PropertyChanges& chan
       packages_.a.kind != Package::Kind::image)
     return;
   // tar and cpio unpack ./a as a, but what reads a zip or a library looks members up by their exact names.
-  const bool unpacks = format_ == Format::tar || format_ == Format::cpio || format_ == Format::rpm;
+  const bool unpacks = (format_ == Format::tar || format_ == Format::cpio || format_ == Format::rpm) &&
+                       (pair.members.a->type == MemberType::directory || names.map(base_name).same());
   const Cause by_role = packages_.a.kind == Package::Kind::conda ? Cause::package_metadata : Cause::manifest;
   const Cause cause = pair.by == MemberPair::By::role ? by_role
                       : unpacks                       ? Cause::archive_metadata
@@ -131,7 +166,7 @@ void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) con
   if (!types.same()) {
     content.add(Cause::file_mode, fmt::format("{} → {}", name_of(types.a), name_of(types.b)),
                 info(Cause::member_added).fix);
-  } else if (!is_known_equal) {
+  } else if (!is_known_equal && !repeats_.contains(members.a)) {
     attempt(content, [&] { same_content = compare_contents(pair, content); });
   }
 
@@ -147,7 +182,8 @@ void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) con
       members.a->record != members.b->record) {
     changes.push_back({Cause::layout, "header", {"one spelling", "another, of the same values"}});
   }
-  add_changes(scope_, changes, "metadata", out, format_);
+  // Nobody packs the outer layer of a package by hand, so its fix is that of the tarballs within.
+  add_changes(scope_, changes, "metadata", out, packages_.a.opened.empty() ? format_ : Format::tar);
   out.absorb(std::move(content));
 }
 
@@ -176,7 +212,9 @@ bool MemberComparer::compare_contents(const MemberPair& pair, Difference& out) c
   const Both<Blob> contents = for_both([&](Side side) { return containers_[side]->content(*members[side]); }, is_large);
   const Both<Bytes> bytes = contents.map(&Blob::bytes);
   const bool is_same = bytes.same();
-  const Record record = records_.kind_of(members.a->name);
+  const Record record = records_.kind_of(Side::a, *members.a) == records_.kind_of(Side::b, *members.b)
+                            ? records_.kind_of(Side::a, *members.a)
+                            : Record::none;
   if (members.a->type == MemberType::symbolic_link || members.a->type == MemberType::hard_link) {
     add_changes(scope, changes_between(bytes.map([](Bytes target) {
                   return Properties{{Cause::text, "link target", std::string(target)}};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "diff/pairing.h"
 #include "diff/properties.h"
 #include "diff/records.h"
@@ -9,7 +11,8 @@ namespace binsmith::diff {
 // Compares pairs of members of two containers. Threads share one.
 class MemberComparer {
  public:
-  MemberComparer(const Scope& scope, Both<const archive::Container*> containers, const Both<Package>& packages);
+  MemberComparer(const Scope& scope, Both<const archive::Container*> containers, const Both<Package>& packages,
+                 const std::vector<MemberPair>& pairs);
 
   // Null if they are equal. Never throws for bad input.
   std::unique_ptr<Difference> compare(const MemberPair& pair) const;
@@ -20,6 +23,7 @@ class MemberComparer {
   bool is_plainly_equal(Members members) const;
   bool speaks_of_others(const archive::Member& member) const;  // So it may be stale though it is unchanged.
   bool is_excluded(Members members) const;
+  bool lies_in_other_tarball(Side side, const archive::Member& member) const;
   void compare_unpaired(Members members, Difference& out) const;
   void compare_paired(const MemberPair& pair, Difference& out) const;
   void compare_names(const MemberPair& pair, PropertyChanges& changes) const;
@@ -29,6 +33,7 @@ class MemberComparer {
   Both<const archive::Container*> containers_;
   const Both<Package>& packages_;
   Records records_;
+  std::unordered_set<const archive::Member*> repeats_;  // Hard links whose content an earlier pair compares.
   archive::Format format_;
   bool is_like_for_like_;  // Both are whole and of one format, so a field that one lacks is a change.
 };

@@ -32,7 +32,7 @@ class Masks {
 
 // Whose times, owners and modes to leave out, as diffoscope's --exclude-directory-metadata has it.
 enum class ExcludedMetadata : uint8_t {
-  automatic,   // That of the two inputs themselves.
+  automatic,   // That of the two inputs themselves, but for a folder's mode.
   on_disk,     // That of all files on disk.
   none,        // Nobody's.
   everywhere,  // That of archives' members too.

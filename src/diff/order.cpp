@@ -1,7 +1,6 @@
 #include "diff/order.h"
 
 #include <filesystem>
-#include <unordered_map>
 
 #include "base/text.h"
 #include "diff/properties.h"
@@ -17,30 +16,30 @@ using archive::Member;
 // Why unpacking in another order could give other files; empty if it cannot. Members with one plain path need no
 // mention, as they pair in the order in which they overwrite each other.
 std::string order_hazard(const Container& container) {
-  std::unordered_map<std::string, const Member*> at_target;
+  // With a slash at its end, a path sorts right before whatever lies beneath it.
+  std::vector<std::pair<std::string, const Member*>> targets;
   for (const Member& member : container.members()) {
-    const std::string path = archive::plain_path(member.name);
-    const bool is_odd = path.starts_with('/') || contains(path, "..");
-    const std::string target =
-        is_odd ? archive::plain_path(std::filesystem::path("/" + path).lexically_normal().relative_path().native())
-               : path;
-    const auto [entry, is_new] = at_target.try_emplace(target, &member);
-    if (is_new) continue;
-    if (archive::plain_path(entry->second->name) != path)
-      return fmt::format("{} and {} unpack to the same file", entry->second->name, member.name);
-    if (member.type != archive::MemberType::directory) entry->second = &member;
+    const std::string path = contains(member.name, "..")
+                                 ? std::filesystem::path("/" + std::string(member.name)).lexically_normal().native()
+                                 : std::string(member.name);
+    targets.emplace_back(archive::plain_path("./" + path) + '/', &member);
   }
-  std::string hazard;
-  for (const auto& [target, member] : at_target) {
-    for (size_t slash = target.find('/'); slash < 4096; slash = target.find('/', slash + 1)) {
-      const auto above = at_target.find(target.substr(0, slash));
-      if (above == at_target.end() || above->second->type == archive::MemberType::directory) continue;
-      const std::string found =
-          fmt::format("{} is unpacked through the {} {}", target, name_of(above->second->type), above->first);
-      hazard = hazard.empty() ? found : std::min(hazard, found);
+  std::ranges::stable_sort(targets, {}, [](const auto& target) { return std::string_view(target.first); });
+  const Member* obstacle = nullptr;  // What is no directory, at the previous target.
+  for (size_t at = 0; at + 1 < targets.size(); ++at) {
+    const auto& [target, member] = targets[at];
+    const auto& [next_target, next] = targets[at + 1];
+    if (member->type != archive::MemberType::directory) obstacle = member;
+    if (next_target == target) {
+      if (archive::plain_path(member->name) == archive::plain_path(next->name)) continue;
+      return fmt::format("{} and {} unpack to the same file", member->name, next->name);
     }
+    if (obstacle != nullptr && next_target.starts_with(target)) {
+      return fmt::format("{} is unpacked through the {} {}", next->name, name_of(obstacle->type), obstacle->name);
+    }
+    obstacle = nullptr;
   }
-  return hazard;
+  return "";
 }
 
 std::string listing(const Container& container) {

@@ -49,11 +49,13 @@ void open_parts(const Container& container, const Member* records, const Member*
 
 // A path that two builds do not share is evidence only if it is not one that an installed program would use.
 bool could_be_build_path(std::string_view path) {
-  const auto is_under = [&](std::string_view folder) { return path.starts_with(folder); };
-  return path.starts_with('/') && split(path, "/").size() >= 2 &&
-         std::ranges::none_of(std::array{"/etc/", "/usr/bin", "/usr/lib", "/usr/share", "/usr/local/lib", "/lib",
-                                         "/bin/", "/dev/", "/run/"},
-                              is_under);
+  constexpr std::array installed = {"bin",  "boot", "dev",  "etc", "lib", "lib32", "lib64", "opt",
+                                    "proc", "run",  "sbin", "srv", "sys", "usr",   "var"};
+  const std::vector<std::string_view> folders = split(path, "/");
+  if (!path.starts_with('/') || folders.size() < 2 || contains(path, "..")) return false;
+  return std::ranges::find(installed, folders[0]) == installed.end() ||
+         std::ranges::any_of(std::array{"build", "bld", "/src/", "/tmp/", "/workspace/"},
+                             [&](const char* sign) { return contains(path, sign); });
 }
 
 // conda builds into a padded prefix, records it, and replaces it when installing. The folder above it holds the

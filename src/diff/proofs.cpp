@@ -23,15 +23,23 @@ const RE2& timestamp_pattern() {
   return pattern;
 }
 
-// A licence's expiry and a row of data are valid times too. So the words before it must say that something was made
-// then, unless the time is all of a comment.
+// A licence's expiry and a row of data are valid times too. So the words right before it must say that something was
+// made then, or the time must be all of a comment; and nothing near it may make it a condition.
 bool says_when_made(Bytes before, Bytes after) {
-  static const RE2 making("(?i)generat|built|build|creat(?:ed|ion)|compil|produced|packaged", RE2::Latin1);
-  static const RE2 deadline("(?i)expir|until|valid|before|after|since|deadline|cutoff|min[^u]|max|[<>]=?\\s*['\"]?$",
-                            RE2::Latin1);
-  const Bytes words = before.substr(before.size() - std::min<size_t>(before.size(), 72));
-  if (trim(before, "#/* \t").empty() && trim(after, "*/ \t\r\n").empty()) return !before.empty();
-  return RE2::PartialMatch(words, making) && !RE2::PartialMatch(words, deadline);
+  static const RE2 making(
+      R"((?i)(?:^|[^a-z0-9_]|auto)(?:generated|built|compiled|created|produced|packaged))"
+      R"((?: (?:automatically|by|with|using|from|for)(?: [\w./+@()-]+){0,5},?)?(?: (?:on|at))?["']?:?\s*["']?$)"
+      R"(|(?:buil[dt]|compile|compilation|generated|generation|creation)[ _.-]?(?:date|time|datetime|timestamp|stamp|at|on))"
+      R"(_*["']?\s*[:=]?\s*["']?$)",
+      RE2::Latin1);
+  static const RE2 condition(R"((?i)expir|until|valid|deadline|cutoff|\b(?:where|if|when|unless|before|after|since)\b)",
+                             RE2::Latin1);
+  static const RE2 comment_start(R"(\s*(?:#+|//+|/\*+|<!--)\s*)", RE2::Latin1);
+  constexpr size_t near = 120;
+  const Bytes words = before.substr(before.size() - std::min(before.size(), near));
+  if (RE2::FullMatch(before, comment_start)) return trim(after, "*/-> \t\r\n").empty();
+  return RE2::PartialMatch(words, making) && !RE2::PartialMatch(words, condition) &&
+         !RE2::PartialMatch(after.substr(0, near), condition);
 }
 
 std::optional<Proof> prove_timestamps(Both<Bytes> lines) {
@@ -51,6 +59,13 @@ std::optional<Proof> prove_timestamps(Both<Bytes> lines) {
     if (!proof) proof = {Cause::embedded_timestamp, {std::string(times.a), std::string(times.b)}};
   }
   return proof;
+}
+
+// /build/one does not start /build/one-more.
+bool starts_with_path(Bytes text, std::string_view path) {
+  if (!text.starts_with(path)) return false;
+  const char next = text.size() > path.size() ? text[path.size()] : '/';
+  return !is_letter(next) && !is_digit(next) && next != '_' && next != '-';
 }
 
 // Rewrites A's build paths as B's.
@@ -73,8 +88,8 @@ std::vector<Proof> prove_build_paths(const Scope& scope, Both<Bytes> texts) {
     const size_t same = common_prefix(texts.a, texts.b);
     const auto stands_here = [&](const Both<std::string>& path) {
       const size_t shared = common_prefix(path.a, path.b);
-      return shared <= same && texts.a.substr(same - shared).starts_with(path.a) &&
-             texts.b.substr(same - shared).starts_with(path.b);
+      return shared <= same && starts_with_path(texts.a.substr(same - shared), path.a) &&
+             starts_with_path(texts.b.substr(same - shared), path.b);
     };
     const auto path = std::ranges::find_if(scope.build_paths, stands_here);
     if (path == scope.build_paths.end()) return {};

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <unordered_map>
 
 #include "base/text.h"
 #include "diff/proofs.h"
@@ -38,13 +39,13 @@ struct ExactFix {
   std::string_view fix;
 };
 
-constexpr std::string_view deterministic_ar = "archive with ar D and ranlib -D; for a .deb, set SOURCE_DATE_EPOCH";
+constexpr std::string_view deterministic_ar = "archive with ar D and ranlib -D";
 
 constexpr auto exact_fixes = std::to_array<ExactFix>({
     {Cause::archive_mtime, Format::tar,
-     "set SOURCE_DATE_EPOCH; with tar itself, add --mtime=@$SOURCE_DATE_EPOCH --clamp-mtime"},
+     "set SOURCE_DATE_EPOCH, or pack with tar --mtime=@$SOURCE_DATE_EPOCH --clamp-mtime"},
     {Cause::archive_mtime, Format::zip,
-     "set SOURCE_DATE_EPOCH; with zip itself, touch the files to that time and run TZ=UTC zip -X"},
+     "for a zip, set SOURCE_DATE_EPOCH, or touch the files to that time and run TZ=UTC zip -X"},
     {Cause::archive_mtime, Format::ar, deterministic_ar},
     {Cause::archive_mtime, Format::thin_ar, deterministic_ar},
     {Cause::archive_mtime, Format::rpm, "set SOURCE_DATE_EPOCH, and define %clamp_mtime_to_source_date_epoch as 1"},
@@ -67,13 +68,16 @@ std::string_view value_or_none(const std::optional<std::string>& value) { return
 std::string describe_list(Both<std::string_view> lists) {
   const Both<std::vector<std::string_view>> items = lists.map([](std::string_view list) { return split(list, "\n"); });
   Both<std::vector<std::string>> only;
-  for (const Edit& edit : diff_sequences({items.a, items.b}, Budget())) {
-    for (const Side side : sides) {
-      for (size_t at = edit[side].begin; at < edit[side].end; ++at)
-        only[side].push_back(elide_end(trim(items[side][at]), 100));
+  for (const Side side : sides) {
+    std::unordered_map<std::string_view, size_t> others;
+    for (const std::string_view item : items[other(side)]) ++others[item];
+    for (const std::string_view item : items[side]) {
+      size_t& left = others[item];
+      if (left == 0) only[side].push_back(elide_end(trim(item), 100));
+      if (left > 0) --left;
     }
   }
-  if (only.a.empty() && only.b.empty()) return "differs in blank lines";
+  if (only.a.empty() && only.b.empty()) return items.same() ? "differs in blank lines" : "is in another order";
   if (only.a.empty()) return "adds " + some_of(only.b);
   if (only.b.empty()) return "drops " + some_of(only.a);
   if (only.a.size() == 1 && only.b.size() == 1) return change_text({only.a[0], only.b[0]});

@@ -14,6 +14,7 @@ namespace {
 
 using archive::Container;
 using archive::Member;
+using archive::MemberType;
 
 bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
@@ -46,7 +47,8 @@ Cause field_cause(Record record, std::string_view name) {
       return is_among(name, {"build", "build_number", "timestamp"}) ? Cause::package_metadata : Cause::text;
     case Record::wheel_description:
       return name == "Generator" ? Cause::toolchain_version : name == "Build" ? Cause::package_metadata : Cause::text;
-    case Record::deb_control: return is_among(name, {"Installed-Size", "Build-Ids"}) ? Cause::layout : Cause::text;
+    case Record::deb_control:
+      return name == "Installed-Size" ? Cause::package_metadata : name == "Build-Ids" ? Cause::manifest : Cause::text;
     default:
       if (name == "Build-Path") return Cause::build_path;
       const bool is_origin =
@@ -70,7 +72,7 @@ std::optional<Properties> read_document(Record record, Bytes text) {
       if (record == Record::debian_listing && archive::lists_files(field)) continue;
       // Relations read best as a list.
       if (record == Record::deb_control && field.name != "Description")
-        field.value = replace_all(field.value, ", ", ",\n");
+        field.value = replace_all(field.value, ", ", "\n");
       properties.push_back({Cause::text, std::move(field.name), std::move(field.value)});
     }
   }
@@ -91,6 +93,12 @@ std::optional<Manifest> read_manifest(Record record, Bytes text, std::string_vie
       for (archive::ListedFile& entry : manifest) entry.name.insert(0, folder_of(own_path));
       return manifest;
   }
+}
+
+uint64_t bulk_of(const Container& container) {
+  uint64_t bulk = 0;
+  for (const Member& member : container.members()) bulk += KiB + member.stored.size();
+  return bulk;
 }
 
 // Whatever differs in it, it is one record of how the package was made.
@@ -126,6 +134,16 @@ Records::Records(const Scope& scope, Both<const Container*> containers) : contai
       package_files_ = for_both([&](Side side) { return index(files[side]); }, files.a->members().size() > 1000);
     }
   }
+  for (const Side side : sides) {
+    for (const Member& member : containers[side]->members()) {
+      if (member.type == MemberType::symbolic_link) links_[side].insert(archive::plain_path(member.name) + '/');
+    }
+    // Keep the outermost, so that one look-up finds whether a path lies behind any.
+    for (auto link = links_[side].begin(); link != links_[side].end(); ++link) {
+      while (std::next(link) != links_[side].end() && std::next(link)->starts_with(*link))
+        links_[side].erase(std::next(link));
+    }
+  }
   const bool has_manifest = std::ranges::any_of(
       containers.a->members(), [](const Member& member) { return is_manifest(portable_kind(member.name)); });
   if ((has_manifest || containers.a->format() == archive::Format::listing) &&
@@ -134,16 +152,33 @@ Records::Records(const Scope& scope, Both<const Container*> containers) : contai
   }
 }
 
-Record Records::kind_of(std::string_view name) const {
-  const Record portable = portable_kind(name);
+Record Records::kind_of(Side side, const Member& member) const {
+  const Record record = kind_by_name(side, member);
+  return record == Record::origin && !stays_in_its_folder(side, member) ? Record::none : record;
+}
+
+// info/recipe/../../bin/tool is no recipe, and nor is what lies behind a link.
+bool Records::stays_in_its_folder(Side side, const Member& member) const {
+  if (contains(member.name, "..") || (member.type != MemberType::file && member.type != MemberType::directory))
+    return false;
+  const std::string path = archive::plain_path(member.name);
+  const auto link = links_[side].upper_bound(path);
+  return link == links_[side].begin() || !path.starts_with(*std::prev(link));
+}
+
+Record Records::kind_by_name(Side side, const Member& member) const {
+  const Record portable = portable_kind(member.name);
   if (package_ == nullptr) return portable;
-  const std::string path = archive::plain_path(name);
+  const std::string path = archive::plain_path(member.name);
+  const bool has_role = (*package_)[side].roles.contains(&member);
   switch (package_->a.kind) {
     case Package::Kind::conda: return conda_kind(path) != Record::none ? conda_kind(path) : portable;
     case Package::Kind::deb:
       return path == "md5sums" ? Record::md5sums : path == "control" ? Record::deb_control : Record::install_script;
-    case Package::Kind::image: return Record::image_document;
-    default: return name == containers_.a->members().front().name ? Record::debian_listing : portable;
+    case Package::Kind::image:
+      return has_role || is_among(path, {"index.json", "manifest.json", "repositories"}) ? Record::image_document
+                                                                                         : portable;
+    default: return has_role ? Record::debian_listing : portable;
   }
 }
 
@@ -167,7 +202,14 @@ bool Records::compare_as_document(const Scope& scope, Record record, Both<Bytes>
   if (record == Record::image_document) return compare_image_documents(scope, *package_, texts, out);
   const auto documents = texts.map([&](Bytes text) { return read_document(record, text); });
   if (!documents.a || !documents.b) return false;
-  add_changes(scope, changes_between({*documents.a, *documents.b}), "", out);
+  PropertyChanges changes = changes_between({*documents.a, *documents.b});
+  for (PropertyChange& change : changes) {
+    // Packagers compute it in different ways, so all that can be checked is that there was something to follow.
+    const bool is_size = record == Record::deb_control && change.name == "Installed-Size" && package_files_.a;
+    if (is_size && !package_->map([](const Package& package) { return bulk_of(*package.files); }).same())
+      change.cause = Cause::checksum;
+  }
+  add_changes(scope, changes, "", out);
   return true;
 }
 

@@ -107,7 +107,7 @@ class Aligner {
     while (!a.empty() && !b.empty() && ids_.a[a.end - 1] == ids_.b[b.end - 1]) --a.end, --b.end;
   }
 
-  // Empty if the two sides have no item in common at all.
+  // Empty if there are none and the two sides have too little in common to be worth aligning.
   std::optional<std::vector<Anchor>> find_anchors(const Edit& region) {
     for (size_t at = region.a.begin; at < region.a.end; ++at) counts_[ids_.a[at]] = {};
     for (size_t at = region.b.begin; at < region.b.end; ++at) counts_[ids_.b[at]] = {{}, static_cast<uint32_t>(at)};
@@ -115,13 +115,19 @@ class Aligner {
       for (size_t at = region[side].begin; at < region[side].end; ++at) ++counts_[ids_[side][at]].times[side];
     }
     std::vector<Anchor> anchors;
-    bool any_shared = false;
+    Both<size_t> shared{};
     for (size_t at = region.a.begin; at < region.a.end; ++at) {
       const Count& count = counts_[ids_.a[at]];
-      any_shared |= count.times.b > 0;
+      shared.a += count.times.b > 0 ? 1U : 0U;
       if (count.times.a == 1 && count.times.b == 1) anchors.push_back({static_cast<uint32_t>(at), count.place_in_b});
     }
-    return any_shared ? std::optional(longest_rising(anchors)) : std::nullopt;
+    if (!anchors.empty()) return longest_rising(anchors);
+    // Matching the braces and blank lines of two long, unrelated passages takes time, and only shreds the diff.
+    for (size_t at = region.b.begin; at < region.b.end; ++at) shared.b += counts_[ids_.b[at]].times.a > 0 ? 1U : 0U;
+    const bool is_long = region.a.size() + region.b.size() > lookahead;
+    if (shared.a == 0 || (is_long && shared.a * 3 < region.a.size() && shared.b * 3 < region.b.size()))
+      return std::nullopt;
+    return anchors;
   }
 
   void align(Edit region, unsigned depth) {

@@ -64,10 +64,10 @@ std::string describe_text(Both<Bytes> texts, const LineDiff& diff, const std::ve
                      with_commas(changed.b), describe_edit(diff, edits.front()));
 }
 
-// Empty unless both are JSON.
+// Empty unless both are JSON, and small: as values, they take some hundred times their size.
 std::optional<PropertyChanges> json_changes(Both<Bytes> texts) {
   const auto may_be_json = [](Bytes text) {
-    return text.size() <= 16 * MiB && text.find_first_of("{[") == text.find_first_not_of("\xef\xbb\xbf \t\r\n");
+    return text.size() <= MiB && text.find_first_of("{[") == text.find_first_not_of("\xef\xbb\xbf \t\r\n");
   };
   if (!texts.all(may_be_json)) return std::nullopt;
   const Both<std::optional<Json>> documents = texts.map(parse_json);

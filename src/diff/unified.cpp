@@ -13,7 +13,12 @@ std::string range_text(size_t begin, size_t size) {
   return size == 1 ? std::to_string(begin + 1) : fmt::format("{},{}", size == 0 ? begin : begin + 1, size);
 }
 
-size_t count_lines(Bytes text) { return static_cast<size_t>(std::ranges::count(text, '\n')); }
+size_t count_lines(Bytes text) {
+  size_t count = 0;
+#pragma omp simd reduction(+ : count)
+  for (const char c : text) count += c == '\n' ? 1U : 0U;
+  return count;
+}
 
 Bytes first_lines(Bytes text) {
   if (text.size() <= LineDiff::most_lines || count_lines(text) < LineDiff::most_lines) return text;
@@ -77,8 +82,9 @@ LineDiff::LineDiff(const Scope& scope, Both<Bytes> texts) : options_(scope.optio
   lines_before_ = count_lines(texts.a.substr(0, start));
 
   const Both<Bytes> middles = texts.map([&](Bytes text) { return text.substr(start, text.size() - start - tail); });
-  is_partial_ = !middles.all([](Bytes text) { return first_lines(text).size() == text.size(); });
-  lines_ = middles.map([](Bytes text) { return split_lines(first_lines(text)); });
+  const Both<Bytes> aligned = middles.map(first_lines);
+  is_partial_ = aligned.a.size() < middles.a.size() || aligned.b.size() < middles.b.size();
+  lines_ = for_both([&](Side side) { return split_lines(aligned[side]); }, aligned.a.size() > MiB);
   edits_ = diff_sequences({lines_.a, lines_.b}, scope.clock());
 }
 

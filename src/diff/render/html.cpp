@@ -17,7 +17,8 @@ void write_group(const Group& group, HtmlWriter& html) {
   for (const Sample& sample : group.samples()) {
     html.write("<li><code>{}</code>{} <code class=\"faint\">{}</code>\n", sample.place, sample.others, sample.summary);
   }
-  html.write("</ul>\n<p><b class=\"good\">Fix:</b> {}</p>\n", group.fix);
+  html.write("</ul>\n");
+  for (const std::string_view fix : group.fixes) html.write("<p><b class=\"good\">Fix:</b> {}</p>\n", fix);
 }
 
 // False once the report is full.
@@ -53,10 +54,9 @@ bool write_node(const Difference& node, HtmlWriter& html, const report::Sink& ou
 void render_html(const Comparison& comparison, report::Sink& out) {
   const Both<std::string>& names = comparison.root->names;
   const std::vector<Group> groups = group_by_cause(comparison.findings);
-  HtmlWriter html(out,
-                  fmt::format("{}: {} and {}", name_of(comparison.verdict), base_name(names.a), base_name(names.b)));
+  HtmlWriter html(out, fmt::format("{}: {} and {}", verdict_word(comparison), base_name(names.a), base_name(names.b)));
   html.write("<h1><span class=\"{}\">{}</span>: {}</h1>\n", comparison.verdict == Verdict::different ? "bad" : "good",
-             name_of(comparison.verdict), headline(comparison, groups));
+             verdict_word(comparison), headline(comparison, groups));
   for (const Side side : sides) html.write("<p><b>{}</b> <code>{}</code></p>\n", label(side), names[side]);
 
   if (!groups.empty()) html.write("<h2>Causes</h2>\n");

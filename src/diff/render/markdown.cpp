@@ -13,7 +13,7 @@ void print_group(const Group& group, report::Sink& out) {
   out.print("\n### {}: {}\n\n", info(group.cause).name, group.heading());
   for (const Sample& sample : group.samples())
     out.print("- {}{}: {}\n", markdown_code(sample.place), sample.others, markdown_code(sample.summary));
-  out.print("\n**Fix:** {}\n", markdown_code(group.fix));
+  for (const std::string_view fix : group.fixes) out.print("\n**Fix:** {}\n", markdown_code(fix));
 }
 
 // False once the report is full.
@@ -38,7 +38,7 @@ bool print_node(const Difference& node, const std::string& path, report::Sink& o
 
 void render_markdown(const Comparison& comparison, report::Sink& out) {
   const std::vector<Group> groups = group_by_cause(comparison.findings);
-  out.print("# {}: {}\n\n", name_of(comparison.verdict), headline(comparison, groups));
+  out.print("# {}: {}\n\n", verdict_word(comparison), headline(comparison, groups));
   for (const Side side : sides) out.print("- {}: {}\n", label(side), markdown_code(comparison.root->names[side]));
   if (comparison.verdict == Verdict::identical) return;
 

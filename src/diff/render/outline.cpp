@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "base/text.h"
@@ -31,9 +32,13 @@ Group group_of(std::span<const Located> findings) {
   }
   std::ranges::sort(files);
   group.file_count = static_cast<size_t>(std::unique(files.begin(), files.end()) - files.begin());
-  group.fix = std::ranges::max_element(fixes, {}, [](const auto& fix) { return fix.second; })->first;
-  std::ranges::stable_sort(group.examples, std::greater(),
-                           [](const Example& example) { return example.places.size(); });
+  for (const auto& [fix, count] : fixes) group.fixes.push_back(fix);
+  std::ranges::stable_sort(group.fixes, std::greater(), [&](std::string_view fix) { return fixes[fix]; });
+  // What is said of a package's wrappers is the least telling.
+  std::ranges::stable_sort(group.examples, std::greater(), [](const Example& example) {
+    const std::vector<const Difference*>& path = example.places.back()->path;
+    return std::pair(example.places.size(), !path.empty() && path.back()->kind != Difference::Kind::wrapper);
+  });
   return group;
 }
 
@@ -74,6 +79,10 @@ std::vector<Group> group_by_cause(std::span<const Located> findings) {
   return groups;
 }
 
+std::string_view verdict_word(const Comparison& comparison) {
+  return comparison.is_complete || comparison.is_known_to_differ ? name_of(comparison.verdict) : "undecided";
+}
+
 std::string headline(const Comparison& comparison, const std::vector<Group>& groups) {
   if (comparison.verdict == Verdict::identical) return "no difference was found";
   const auto incidental = static_cast<size_t>(std::ranges::count_if(groups, is_incidental, &Group::cause));
@@ -84,10 +93,10 @@ std::string headline(const Comparison& comparison, const std::vector<Group>& gro
   if (substantive > 0) parts.push_back(counted(substantive, "substantive cause"));
   if (incidental > 0 && substantive > 0) parts.push_back(fmt::format("{} incidental", incidental));
   if (incidental > 0 && substantive == 0) parts.push_back(counted(incidental, "incidental cause"));
-  if (comparison.verdict == Verdict::equivalent) {
-    if (comparison.set_aside.empty()) parts.emplace_back("nothing substantive");
-    if (!comparison.set_aside.empty())
-      parts.emplace_back(incidental > 0 ? "and what was set aside" : "nothing but what was set aside");
+  if (!comparison.set_aside.empty()) {
+    parts.emplace_back(parts.empty() ? "nothing but what was set aside" : "and what was set aside");
+  } else if (comparison.verdict == Verdict::equivalent) {
+    parts.emplace_back("nothing substantive");
   }
   return fmt::to_string(fmt::join(parts, ", "));
 }
@@ -104,17 +113,19 @@ std::string place_text(const Located& located) {
 std::string brief_list(std::span<const Located> findings) {
   std::vector<std::string> items;
   for (const Group& group : group_by_cause(findings)) {
-    std::vector<std::string> names;
+    // Which checksums and offsets moved is of no interest.
+    const bool names_files = group.cause <= Cause::manifest || group.cause >= Cause::excluded;
+    std::set<std::string> names;
     for (const Example& example : group.examples) {
       for (const Located* place : example.places) {
-        if (group.file_count > 3 || file_of(*place) == nullptr) continue;
-        const std::string name = elide_start(base_name(file_of(*place)->names.a), 32);
-        if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+        if (group.file_count <= 2 && file_of(*place) != nullptr)
+          names.insert(elide_start(base_name(file_of(*place)->names.a), 24));
       }
     }
-    const std::string where = group.file_count > 3 ? counted(group.file_count, "file") : some_of(names);
-    items.push_back(where.empty() ? std::string(info(group.cause).name)
-                                  : fmt::format("{} ({})", info(group.cause).name, where));
+    const std::string where =
+        group.file_count > 2 ? counted(group.file_count, "file") : fmt::to_string(fmt::join(names, ", "));
+    items.emplace_back(info(group.cause).name);
+    if (names_files && !where.empty()) items.back() += fmt::format(" ({})", where);
   }
   return some_of(items, items.size());
 }

@@ -22,7 +22,7 @@ struct Sample {
 
 struct Group {
   Cause cause = Cause::unexplained;
-  std::string_view fix;  // The one that most of its findings have.
+  std::vector<std::string_view> fixes;  // The one that most of its findings have first.
   size_t file_count = 0;
   size_t finding_count = 0;
   std::vector<Example> examples;  // The most common first.
@@ -33,6 +33,9 @@ struct Group {
 
 // `findings` must be sorted by cause.
 std::vector<Group> group_by_cause(std::span<const Located> findings);
+
+// The verdict, or "undecided" if the comparison stopped before any difference was found.
+std::string_view verdict_word(const Comparison& comparison);
 
 // What follows the verdict: "2 substantive causes, 1 incidental".
 std::string headline(const Comparison& comparison, const std::vector<Group>& groups);

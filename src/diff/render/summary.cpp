@@ -57,7 +57,7 @@ struct Block {
   std::vector<std::string> examples;
   size_t example_count = 0;
   size_t findings_shown = 0;
-  bool has_fix = false;
+  size_t fix_count = 0;
 };
 
 // Deals out the spare lines: first a fix for each cause, then examples in turn.
@@ -69,12 +69,12 @@ std::vector<Block> plan(const std::vector<Group>& groups, size_t lines, const Te
     --lines;
   }
   const auto spend = [&](size_t cost) { return cost <= lines && (lines -= cost, true); };
-  for (Block& block : blocks) block.has_fix = spend(1);
+  for (Block& block : blocks) block.fix_count = spend(1) ? 1 : 0;
   for (size_t round = 0; round < most_examples; ++round) {
     for (Block& block : blocks) {
-      // Past the first, examples of what is incidental say little more.
+      // Past the first two, examples of what is incidental say little more.
       if (block.example_count != round || round >= block.group->examples.size() ||
-          (round >= 3 && is_incidental(block.group->cause)))
+          (round >= 2 && is_incidental(block.group->cause)))
         continue;
       const Example& example = block.group->examples[round];
       const std::vector<std::string> more = example_lines(example, terminal);
@@ -83,7 +83,11 @@ std::vector<Block> plan(const std::vector<Group>& groups, size_t lines, const Te
       ++block.example_count;
       block.findings_shown += example.places.size();
     }
-    if (round == 0) is_spaced = !blocks.empty() && spend(blocks.size() - 1);
+    if (round > 0) continue;
+    for (Block& block : blocks) {
+      while (block.fix_count < block.group->fixes.size() && spend(1)) ++block.fix_count;
+    }
+    is_spaced = !blocks.empty() && spend(blocks.size() - 1);
   }
   return blocks;
 }
@@ -96,7 +100,8 @@ void print_block(const Block& block, const Terminal& terminal, report::Sink& out
   out.print("{}: {}{}\n", terminal.paint(Style::bold, terminal.paint(style_of(group.cause), info(group.cause).name)),
             group.heading(), terminal.paint(Style::faint, note));
   for (const std::string& line : block.examples) out.print("{}\n", line);
-  if (block.has_fix) out.print("  {} {}\n", terminal.paint(Style::green, "fix:"), group.fix);
+  for (const std::string_view fix : std::span(group.fixes).first(block.fix_count))
+    out.print("  {} {}\n", terminal.paint(Style::green, "fix:"), fix);
 }
 
 }  // namespace
@@ -104,7 +109,7 @@ void print_block(const Block& block, const Terminal& terminal, report::Sink& out
 void render_summary(const Comparison& comparison, const Terminal& terminal, bool hints_at_detail, report::Sink& out) {
   const std::vector<Group> groups = group_by_cause(comparison.findings);
   const Style verdict_style = comparison.verdict == Verdict::different ? Style::red : Style::green;
-  out.print("{}: {}\n", terminal.paint(Style::bold, terminal.paint(verdict_style, name_of(comparison.verdict))),
+  out.print("{}: {}\n", terminal.paint(Style::bold, terminal.paint(verdict_style, verdict_word(comparison))),
             headline(comparison, groups));
   if (comparison.verdict == Verdict::identical) return;
   for (const Side side : sides)

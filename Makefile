@@ -1,0 +1,46 @@
+# A thin front for CMake. Each target first installs the Debian packages that it lacks.
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+
+.PHONY: all demo test test-sanitized lint format bench install clean configure-tests
+
+all:
+	@scripts/install-packages build
+	@test -f build/build.ninja || cmake --preset release
+	@cmake --build --preset release --target binsmith
+
+demo: all
+	@scripts/install-packages demo
+	@examples/demo/run build/binsmith build/demo
+
+configure-tests:
+	@scripts/install-packages build demo test
+	@cmake --preset release -DBINSMITH_TESTS=ON --log-level=WARNING >/dev/null
+
+test: configure-tests
+	@cmake --build --preset release
+	@ctest --preset release -j $(JOBS)
+
+test-sanitized:
+	@scripts/install-packages build demo test
+	@cmake --preset sanitize --log-level=WARNING >/dev/null
+	@cmake --build --preset sanitize
+	@ctest --preset sanitize -j $(JOBS)
+
+lint: configure-tests
+	@scripts/install-packages lint
+	@scripts/lint
+
+format:
+	@scripts/install-packages lint
+	@scripts/lint --format
+
+bench: all
+	@scripts/install-packages bench
+	@bench/run build/binsmith $(BENCH)
+
+install: all
+	@cmake --install build --prefix "$(PREFIX)" --strip
+
+clean:
+	rm -rf build
