@@ -152,6 +152,7 @@ Fields Ar::fields_of(const Member& member) const {
   const Header header = read_header(in);
   Fields fields;
   fields.add_mode(header.mode);
+  if (header.mode > 07777) fields.add_odd_type(header.mode);
   fields.add_time("mtime", static_cast<int64_t>(header.mtime));
   fields.add(owner_kind(header.mode), "uid", header.uid);
   fields.add(owner_kind(header.mode), "gid", header.gid);
@@ -162,7 +163,8 @@ Fields Ar::fields_of(const Member& member) const {
     return fields;
   }
   if (header.name.starts_with("#1/"))
-    fields.add_slack("bytes after the name", Bytes(member.name.end(), member.stored.begin()));
+    fields.add_slack("bytes after the name",
+                     Bytes(member.record.begin() + header_size + member.name.size(), member.stored.begin()));
   fields.add_slack("padding", trim(clamped(member.record, header_size + header.size), "\n"));
   return fields;
 }

@@ -14,8 +14,15 @@ Member& Container::add(Member member) {
   budget_.add_members(1);
   note_skimmed(member.stored.size() + 512);
   if (members_.size() % 1024 == 1023) budget_.check_time();
+  // Names are walked many times. In a large archive, each walk would bring all of it back into memory.
+  if (bytes_.size() > 64 * MiB) member.name = keep(member.name);
   member.index = static_cast<uint32_t>(members_.size());
   return members_.emplace_back(member);
+}
+
+std::string_view Container::keep(std::string_view name) {
+  auto* copy = static_cast<char*>(kept_.allocate(name.size() + 1, 1));
+  return {copy, name.copy(copy, name.size())};
 }
 
 void Container::note_damage(std::string_view message) {

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <memory_resource>
 #include <string>
 
 #include "archive/field.h"
@@ -63,7 +64,7 @@ class Container {
   void note_damage(std::string_view message);
 
   // Storage for a name that does not stand whole in the container's bytes.
-  std::string_view keep(std::string name) { return kept_.emplace_back(std::move(name)); }
+  std::string_view keep(std::string_view name);
 
   Format format_;
   Blob bytes_;
@@ -73,7 +74,7 @@ class Container {
 
  private:
   std::string damage_;
-  std::deque<std::string> kept_;
+  std::pmr::monotonic_buffer_resource kept_;
 };
 
 std::string_view name_of(Format format);

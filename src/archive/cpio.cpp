@@ -25,15 +25,22 @@ struct Entry {
   Bytes name_slack, data, padding;
 };
 
+// Readers differ on blanks in a number, so none is allowed.
+uint64_t read_number(Reader& in, size_t width, int base) {
+  const std::optional<uint64_t> number = parse_number(in.take(width, "a header"), base);
+  if (!number) in.fail("a header field is not a number");
+  return *number;
+}
+
 void read_newc(Reader& in, Entry& entry, bool has_checksum) {
   entry.dialect = has_checksum ? "crc" : "newc";
   entry.alignment = 4;
   for (uint64_t* field : {&entry.inode, &entry.mode, &entry.uid, &entry.gid, &entry.links, &entry.mtime, &entry.size,
                           &entry.host_device.first, &entry.host_device.second, &entry.device.first,
                           &entry.device.second, &entry.name_size}) {
-    *field = in.ascii_number(8, 16, "a header field");
+    *field = read_number(in, 8, 16);
   }
-  const uint64_t checksum = in.ascii_number(8, 16, "the checksum");
+  const uint64_t checksum = read_number(in, 8, 16);
   if (has_checksum || checksum != 0) entry.checksum = checksum;
 }
 
@@ -56,9 +63,7 @@ Entry read_entry(Reader& in) {
     read_newc(in, entry, in.take(6).back() == '2');
   } else if (in.skip("070707")) {
     entry.dialect = "odc";
-    read_old(
-        entry, [&] { return in.ascii_number(6, 8, "a header field"); },
-        [&] { return in.ascii_number(11, 8, "a header field"); });
+    read_old(entry, [&] { return read_number(in, 6, 8); }, [&] { return read_number(in, 11, 8); });
   } else if (in.rest().starts_with("\xc7\x71") || in.rest().starts_with("\x71\xc7")) {
     entry.dialect = "binary";
     entry.alignment = 2;
@@ -75,6 +80,7 @@ Entry read_entry(Reader& in) {
   }
   const size_t name_start = in.offset();
   entry.name = until_nul(in.take(entry.name_size, "a name"));
+  if (entry.name.size() == entry.name_size) in.fail("a name has no end");
   in.align(entry.alignment);
   entry.name_slack = in.since(name_start + entry.name.size());
   entry.data = in.take(std::min<uint64_t>(entry.size, in.remaining()));
@@ -102,6 +108,7 @@ class Cpio final : public Container {
     const Entry entry = read_entry(in);
     Fields fields;
     fields.add_mode(entry.mode);
+    if (member.type == MemberType::file) fields.add_odd_type(entry.mode);
     fields.add_time("mtime", static_cast<int64_t>(entry.mtime));
     fields.add(owner_kind(entry.mode), "uid", entry.uid);
     fields.add(owner_kind(entry.mode), "gid", entry.gid);

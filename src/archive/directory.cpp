@@ -73,7 +73,7 @@ class Listing final : public Container {
  public:
   Listing(const std::string& path, const Blob& bytes, const std::vector<ListedFile>& files, Budget& budget)
       : Container(Format::listing, bytes, budget), folder_(folder_of(path)) {
-    add({.name = keep(std::string(base_name(path))), .stored = bytes.bytes()});
+    add({.name = keep(base_name(path)), .stored = bytes.bytes()});
     std::set<std::string> names;
     for (const ListedFile& file : files) names.insert(file.name);
     for (const std::string& name : names) {
@@ -137,7 +137,7 @@ Fields fields_on_disk(const std::string& path) {
 
 std::optional<std::string> file_within(const std::string& folder, std::string_view name) {
   const fs::path root = folder.empty() ? "." : folder;
-  const fs::path file = root / name;
+  std::string file = root / name;
   std::error_code error;
   if (contains(name, Bytes("\0", 1)) || !exists_within(file, root) || !fs::is_regular_file(file, error))
     return std::nullopt;

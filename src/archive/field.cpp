@@ -1,6 +1,7 @@
 #include "archive/field.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include "base/digest.h"
 #include "base/text.h"
@@ -31,6 +32,10 @@ void Fields::add_trailer(Bytes bytes) {
 }
 
 void Fields::add_mode(uint64_t mode) { add(FieldKind::access, "mode", fmt::format("{:04o}", mode & 07777)); }
+
+void Fields::add_odd_type(uint64_t mode) {
+  if (mode >> 12 != S_IFREG >> 12) add(FieldKind::access, "type bits", fmt::format("{:o}", mode >> 12));
+}
 
 void Fields::add_time(std::string_view name, int64_t seconds) { add(FieldKind::time, name, utc_time(seconds)); }
 

@@ -48,6 +48,10 @@ class Fields : public std::vector<Field> {
   void add_trailer(Bytes bytes);
 
   void add_mode(uint64_t mode);
+
+  // For what we read as a file: adds its type bits unless they say so too, as other readers may heed them.
+  void add_odd_type(uint64_t mode);
+
   void add_time(std::string_view name, int64_t seconds);
 };
 

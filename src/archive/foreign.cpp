@@ -101,7 +101,7 @@ class Foreign final : public Container {
     std::vector<uint64_t> starts;
     try {
       while (archive_entry* entry = source.next()) {
-        Member& member = add({.name = keep(std::string(Source::text(archive_entry_pathname(entry)))),
+        Member& member = add({.name = keep(Source::text(archive_entry_pathname(entry))),
                               .type = type_of_mode(archive_entry_mode(entry)),
                               .is_cut = true});
         member_fields_.push_back(entry_fields(entry));

@@ -14,14 +14,7 @@ namespace {
 
 constexpr uint32_t see_zip64 = 0xffffffff;
 
-enum Method : uint16_t {
-  stored = 0,
-  deflate = 8,
-  bzip2 = 12,
-  lzma = 14,
-  zstd = 93,
-  xz = 95
-};  // NOLINT(performance-enum-size)
+enum Method : uint8_t { stored = 0, deflate = 8, bzip2 = 12, lzma = 14, zstd = 93, xz = 95 };
 
 enum ExtraId : uint16_t {
   zip64 = 0x0001,
@@ -144,6 +137,7 @@ void add_shared_fields(const ZipHeader& header, Fields& fields) {
 
 void add_central_fields(const ZipCentralHeader& header, Fields& fields) {
   constexpr unsigned unix_system = 3;
+  constexpr unsigned dos_directory = 0x10;
   constexpr unsigned dos_archive_and_directory = 0x30;
   const unsigned system = header.version_made_by >> 8;
   // Unpackers heed the mode only from some systems, so which one made it is part of the mode.
@@ -153,6 +147,9 @@ void add_central_fields(const ZipCentralHeader& header, Fields& fields) {
   } else if (header.unix_mode() != 0) {
     fields.add(FieldKind::access, "mode", fmt::format("{} from system {}", mode, system));
   }
+  if (header.type() == MemberType::file && header.unix_mode() > 07777) fields.add_odd_type(header.unix_mode());
+  if (header.type() == MemberType::file && (header.external_attributes & dos_directory) != 0)
+    fields.add(FieldKind::access, "DOS directory flag", "set");
   fields.add(FieldKind::layout, "made by", fmt::format("system {}", system));
   fields.add(FieldKind::method, "made by version", header.version_made_by & 0xff);
   fields.add(FieldKind::layout, "attributes",

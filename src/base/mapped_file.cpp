@@ -57,7 +57,7 @@ class Mappings {
   }
 
   void note_skimmed(size_t size) {
-    if (total_ <= most_resident || (skimmed_ += size) < most_resident / 8) return;
+    if (total_ <= most_resident || skimmed_.fetch_add(size) + size < most_resident / 8) return;
     const std::lock_guard lock(mutex_);
     skimmed_ = 0;
     trim();

@@ -158,8 +158,8 @@ std::string counted(uint64_t count, std::string_view noun) {
 std::string byte_size(uint64_t size) {
   for (const auto& [unit, name] : {std::pair(GiB, "GiB"), {MiB, "MiB"}, {KiB, "KiB"}}) {
     if (size >= unit)
-      return fmt::format("{:.4g} {}", static_cast<double>(size * 10 / unit) / 10,
-                         name);  // NOLINT(bugprone-integer-division)
+      return size % unit == 0 ? fmt::format("{} {}", size / unit, name)
+                              : fmt::format("{:.1f} {}", static_cast<double>(size) / static_cast<double>(unit), name);
   }
   return counted(size, "byte");
 }

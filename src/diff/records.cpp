@@ -124,7 +124,7 @@ void compare_origin(const Scope& scope, const Both<Blob>& contents, Difference& 
 
 }  // namespace
 
-Records::Records(const Scope& scope, Both<const Container*> containers) : containers_(containers) {
+Records::Records(const Scope& scope, Both<const Container*> containers) {
   const auto index = [](const Container* container) { return std::make_unique<FileIndex>(*container); };
   if (scope.package != nullptr && scope.package->a.records == containers.a &&
       scope.package->b.records == containers.b) {

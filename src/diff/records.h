@@ -45,7 +45,6 @@ class Records {
                            Difference& out) const;
   bool compare_as_document(const Scope& scope, Record record, Both<Bytes> texts, Difference& out) const;
 
-  Both<const archive::Container*> containers_;
   const Both<Package>* package_ = nullptr;  // Only if these containers hold its records.
   Both<std::set<std::string>> links_;       // Each with a slash at its end.
   Both<std::unique_ptr<FileIndex>> own_files_;
