@@ -14,6 +14,7 @@ enum class Cause : uint8_t {
   not_compared,
   // Substantive: the two may behave differently.
   code,
+  device_code,
   data,
   string,
   text,
@@ -21,6 +22,7 @@ enum class Cause : uint8_t {
   symbol_added,
   needed_library,
   rpath,
+  compiler_flags,
   file_mode,
   member_removed,
   member_added,
@@ -31,6 +33,10 @@ enum class Cause : uint8_t {
   // Incidental: they differ in how they were made.
   build_path,
   embedded_timestamp,
+  link_order,
+  nvcc_temp_name,
+  nvcc_random_name,
+  temp_name,
   toolchain_version,
   debug_info,
   build_id,
@@ -45,6 +51,7 @@ enum class Cause : uint8_t {
   package_metadata,
   // Only ever a consequence.
   manifest,
+  size,
   checksum,
   layout,
   packing,

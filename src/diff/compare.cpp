@@ -98,6 +98,7 @@ void compare_own_metadata(const Scope& scope, bool are_directories, Difference& 
 }
 
 void gather(Difference& node, std::vector<const Difference*>& path, const Options& options, Comparison& result) {
+  if (node.function) result.functions.push_back({path});
   for (Finding& finding : node.findings) {
     if (finding.role == Role::root && options.ignored.contains(finding.cause)) finding.role = Role::set_aside;
     auto& list = finding.role == Role::root      ? result.findings

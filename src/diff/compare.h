@@ -25,6 +25,9 @@ struct Comparison {
   std::vector<Located> findings;
   std::vector<Located> consequences;
   std::vector<Located> set_aside;
+
+  // Each path ends with a node of the kind `function`, and there is no finding.
+  std::vector<Located> functions;
 };
 
 // Compares two files or folders. Throws only if one of them cannot be opened.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -26,12 +27,22 @@ struct Finding {
   std::string_view fix() const { return exact_fix.empty() ? info(cause).fix : exact_fix; }
 };
 
+struct FunctionChange {
+  enum class Status : uint8_t { changed, added, removed };
+
+  Status status = Status::changed;
+  std::string name;  // Demangled, without parameters. Empty if it has none.
+  Both<std::optional<uint64_t>> addresses;
+  std::string architecture;  // Such as "sm_90". Empty for host code.
+};
+
 struct Difference {
   enum class Kind : uint8_t {
     member,
-    wrapper,  // A member that only wraps a package's files, such as data.tar.xz.
-    part,     // A section of a file.
-    view,     // A way of looking at its parent, such as "metadata". It has a diff and no findings.
+    wrapper,   // A member that only wraps a package's files, such as data.tar.xz.
+    part,      // A section of a file.
+    view,      // A way of looking at its parent, such as "metadata". It has a diff and no findings.
+    function,  // A function or kernel of its parent. It has `function` set, and may have a diff.
   };
 
   Both<std::string> names;
@@ -39,6 +50,8 @@ struct Difference {
   std::vector<Finding> findings;
   std::string unified_diff;  // Only if the options ask for detail.
   std::vector<Difference> details;
+  std::unique_ptr<FunctionChange> function;
+  Both<uint64_t> sizes{};  // Of a member, part or function, where they are known.
 
   void add(Cause cause, std::string summary, std::string_view fix = {}) {
     findings.push_back({cause, Role::root, std::move(summary), fix});
@@ -60,11 +73,12 @@ struct Difference {
   void absorb(Difference more) {
     std::ranges::move(more.findings, std::back_inserter(findings));
     unified_diff += more.unified_diff;
+    sizes = {std::max(sizes.a, more.sizes.a), std::max(sizes.b, more.sizes.b)};
     if (details.empty()) details.swap(more.details);
     std::ranges::move(more.details, std::back_inserter(details));
   }
 
-  bool empty() const { return findings.empty() && unified_diff.empty() && details.empty(); }
+  bool empty() const { return findings.empty() && unified_diff.empty() && details.empty() && !function; }
 
   // Whether any finding here or below meets the test.
   template <typename Predicate>

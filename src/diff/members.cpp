@@ -59,6 +59,9 @@ std::unique_ptr<Difference> MemberComparer::compare(const MemberPair& pair) cons
   } else {
     attempt(out, [&] { is_paired ? compare_paired(pair, out) : compare_unpaired(members, out); });
   }
+  for (const Side side : sides) {
+    if (out.sizes[side] == 0 && members[side] != nullptr) out.sizes[side] = members[side]->stored.size();
+  }
   if (out.empty() && pair.by != MemberPair::By::likeness) return nullptr;
   return std::make_unique<Difference>(std::move(out));
 }
@@ -212,6 +215,7 @@ bool MemberComparer::compare_contents(const MemberPair& pair, Difference& out) c
   const Both<Blob> contents = for_both([&](Side side) { return containers_[side]->content(*members[side]); }, is_large);
   const Both<Bytes> bytes = contents.map(&Blob::bytes);
   const bool is_same = bytes.same();
+  out.sizes = {bytes.a.size(), bytes.b.size()};
   const Record record = records_.kind_of(Side::a, *members.a) == records_.kind_of(Side::b, *members.b)
                             ? records_.kind_of(Side::a, *members.a)
                             : Record::none;

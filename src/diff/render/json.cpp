@@ -1,4 +1,6 @@
 // diffoscope's JSON tree, with the verdict and the findings added to its root. docs/diff-json.md describes it.
+#include <array>
+
 #include "diff/render/outline.h"
 #include "diff/render/render.h"
 #include "report/json_writer.h"
@@ -16,6 +18,25 @@ void write_findings(const std::vector<Located>& findings, JsonWriter& json) {
       json.key("summary").string(located.finding->summary);
       json.key("fix").string(located.finding->role == Role::follows ? "" : located.finding->fix());
     });
+  });
+}
+
+void write_function(const Located& located, JsonWriter& json) {
+  constexpr std::array statuses = {"changed", "added", "removed"};
+  const FunctionChange& function = *located.path.back()->function;
+  const auto string_or_null = [&](std::string_view key, const std::string& text) {
+    text.empty() ? json.key(key).null() : json.key(key).string(text);
+  };
+  json.object([&] {
+    json.key("path").array(std::span(located.path).first(located.path.size() - 1),
+                           [&](const Difference* node) { json.string(node->names.a); });
+    string_or_null("name", function.name);
+    for (const Side side : sides) {
+      string_or_null(side == Side::a ? "a" : "b",
+                     function.addresses[side] ? fmt::format("{:#x}", *function.addresses[side]) : "");
+    }
+    json.key("status").string(statuses.at(static_cast<size_t>(function.status)));
+    if (!function.architecture.empty()) json.key("arch").string(function.architecture);
   });
 }
 
@@ -47,7 +68,7 @@ void render_json(const Comparison& comparison, report::Sink& out) {
     write_findings(comparison.findings, json.key("findings"));
     write_findings(comparison.consequences, json.key("consequences"));
     write_findings(comparison.set_aside, json.key("set_aside"));
-    write_findings({}, json.key("functions"));
+    json.key("functions").array(comparison.functions, [&](const Located& located) { write_function(located, json); });
     write_tree(*comparison.root, json);
   });
   out.write("\n");

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "diff/difference.h"
+#include "diff/scope.h"
+
+namespace binsmith::diff {
+
+// Compares two differing runs of CUDA fat binary containers, such as two .nv_fatbin sections, by architecture and
+// kernel. `out` gets at least one reason. Throws a FormatError if either cannot be read.
+void compare_fatbins(const Scope& scope, Both<Bytes> bytes, Difference& out);
+
+}  // namespace binsmith::diff

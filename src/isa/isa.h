@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "isa/instruction.h"
+
+namespace binsmith::isa {
+
+// How an indirect jump finds its target: `base + (table[index] << shift)`.
+struct TableShape {
+  Address table = 0;
+  Address base = 0;
+  uint8_t entry_size = 0;
+  uint8_t shift = 0;
+  bool is_signed = false;
+  std::optional<uint64_t> count;  // If a comparison bounds the index.
+};
+
+// What differs between architectures. Threads may share one.
+class Isa {
+ public:
+  virtual ~Isa() = default;
+
+  // Every instruction starts at a multiple of this.
+  virtual size_t alignment() const = 0;
+
+  // Empty for unknown bytes.
+  virtual std::optional<Instruction> decode(Bytes code, Address at) const = 0;
+
+  // How many bytes at the front are what assemblers and linkers fill with.
+  virtual size_t padding_size(Bytes code) const = 0;
+
+  // Gives a target to the instructions that only complete an address which an earlier one began.
+  virtual void complete_addresses(std::span<Instruction> code, std::span<const Block> blocks, uint32_t entry) const = 0;
+
+  // The tables that the indirect jump `code[jump]` may use, the likeliest first. `code` is in the order of addresses.
+  virtual std::vector<TableShape> jump_tables(std::span<const Instruction> code, size_t jump) const = 0;
+
+  // Clears the bits that encode the target, in a copy of the instruction's bytes.
+  virtual void clear_target(const Instruction& instruction, char* copy) const = 0;
+};
+
+// For an ELF e_machine. Null if we cannot decode it.
+const Isa* isa_for(uint16_t machine);
+
+}  // namespace binsmith::isa
