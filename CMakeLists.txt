@@ -7,6 +7,7 @@ set(BINSMITH_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsaniti
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Llvm.cmake)
 include(cmake/Folder.cmake)
 
 add_subdirectory(src)

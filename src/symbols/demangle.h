@@ -5,7 +5,8 @@
 
 namespace binsmith::symbols {
 
-// A C++ or Rust name without its parameters, as `c++filt -p` gives it. Any other comes back unchanged.
+// A C++ or Rust name without its parameters, as `c++filt -p` gives it, but without Rust's hashes. As there, a suffix
+// such as ".constprop.0" goes with the parameters. Any other name comes back unchanged.
 std::string demangle(std::string_view symbol);
 
 }  // namespace binsmith::symbols
