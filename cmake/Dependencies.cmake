@@ -4,6 +4,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
+find_package(zydis REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 foreach(module libarchive libdeflate liblz4 liblzma libxxhash libzstd nettle re2 zlib)

@@ -1,0 +1,142 @@
+// Decodes x86-64 instructions, mostly without decoding them.
+//
+// Zydis reads 20 to 40 MB a second, which is slower than unpacking the package that the code came in. But all that we
+// want to know of an instruction is fixed by its prefixes, opcode, ModRM and SIB; only the displacement and immediate
+// vary, and a program has few distinct beginnings. So Zydis is asked once for each, and a trie remembers the answer.
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+#include "isa/x86_64/parts.h"
+
+namespace binsmith::isa::x86 {
+namespace {
+
+Flow flow_of(const ZydisDecodedInstruction& instruction) {
+  const bool is_direct = instruction.raw.imm[0].is_relative != 0;
+  switch (instruction.mnemonic) {
+    case ZYDIS_MNEMONIC_CALL: return is_direct ? Flow::call : Flow::indirect_call;
+    case ZYDIS_MNEMONIC_JMP: return is_direct ? Flow::jump : Flow::indirect_jump;
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_INT3: return Flow::stop;
+    default:
+      if (instruction.meta.category == ZYDIS_CATEGORY_RET) return Flow::return_;
+      return is_direct ? Flow::branch : Flow::next;
+  }
+}
+
+// An instruction without its address, bytes and target.
+Instruction shape_of(const Decoded& decoded) {
+  const ZydisDecodedInstruction& instruction = decoded.instruction;
+  const auto& immediate = instruction.raw.imm[0];
+  const auto& displacement = instruction.raw.disp;
+  Instruction shape{.size = instruction.length, .flow = flow_of(instruction)};
+  if (immediate.is_relative != 0) {
+    shape.use = Use::control;
+    shape.field_offset = immediate.offset;
+    shape.field_size = immediate.size / 8;
+    return shape;
+  }
+  if (immediate.size >= 32) shape.immediate_offset = immediate.offset;
+  for (const ZydisDecodedOperand& operand : std::span(decoded.operands).first(instruction.operand_count_visible)) {
+    if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || instruction.mnemonic == ZYDIS_MNEMONIC_NOP) continue;
+    const bool is_address = operand.mem.type == ZYDIS_MEMOP_TYPE_AGEN;
+    shape.access_size = is_address ? 0 : static_cast<uint8_t>(std::min(operand.size / 8, 255));
+    if (operand.mem.base == ZYDIS_REGISTER_RIP) {
+      shape.use = is_address ? Use::address : Use::access;
+      shape.field_offset = displacement.offset;
+      shape.field_size = 4;
+    } else if (displacement.size >= 32 && operand.mem.segment != ZYDIS_REGISTER_FS &&
+               operand.mem.segment != ZYDIS_REGISTER_GS) {
+      shape.displacement_offset = displacement.offset;
+    }
+  }
+  return shape;
+}
+
+class ShapeTrie {
+ public:
+  // Null for unknown bytes. It is good until the next call.
+  const Instruction* find(Bytes code) {
+    uint16_t entry = 0;
+    for (const char byte : code) {
+      entry = nodes_[entry][static_cast<uint8_t>(byte)];
+      if (entry >= leaf) return shapes_[entry - leaf].size <= code.size() ? &shapes_[entry - leaf] : nullptr;
+      if (entry == 0) break;
+    }
+    return learn(code);
+  }
+
+ private:
+  static constexpr uint16_t leaf = 0x8000;
+  static constexpr size_t most_nodes = 0x7000;  // 14 MiB
+
+  const Instruction* learn(Bytes code) {
+    Decoded decoded;
+    if (!decoded.read(code)) return nullptr;
+    const Instruction shape = shape_of(decoded);
+    const auto key = [](const Instruction& of) {
+      return std::tuple(of.size, of.flow, of.use, of.access_size, of.field_offset, of.field_size,
+                        of.displacement_offset, of.immediate_offset);
+    };
+    auto known = std::ranges::find(shapes_, key(shape), key);
+    if (known == shapes_.end()) known = shapes_.insert(known, shape);
+
+    // 3DNow! has its opcode at the end.
+    const auto& raw = decoded.instruction.raw;
+    if (decoded.instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW || nodes_.size() > most_nodes ||
+        shapes_.size() >= leaf)
+      return &*known;
+    const size_t fixed = raw.disp.size != 0 ? raw.disp.offset : raw.imm[0].size != 0 ? raw.imm[0].offset : shape.size;
+    size_t node = 0;
+    for (const uint8_t byte : std::span(unsigned_data(code), fixed - 1)) {
+      if (nodes_[node][byte] == 0) {
+        nodes_[node][byte] = static_cast<uint16_t>(nodes_.size());
+        nodes_.emplace_back();
+      }
+      node = nodes_[node][byte];
+    }
+    nodes_[node][unsigned_data(code)[fixed - 1]] = static_cast<uint16_t>(leaf + (known - shapes_.begin()));
+    return &*known;
+  }
+
+  std::vector<std::array<uint16_t, 256>> nodes_{1};
+  std::vector<Instruction> shapes_;
+};
+
+int64_t signed_field(const char* field, size_t size) {
+  if (size == 1) return static_cast<int8_t>(*field);
+  int32_t value = 0;
+  if (size == 4) std::memcpy(&value, field, 4);
+  return size == 4 ? value : static_cast<int16_t>(static_cast<uint8_t>(field[0]) | field[1] << 8);
+}
+
+}  // namespace
+
+bool Decoded::read(Bytes code) {
+  static const ZydisDecoder decoder = [] {
+    ZydisDecoder made;
+    ZydisDecoderInit(&made, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return made;
+  }();
+  return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction, operands.data()));
+}
+
+std::optional<Instruction> decode(Bytes code, Address at) {
+  thread_local ShapeTrie trie;
+  const Instruction* shape = trie.find(code);
+  if (shape == nullptr) return std::nullopt;
+  Instruction instruction = *shape;
+  instruction.address = at;
+  instruction.code = code.data();
+  if (shape->use != Use::none) {
+    instruction.target =
+        instruction.end() + static_cast<uint64_t>(signed_field(code.data() + shape->field_offset, shape->field_size));
+  }
+  return instruction;
+}
+
+}  // namespace binsmith::isa::x86

@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "isa/architectures.h"
+#include "isa/x86_64/parts.h"
+
+namespace binsmith::isa {
+namespace {
+
+using namespace std::string_view_literals;
+
+// The forms that Intel recommends. Longer ones put 66 and 2e prefixes before these.
+constexpr std::array no_operations = {"\x90"sv,
+                                      "\x0f\x1f\x00"sv,
+                                      "\x0f\x1f\x40\x00"sv,
+                                      "\x0f\x1f\x44\x00\x00"sv,
+                                      "\x0f\x1f\x80\x00\x00\x00\x00"sv,
+                                      "\x0f\x1f\x84\x00\x00\x00\x00\x00"sv};
+
+size_t filler_size(Bytes code) {
+  if (code.starts_with('\xcc')) return 1;
+  size_t prefixes = std::min(code.substr(0, 8).find_first_not_of('\x66'), code.size());
+  if (prefixes > 0 && code.substr(prefixes).starts_with('\x2e')) ++prefixes;
+  const auto* found =
+      std::ranges::find_if(no_operations, [&](Bytes form) { return code.substr(prefixes).starts_with(form); });
+  return found == no_operations.end() ? 0 : prefixes + found->size();
+}
+
+class X86_64 final : public Isa {
+ public:
+  size_t alignment() const override { return 1; }
+  std::optional<Instruction> decode(Bytes code, Address at) const override { return x86::decode(code, at); }
+
+  size_t padding_size(Bytes code) const override {
+    // No compiler emits 00 00, but one zero could begin an instruction.
+    const size_t zeros = std::min(code.find_first_not_of('\0'), code.size());
+    if (zeros >= 2 || zeros == code.size()) return zeros;
+    size_t size = 0;
+    while (const size_t more = filler_size(code.substr(size))) size += more;
+    return size;
+  }
+
+  // Each instruction holds its whole address.
+  void complete_addresses(std::span<Instruction> /*code*/, std::span<const Block> /*blocks*/,
+                          uint32_t /*entry*/) const override {}
+
+  std::vector<TableShape> jump_tables(std::span<const Instruction> code, size_t jump) const override {
+    return x86::jump_tables(code, jump);
+  }
+
+  void clear_target(const Instruction& instruction, char* copy) const override {
+    std::fill_n(copy + instruction.field_offset, instruction.field_size, '\0');
+  }
+};
+
+}  // namespace
+
+const Isa& x86_64() {
+  static const X86_64 isa;
+  return isa;
+}
+
+}  // namespace binsmith::isa

@@ -1,0 +1,186 @@
+#include "program/image.h"
+
+#include "base/error.h"
+#include "elf/relocations.h"
+#include "elf/tables.h"
+#include "program/linking.h"
+
+namespace binsmith::program {
+namespace {
+
+constexpr Address first_object_address = 0x10000;
+constexpr uint64_t object_spacing = 64;  // So that an address just outside one thing is not taken for the next.
+constexpr Address highest_address = Address{1} << 63;
+
+// AArch64's $x and $d only mark code and data, and .L labels are an assembler's own.
+bool is_a_name(const elf::Symbol& symbol) {
+  return !symbol.name.empty() && symbol.type != STT_SECTION && symbol.type != STT_FILE &&
+         !symbol.name.starts_with('$') && !symbol.name.starts_with(".L");
+}
+
+}  // namespace
+
+Image::Image(const elf::File& file) : file_(file) {
+  place_sections();
+  read_symbols();
+  if (is_object()) {
+    link_object();
+  } else {
+    read_dynamic_relocations();
+  }
+  if (!std::ranges::is_sorted(relocations_, {}, &Relocation::at))
+    std::ranges::stable_sort(relocations_, {}, &Relocation::at);
+  read_frames();
+}
+
+void Image::place_sections() {
+  Address next = first_object_address;
+  for (const elf::Section& section : file_.sections()) {
+    const Address address = is_object() ? next : section.address;
+    section_addresses_.push_back(address);
+    // Zeroed thread-local data has addresses only as offsets, and overlaps what follows it.
+    const bool is_template = section.type == SHT_NOBITS && (section.flags & SHF_TLS) != 0 && !is_object();
+    if (!section.is_loaded() || section.size == 0 || is_template) continue;
+    if (section.size > (is_object() ? 64 * GiB : highest_address) || address > ~section.size)
+      throw FormatError("ELF section {} is too large", section.name);
+    regions_.push_back({&section, {address, address + section.size}, section.bytes});
+    next = (address + section.size + 2 * object_spacing) / object_spacing * object_spacing;
+  }
+  imports_start_ = next;
+  std::ranges::stable_sort(regions_, {}, [](const Region& region) { return region.extent.begin; });
+  const auto overlap = std::ranges::adjacent_find(
+      regions_, [](const Region& a, const Region& b) { return a.extent.end > b.extent.begin; });
+  if (overlap != regions_.end())
+    throw FormatError("ELF sections {} and {} overlap in memory", overlap[0].section->name, overlap[1].section->name);
+}
+
+void Image::read_symbols() {
+  const elf::Section* table = file_.find(SHT_SYMTAB) != nullptr ? file_.find(SHT_SYMTAB) : file_.find(SHT_DYNSYM);
+  if (table == nullptr) return;
+  for (const elf::Symbol& symbol : elf::read_symbols(file_, *table)) {
+    if (!symbol.is_defined() || symbol.section >= section_addresses_.size() || !is_a_name(symbol)) continue;
+    if (symbol.type == STT_TLS && !is_object()) continue;
+    const Address address = symbol.value + (is_object() ? section_addresses_[symbol.section] : 0);
+    const Region* region = region_at(address);
+    if (region == nullptr || region->section->index != symbol.section) continue;
+    symbols_.push_back(
+        {symbol.name, address, std::min(symbol.size, region->extent.end - address), symbol.type, symbol.is_local()});
+  }
+  std::ranges::sort(symbols_, [](const Symbol& a, const Symbol& b) {
+    if (a.address != b.address) return a.address < b.address;
+    const auto rank = [](const Symbol& symbol) {
+      return std::tuple(symbol.type == STT_NOTYPE, symbol.size == 0, symbol.is_local, symbol.name.size(), symbol.name);
+    };
+    return rank(a) < rank(b);
+  });
+}
+
+void Image::read_dynamic_relocations() {
+  const uint16_t machine = file_.header().machine;
+  const elf::Section* table = file_.find(SHT_DYNSYM);
+  const std::vector<elf::Symbol> symbols =
+      table != nullptr ? elf::read_symbols(file_, *table) : std::vector<elf::Symbol>();
+  for (const Region& region : regions_) {
+    if (region.section->type == SHT_RELR) {
+      for (const Address at : elf::read_relative_places(file_, *region.section)) {
+        const Address target = Reader(bytes_from(at), "the place of a relative relocation").u64();
+        relocations_.push_back({at, relative_type(machine), static_cast<int64_t>(target), {}, target});
+      }
+    }
+    if (region.section->type != SHT_RELA) continue;
+    for (const auto& [at, type, index, addend] : elf::read_relocations(file_, *region.section)) {
+      if (index != 0 && index >= symbols.size())
+        throw FormatError("ELF relocation at {:#x}: symbol {} does not exist", at, index);
+      Relocation& relocation = relocations_.emplace_back(at, type, addend);
+      if (is_relative(machine, type) && index == 0) relocation.target = static_cast<Address>(addend);
+      if (index != 0) relocation.symbol = symbols[index].name;
+      if (index != 0 && symbols[index].is_defined() && symbols[index].type != STT_TLS)
+        relocation.target = symbols[index].value + static_cast<Address>(addend);
+      if (region.section->name == ".rela.plt") lazy_slots_.push_back(at);
+    }
+  }
+}
+
+void Image::link_object() {
+  const elf::Section* table = file_.find(SHT_SYMTAB);
+  const std::vector<elf::Symbol> symbols =
+      table != nullptr ? elf::read_symbols(file_, *table) : std::vector<elf::Symbol>();
+  for (const elf::Symbol& symbol : symbols) imports_.push_back(symbol.name);
+
+  std::vector<Region*> region_of(file_.sections().size());
+  for (Region& region : regions_) region_of[region.section->index] = &region;
+  for (const elf::Section& section : file_.sections()) {
+    Region* region = section.type == SHT_RELA && section.info < region_of.size()
+                         ? std::exchange(region_of[section.info], nullptr)
+                         : nullptr;
+    if (region == nullptr) continue;
+    std::string& bytes = linked_sections_.emplace_back(region->bytes);
+    region->bytes = bytes;
+    for (const auto& [offset, type, index, addend] : elf::read_relocations(file_, section)) {
+      if (index >= symbols.size() || offset >= bytes.size())
+        throw FormatError("ELF section {}: a relocation is out of range", section.name);
+      const elf::Symbol& symbol = symbols[index];
+      const bool is_here = symbol.is_defined() && symbol.section < section_addresses_.size();
+      const Address target =
+          (is_here ? section_addresses_[symbol.section] + symbol.value : imports_start_ + index * object_spacing) +
+          static_cast<Address>(addend);
+      const Address at = region->extent.begin + offset;
+      apply_relocation(file_.header().machine, type, std::span(bytes).subspan(offset), at, target);
+      relocations_.push_back({at, type, addend, symbol.is_local() && is_here ? "" : symbol.name,
+                              is_here ? std::optional(target) : std::nullopt});
+    }
+  }
+}
+
+void Image::read_frames() {
+  const auto region =
+      std::ranges::find(regions_, ".eh_frame", [](const Region& candidate) { return candidate.section->name; });
+  if (region == regions_.end()) return;
+  frames_ = elf::read_frames(region->bytes, region->extent.begin);
+  for (const elf::FrameRecord& frame : frames_) {
+    if (frame.cie && frame.code_size > 0) frames_by_code_.emplace_back(frame.code.target, &frame);
+  }
+  std::ranges::sort(frames_by_code_);
+}
+
+const Region* Image::region_at(Address address) const {
+  const Region* region =
+      last_at_or_before(regions_, address, [](const Region& candidate) { return candidate.extent.begin; });
+  return region != nullptr && region->extent.contains(address) ? region : nullptr;
+}
+
+Bytes Image::bytes_from(Address address) const {
+  const Region* region = region_at(address);
+  return region == nullptr ? Bytes() : clamped(region->bytes, address - region->extent.begin);
+}
+
+const Symbol* Image::symbol_at(Address address) const {
+  const Symbol* last = last_at_or_before(symbols_, address, &Symbol::address);
+  if (last == nullptr) return nullptr;
+  const Symbol& best = *std::ranges::lower_bound(symbols_, last->address, {}, &Symbol::address);
+  return address == best.address || address - best.address < best.size ? &best : nullptr;
+}
+
+const Relocation* Image::relocation_at(Address address) const {
+  const Relocation* relocation = last_at_or_before(relocations_, address, &Relocation::at);
+  return relocation != nullptr && relocation->at == address ? relocation : nullptr;
+}
+
+const elf::FrameRecord* Image::frame_for(Address code) const {
+  const auto* entry = last_at_or_before(frames_by_code_, code, [](const auto& candidate) { return candidate.first; });
+  return entry != nullptr && entry->first == code ? entry->second : nullptr;
+}
+
+std::optional<Address> Image::pointer_at(Address address) const {
+  if (const Relocation* relocation = relocation_at(address)) return relocation->target;
+  const Bytes bytes = bytes_from(address);
+  if (!has_fixed_address() || bytes.size() < 8) return std::nullopt;
+  return Reader(bytes, "pointer").u64();
+}
+
+std::string_view Image::import_at(Address address) const {
+  const uint64_t index = (address - imports_start_ + object_spacing / 2) / object_spacing;
+  return index < imports_.size() ? imports_[index] : "";
+}
+
+}  // namespace binsmith::program

@@ -1,0 +1,99 @@
+// An ELF file as it is in memory: what lies at each address, what is named, and what the loader will patch.
+//
+// An object file has no addresses yet. We give each of its sections a place, and apply its relocations to a copy, so
+// that nothing that builds on this needs to know the difference.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+#include <span>
+
+#include "elf/file.h"
+#include "elf/unwind.h"
+#include "program/function.h"
+
+namespace binsmith::program {
+
+struct Region {
+  const elf::Section* section = nullptr;
+  Extent extent;
+  Bytes bytes;  // Empty if the loader fills it with zeros.
+
+  bool holds_stubs() const {
+    return section->is_code() && (section->name.starts_with(".plt") || section->name == ".iplt");
+  }
+};
+
+struct Symbol {
+  std::string_view name;
+  Address address = 0;
+  uint64_t size = 0;
+  uint8_t type = 0;
+  bool is_local = false;
+};
+
+struct Relocation {
+  Address at = 0;
+  uint32_t type = 0;
+  int64_t addend = 0;
+  std::string_view symbol;        // If another module may supply the target.
+  std::optional<Address> target;  // The symbol plus the addend, if it is here.
+};
+
+class Image {
+ public:
+  explicit Image(const elf::File& file);
+
+  const elf::File& file() const { return file_; }
+  bool is_object() const { return file_.header().type == ET_REL; }
+
+  // Whether its code and data hold absolute addresses that no relocation marks.
+  bool has_fixed_address() const { return file_.header().type == ET_EXEC; }
+
+  // Each is in the order of addresses. Of the symbols at one address, the best name comes first.
+  std::span<const Region> regions() const { return regions_; }
+  std::span<const Symbol> symbols() const { return symbols_; }
+  std::span<const Relocation> relocations() const { return relocations_; }
+  std::span<const elf::FrameRecord> frames() const { return frames_; }
+
+  // The slots that stubs know by their number.
+  std::span<const Address> lazy_slots() const { return lazy_slots_; }
+
+  // Each is null or empty if there is none.
+  const Region* region_at(Address address) const;
+  Bytes bytes_from(Address address) const;         // To the end of its region.
+  const Symbol* symbol_at(Address address) const;  // One that starts at or covers the address.
+  const Relocation* relocation_at(Address address) const;
+  const elf::FrameRecord* frame_for(Address code) const;  // The FDE that starts there.
+  std::optional<Address> pointer_at(Address address) const;
+  std::string_view import_at(Address address) const;  // Where an object file's undefined symbols are taken to be.
+
+ private:
+  void place_sections();
+  void read_symbols();
+  void read_dynamic_relocations();
+  void link_object();
+  void read_frames();
+
+  const elf::File& file_;
+  std::vector<Address> section_addresses_;
+  std::vector<Region> regions_;
+  std::vector<Symbol> symbols_;
+  std::vector<Relocation> relocations_;
+  std::vector<Address> lazy_slots_;
+  std::vector<elf::FrameRecord> frames_;
+  std::vector<std::pair<Address, const elf::FrameRecord*>> frames_by_code_;
+  std::deque<std::string> linked_sections_;
+  Address imports_start_ = 0;
+  std::vector<std::string_view> imports_;
+};
+
+// Of things in the order of `start`, the last that starts at or before the address. Null if there is none.
+template <typename Range, typename Start>
+auto last_at_or_before(const Range& things, Address address, Start start) -> decltype(&*things.begin()) {
+  const auto after = std::ranges::upper_bound(things, address, {}, start);
+  return after == things.begin() ? nullptr : &after[-1];
+}
+
+}  // namespace binsmith::program

@@ -1,0 +1,139 @@
+#include "program/survey.h"
+
+#include <array>
+
+#include "base/text.h"
+
+namespace binsmith::program {
+namespace {
+
+using isa::Flow;
+using isa::Instruction;
+using isa::Use;
+
+Bytes bytes_of(const Image& image, Extent extent) { return image.bytes_from(extent.begin).substr(0, extent.size()); }
+
+std::string_view stub_name(const Image& image, const isa::Isa& isa, std::vector<Instruction>& code) {
+  const std::array<isa::Block, 1> blocks = {{{0, static_cast<uint32_t>(code.size())}}};
+  isa.complete_addresses(code, blocks, 0);
+  for (const Instruction& instruction : code) {
+    const Relocation* slot = instruction.use == Use::access ? image.relocation_at(instruction.target) : nullptr;
+    if (slot != nullptr) return slot->symbol;
+  }
+  return "";
+}
+
+// Where the function at the front of `extent` ends: at the first jump or return that no branch goes past.
+std::optional<Address> end_of_function(const isa::Isa& isa, Bytes code, Extent extent) {
+  constexpr Address usual_alignment = 16;
+  Address furthest = extent.begin;
+  bool has_indirect_jump = false;
+  for (Address at = extent.begin; at < extent.end;) {
+    const std::optional<Instruction> instruction = isa.decode(code.substr(at - extent.begin), at);
+    if (!instruction) return std::nullopt;
+    at = instruction->end();
+    const bool is_inner_jump = instruction->flow == Flow::branch ||
+                               (instruction->flow == Flow::jump && instruction->target % usual_alignment != 0);
+    if (is_inner_jump && extent.contains(instruction->target)) furthest = std::max(furthest, instruction->target);
+    has_indirect_jump |= instruction->flow == Flow::indirect_jump;
+    if (furthest >= at || (instruction->falls_through() && instruction->flow != Flow::call)) continue;
+
+    const Address next = at + isa.padding_size(code.substr(at - extent.begin));
+    if (next == extent.end) return at;
+    // The cases of a switch follow each other, with nothing that jumps to them.
+    if (instruction->flow != Flow::call && (!has_indirect_jump || (next > at && next % usual_alignment == 0)))
+      return at;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void survey(const Image& image, const isa::Isa& isa, Piece& piece) {
+  piece.is_surveyed = true;
+  const Extent extent = piece.extent;
+  const Bytes code = bytes_of(image, extent);
+  Flow last = Flow::next;
+  for (size_t offset = 0; offset < code.size();) {
+    if (last != Flow::next && last != Flow::branch)
+      offset += isa.padding_size(code.substr(offset)) / isa.alignment() * isa.alignment();
+    if (offset == code.size()) break;
+    const std::optional<Instruction> instruction = isa.decode(code.substr(offset), extent.begin + offset);
+    offset += instruction ? instruction->size : std::min(isa.alignment(), code.size() - offset);
+    last = instruction ? instruction->flow : Flow::return_;
+    piece.may_return |= last == Flow::return_ || last == Flow::indirect_jump;
+    if (!instruction || instruction->use == Use::none || extent.contains(instruction->target)) continue;
+    if (last == Flow::jump || last == Flow::branch) piece.exits.push_back({instruction->target, last == Flow::branch});
+    if (last == Flow::call || instruction->use == Use::address) piece.entries.push_back(instruction->target);
+  }
+  // A call that ends a function does not return. Anything else runs on into the next.
+  if (last == Flow::next || last == Flow::branch) piece.exits.push_back({extent.end, false});
+}
+
+std::vector<Piece> find_stubs(const Image& image, const isa::Isa& isa, const Region& region) {
+  std::vector<Piece> stubs;
+  std::vector<Instruction> code;
+  for (Bytes rest = region.bytes; !rest.empty();) {
+    if (code.empty()) rest.remove_prefix(isa.padding_size(rest));
+    const std::optional<Instruction> instruction = isa.decode(rest, region.extent.end - rest.size());
+    if (!instruction) break;
+    code.push_back(*instruction);
+    rest.remove_prefix(instruction->size);
+    // x86-64's lazy stub goes on after its jump, by pushing its number.
+    const bool goes_on = instruction->flow == Flow::indirect_jump && isa.alignment() == 1 && rest.starts_with('\x68');
+    if (instruction->falls_through() || goes_on) continue;
+    stubs.push_back({{code.front().address, instruction->end()}, stub_name(image, isa, code), true, true, true});
+    code.clear();
+  }
+  return stubs;
+}
+
+std::vector<Piece> carve(const Image& image, const isa::Isa& isa, Extent gap, std::span<const Address> entries) {
+  std::vector<Piece> pieces;
+  while (true) {
+    const auto next_entry = std::ranges::upper_bound(entries, gap.begin);
+    Extent room{gap.begin, next_entry == entries.end() ? gap.end : std::min(*next_entry, gap.end)};
+    if (!std::ranges::binary_search(entries, gap.begin)) room.begin += isa.padding_size(bytes_of(image, room));
+    // What does not decode as a whole function is data, up to the next known entry.
+    const std::optional<Address> end = end_of_function(isa, bytes_of(image, room), room);
+    if (end) pieces.push_back({{room.begin, *end}});
+    gap.begin = end.value_or(room.end);
+    if (gap.begin >= gap.end) return pieces;
+  }
+}
+
+bool never_returns(std::string_view symbol) {
+  constexpr auto names = std::to_array<std::string_view>({"abort",
+                                                          "exit",
+                                                          "_exit",
+                                                          "_Exit",
+                                                          "quick_exit",
+                                                          "err",
+                                                          "errx",
+                                                          "verr",
+                                                          "verrx",
+                                                          "longjmp",
+                                                          "_longjmp",
+                                                          "siglongjmp",
+                                                          "__longjmp_chk",
+                                                          "pthread_exit",
+                                                          "thrd_exit",
+                                                          "__assert_fail",
+                                                          "__assert_perror_fail",
+                                                          "__stack_chk_fail",
+                                                          "__chk_fail",
+                                                          "__fortify_fail",
+                                                          "__libc_start_main",
+                                                          "__cxa_throw",
+                                                          "__cxa_rethrow",
+                                                          "__cxa_bad_cast",
+                                                          "__cxa_bad_typeid",
+                                                          "__cxa_call_unexpected",
+                                                          "__cxa_throw_bad_array_new_length",
+                                                          "_Unwind_Resume",
+                                                          "_ZSt9terminatev"});
+  if (symbol.starts_with("_ZSt") && contains(symbol.substr(0, 14), "__throw_")) return true;
+  return symbol.size() <= 32 && std::ranges::find(names, symbol) != names.end();
+}
+
+}  // namespace binsmith::program
