@@ -4,12 +4,13 @@ binsmith_folder(elf USES base)
 binsmith_folder(archive USES base
   LIBRARIES BZip2::BZip2 PkgConfig::libarchive PkgConfig::libdeflate PkgConfig::liblz4 PkgConfig::liblzma
             PkgConfig::libzstd PkgConfig::zlib)
+binsmith_folder(cuda USES base elf LIBRARIES PkgConfig::liblz4 PkgConfig::libzstd)
 binsmith_folder(isa USES base LIBRARIES Zydis::Zydis)
 binsmith_folder(report USES base)
 binsmith_folder(program USES base elf isa)
 binsmith_folder(symbols USES base elf LIBRARIES llvm PkgConfig::libdeflate PkgConfig::libzstd)
 binsmith_folder(listing USES base elf isa program symbols LIBRARIES llvm)
-binsmith_folder(diff USES base elf archive isa report program symbols listing LIBRARIES PkgConfig::re2)
+binsmith_folder(diff USES base elf archive cuda isa report program symbols listing LIBRARIES PkgConfig::re2)
 binsmith_folder(cli USES base report diff LIBRARIES CLI11::CLI11)
 target_compile_definitions(binsmith_cli PRIVATE BINSMITH_VERSION="${PROJECT_VERSION}")
 
