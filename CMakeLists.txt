@@ -9,6 +9,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Llvm.cmake)
 include(cmake/Folder.cmake)
+include(cmake/Embed.cmake)
 
 add_subdirectory(src)
 

@@ -2,7 +2,7 @@
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test test-sanitized lint format bench install clean configure-tests
+.PHONY: all demo test test-browser test-sanitized lint format bench install clean configure-tests
 
 all:
 	@scripts/install-packages build
@@ -20,6 +20,10 @@ configure-tests:
 test: configure-tests
 	@cmake --build --preset release
 	@ctest --preset release -j $(JOBS)
+
+test-browser: all
+	@scripts/install-packages demo
+	@BINSMITH=build/binsmith tests/browser/with-playwright --test tests/browser/report.test.js
 
 test-sanitized:
 	@scripts/install-packages build demo test

@@ -16,3 +16,11 @@ target_compile_definitions(binsmith_cli PRIVATE BINSMITH_VERSION="${PROJECT_VERS
 
 add_executable(binsmith main.cpp)
 target_link_libraries(binsmith PRIVATE binsmith_cli)
+
+# The style sheets and scripts of the HTML reports.
+binsmith_embed(report page_style html/page.css)
+binsmith_embed(report widget_style html/widgets.css)
+binsmith_embed(report widget_script html/page.js html/tree.js html/treemap.js html/diff_view.js)
+binsmith_embed(diff causes_style render/html/causes.css)
+binsmith_embed(diff explorer_style render/html/explorer.css)
+binsmith_embed(diff explorer_script render/html/model.js render/html/detail.js render/html/explorer.js)

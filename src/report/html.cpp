@@ -1,41 +1,68 @@
 #include "report/html.h"
 
+#include "base/digest.h"
 #include "base/text.h"
+
+namespace binsmith::embedded {
+extern const std::string_view page_style, widget_script, widget_style;
+}
 
 namespace binsmith::report {
 namespace {
 
-constexpr std::string_view style = R"(
-:root { color-scheme: light dark; --line: #8884; --faint: #888; --bad: #d1433b; --mild: #b07d00; --good: #1f8f4a; }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 75rem; margin: 2rem auto; padding: 0 1rem; }
-h1 { font-size: 1.6rem; margin: 0 0 .5rem; }
-h2 { font-size: 1.15rem; margin-top: 2rem; border-bottom: 1px solid var(--line); }
-h3 { font-size: 1rem; margin: 1.2rem 0 .2rem; }
-p, ul { margin: .2rem 0; }
-code, pre, summary { font: 13px/1.45 ui-monospace, monospace; overflow-wrap: anywhere; }
-pre { margin: .4rem 0; padding: .4rem 0; border: 1px solid var(--line); border-radius: 4px; white-space: pre-wrap; }
-pre > * { display: block; padding: 0 .6rem; text-decoration: none; }
-ins { background: #2ea04326; }
-del { background: #f8514926; }
-details { margin: .2rem 0; }
-details > :not(summary) { margin-left: 1.2rem; }
-summary { cursor: pointer; }
-.faint { color: var(--faint); }
-.bad { color: var(--bad); }
-.mild { color: var(--mild); }
-.good { color: var(--good); }
-)";
+// A Content-Security-Policy names a script by its digest in base64. Three hex digits make two of its characters.
+std::string policy_digest(std::string_view script) {
+  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  const std::string hex = hex_digest("sha256", script).value() + "00";
+  std::string out;
+  for (size_t at = 0; at < hex.size(); at += 3) {
+    const uint64_t bits = parse_number(hex.substr(at, 3), 16).value();
+    out += alphabet[bits / 64];
+    out += alphabet[bits % 64];
+  }
+  out.back() = '=';
+  return out;
+}
+
+std::string json_literal(std::string_view printable_text) {
+  std::string out = "\"";
+  out.reserve(printable_text.size() * 9 / 8 + 2);
+  for (const char c : printable_text) {
+    switch (c) {
+      case '"': out += "\\\""; break;
+      case '\\': out += "\\\\"; break;
+      case '\n': out += "\\n"; break;
+      case '\t': out += "\\t"; break;
+      case '<': out += "\\u003c"; break;
+      default: out += c;
+    }
+  }
+  out += '"';
+  return out;
+}
 
 }  // namespace
 
-HtmlWriter::HtmlWriter(Sink& sink, std::string_view title) : sink_(sink) {
+HtmlWriter::HtmlWriter(Sink& sink, std::string_view title, const PageAssets& assets)
+    : sink_(sink),
+      script_(std::string(embedded::widget_script).append(assets.script)),
+      script_style_(std::string(embedded::widget_style).append(assets.script_style)) {
   write(
       "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; "
+      "script-src 'sha256-{}'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'\">\n"
       "<title>{}</title>\n",
-      title);
-  sink_.print("<style>{}</style>\n<body>\n", style);
+      policy_digest(script_), title);
+  if (sink_.room() > embedded::page_style.size() + assets.style.size() + 2 * KiB)
+    sink_.print("<style>{}{}</style>\n", embedded::page_style, assets.style);
+  write("<body>\n");
+}
+
+bool HtmlWriter::add_script() {
+  if (sink_.room() < script_.size() + script_style_.size() + 8 * KiB) return false;
+  sink_.print("<style>{}</style>\n<script type=\"module\" async>{}</script>\n", script_style_, script_);
+  return true;
 }
 
 void HtmlWriter::finish() { write("</body>\n</html>\n"); }
@@ -54,5 +81,9 @@ std::string HtmlWriter::escaped(std::string_view text) {
   }
   return out;
 }
+
+std::string embedded_string(std::string_view text) { return json_literal(printable(text)); }
+
+std::string embedded_lines(std::string_view text) { return json_literal(printable(text, "\n\t")); }
 
 }  // namespace binsmith::report

@@ -58,7 +58,7 @@ TEST_F(Command, SeveralReportsAreWrittenAtOnce) {
   EXPECT_THAT(outcome.out, testing::StartsWith("different: 1 substantive cause, 1 incidental\n"));
   EXPECT_THAT(read("t"), HasSubstr("│ -retries = 3\n│ +retries = 12\n"));
   EXPECT_THAT(read("m"), HasSubstr("```diff\n@@ -1,2 +1,2 @@\n-retries = 3\n"));
-  EXPECT_THAT(read("h"), HasSubstr("<ins>+retries = 12</ins>"));
+  EXPECT_THAT(read("h"), HasSubstr(R"(\n-retries = 3\n+retries = 12\n)"));
   EXPECT_THAT(read("j"), testing::StartsWith(R"({"format": "binsmith-diff/1")"));
   EXPECT_THAT(read("t"), Not(HasSubstr("\x1b")));
   EXPECT_THAT(run("binsmith diff a b --text - --text-color always").out, HasSubstr("\x1b[32m+retries = 12"));

@@ -1,52 +1,68 @@
+// The page's markup: the verdict and the causes, which need no script. The files under html/ draw the rest.
 #include "report/html.h"
 
 #include "base/text.h"
+#include "diff/render/html_data.h"
 #include "diff/render/outline.h"
 #include "diff/render/render.h"
+
+namespace binsmith::embedded {
+extern const std::string_view causes_style, explorer_script, explorer_style;
+}
 
 namespace binsmith::diff {
 namespace {
 
 using report::HtmlWriter;
 
-const char* class_of(Cause cause) { return is_incidental(cause) ? "mild" : "bad"; }
-
-void write_group(const Group& group, HtmlWriter& html) {
-  html.write("<h3><span class=\"{}\">{}</span>: {}</h3>\n<ul>\n", class_of(group.cause), info(group.cause).name,
-             group.heading());
-  for (const Sample& sample : group.samples()) {
-    html.write("<li><code>{}</code>{} <code class=\"faint\">{}</code>\n", sample.place, sample.others, sample.summary);
-  }
-  html.write("</ul>\n");
-  for (const std::string_view fix : group.fixes) html.write("<p><b class=\"good\">Fix:</b> {}</p>\n", fix);
+void write_verdict(const Comparison& comparison, const std::vector<Group>& groups, HtmlWriter& html) {
+  html.write("<header class=\"{}\">\n<p class=\"brand\">binsmith diff</p>\n<h1><b>{}</b> {}</h1>\n<dl>\n",
+             comparison.verdict == Verdict::different ? "substantive" : "good", verdict_word(comparison),
+             headline(comparison, groups));
+  for (const Side side : sides) html.write("<dt>{}<dd><code>{}</code>\n", label(side), comparison.root->names[side]);
+  html.write("</dl>\n</header>\n");
 }
 
-// False once the report is full.
-bool write_node(const Difference& node, HtmlWriter& html, const report::Sink& out) {
-  for (const Finding& finding : node.findings) {
-    html.write("<p><code class=\"{}\">{}</code></p>\n", finding.role == Role::root ? class_of(finding.cause) : "faint",
-               finding_text(finding));
-  }
-  bool is_whole = true;
-  if (!node.unified_diff.empty()) {
-    html.write("<pre>");
-    for (const std::string_view line : split_lines(node.unified_diff)) {
-      is_whole = line.size() < out.room() / 8;  // Escaping can make it that much longer.
-      if (!is_whole) break;
-      html.write("<{0}>{1}</{0}>", line[0] == '+' ? "ins" : line[0] == '-' ? "del" : "span", cut(line, '\n').first);
+// Examples are detail, and stop where no more than `reserved` bytes are left.
+void write_examples(const Group& group, const PageData& data, uint64_t reserved, HtmlWriter& html,
+                    const report::Sink& out) {
+  const size_t unfolded = is_incidental(group.cause) ? 1 : 2;
+  constexpr size_t most_growth = 6;  // Of a byte that is escaped.
+  const std::vector<Sample> samples = group.samples();
+  size_t shown = 0;
+  size_t places = 0;
+  html.write("<ul>\n");
+  for (; shown < samples.size(); ++shown) {
+    const auto& [place, others, summary] = samples[shown];
+    if (out.room() < reserved + (place.size() + summary.size()) * most_growth) break;
+    if (shown == unfolded)
+      html.write("</ul>\n<details><summary>{}</summary>\n<ul>\n", counted(group.finding_count - places, "more place"));
+    if (shown + 1 == samples.size() && place == "…") {
+      html.write("<li class=\"faint\">{}\n", summary);
+      continue;
     }
-    html.write("</pre>\n");
+    const std::vector<const Located*>& located = group.examples[shown].places;
+    html.write("<li><a href=\"#{}\">{}</a>{}<samp>{}</samp>\n", data.anchor_of(*located.front()),
+               elide_start(place, 52), others, elide_end(summary, 160));
+    places += located.size();
   }
-  for (const Difference& detail : node.details) {
-    is_whole = is_whole && out.room() > 4 * KiB;
-    if (!is_whole) break;
-    const bool is_open =
-        detail.kind == Difference::Kind::wrapper || detail.kind == Difference::Kind::view || node.details.size() <= 3;
-    html.write("<details {}><summary>{}</summary>\n", is_open ? "open" : "", title_of(detail));
-    is_whole = write_node(detail, html, out);
-    html.write("</details>\n");
+  html.write("</ul>\n");
+  if (shown > unfolded) html.write("</details>\n");
+}
+
+void write_causes(const std::vector<Group>& groups, const PageData& data, HtmlWriter& html, const report::Sink& out) {
+  if (groups.empty()) return;
+  html.write("<h2>Causes</h2>\n<div class=\"causes\">\n");
+  uint64_t reserved = (groups.size() + 2) * 512;
+  for (const Group& group : groups) {
+    html.write("<article class=\"{}\">\n<h3><span class=\"tag\">{}</span> {}</h3>\n", tone_of(group.cause),
+               info(group.cause).name, group.heading());
+    write_examples(group, data, reserved, html, out);
+    for (const std::string_view fix : group.fixes) html.write("<p class=\"fix\"><b>Fix</b> {}</p>\n", fix);
+    html.write("</article>\n");
+    reserved -= 512;
   }
-  return is_whole;
+  html.write("</div>\n");
 }
 
 }  // namespace
@@ -54,20 +70,22 @@ bool write_node(const Difference& node, HtmlWriter& html, const report::Sink& ou
 void render_html(const Comparison& comparison, report::Sink& out) {
   const Both<std::string>& names = comparison.root->names;
   const std::vector<Group> groups = group_by_cause(comparison.findings);
-  HtmlWriter html(out, fmt::format("{}: {} and {}", verdict_word(comparison), base_name(names.a), base_name(names.b)));
-  html.write("<h1><span class=\"{}\">{}</span>: {}</h1>\n", comparison.verdict == Verdict::different ? "bad" : "good",
-             verdict_word(comparison), headline(comparison, groups));
-  for (const Side side : sides) html.write("<p><b>{}</b> <code>{}</code></p>\n", label(side), names[side]);
-
-  if (!groups.empty()) html.write("<h2>Causes</h2>\n");
-  for (const Group& group : groups) write_group(group, html);
+  const PageData data(*comparison.root);
+  HtmlWriter html(out, fmt::format("{}: {} and {}", verdict_word(comparison), base_name(names.a), base_name(names.b)),
+                  {embedded::causes_style, embedded::explorer_script, embedded::explorer_style});
+  write_verdict(comparison, groups, html);
+  write_causes(groups, data, html, out);
   if (!comparison.consequences.empty())
-    html.write("<h3>What merely follows</h3>\n<p>{}</p>\n", brief_list(comparison.consequences));
-  if (!comparison.set_aside.empty()) html.write("<h3>Set aside</h3>\n<p>{}</p>\n", brief_list(comparison.set_aside));
+    html.write("<p class=\"also\"><b>What merely follows</b> {}</p>\n", brief_list(comparison.consequences));
+  if (!comparison.set_aside.empty())
+    html.write("<p class=\"also\"><b>Set aside</b> {}</p>\n", brief_list(comparison.set_aside));
 
-  if (comparison.verdict != Verdict::identical) html.write("<h2>Every difference</h2>\n");
-  if (!write_node(*comparison.root, html, out))
-    html.write("<p>The rest is left out (<code>--max-report-size</code>).</p>\n");
+  if (comparison.verdict != Verdict::identical) {
+    const bool has_script = html.add_script();
+    if (has_script) html.write("<noscript><p class=\"notice\">The map and the diffs need JavaScript.</p></noscript>\n");
+    if (!has_script || !data.write(html))
+      html.write("<p class=\"notice\" id=\"cut\">Some detail is left out (<code>--max-report-size</code>).</p>\n");
+  }
   html.finish();
 }
 

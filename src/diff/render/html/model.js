@@ -1,0 +1,116 @@
+// Turns the rows that html_data.cpp writes into the tree that the page shows. Members' names are split into folders,
+// functions are grouped by architecture, and a view such as "metadata" becomes one of its parent's diffs.
+
+const tones = ['substantive', 'incidental', 'consequence', 'aside'];  // The gravest first.
+const gravest = (a, b) => tones.indexOf(a) <= tones.indexOf(b) ? a : b;
+
+function addNode(parent, fields) {
+  const node = {parent, children: [], findings: [], diffs: [], sizes: [0, 0], otherName: '', ...fields};
+  parent?.children.push(node);
+  return node;
+}
+
+function groupIn(parent, kind, name) {
+  parent.groups ??= new Map();
+  if (!parent.groups.has(name)) parent.groups.set(name, addNode(parent, {kind, name}));
+  return parent.groups.get(name);
+}
+
+function addRow(parent, [, kind, name, otherName, sizeA, sizeB, , findings, change]) {
+  const fields = {kind, name, otherName, sizes: [sizeA, sizeB]};
+  fields.findings = findings.map(([cause, tone, summary]) => ({cause, tone, summary}));
+  if (!parent) {
+    fields.name = name.split('/').findLast(Boolean) ?? name;
+    fields.otherName = otherName.split('/').findLast(Boolean) ?? otherName;
+  } else if (change) {
+    const [status, architecture, ...addresses] = change;
+    Object.assign(fields, {status, architecture, addresses});
+    parent = groupIn(parent, 'functions', architecture ? `kernels for ${architecture}` : 'functions');
+  } else if (kind === 'member') {
+    // Each keeps its slash. What is past a sane depth stays in the last name.
+    const folders = name.match(/[^/]*\/(?=.)/g)?.slice(0, 32) ?? [];
+    for (const folder of folders) parent = groupIn(parent, 'folder', folder);
+    fields.name = name.slice(folders.join('').length);
+  }
+  return addNode(parent, fields);
+}
+
+// A folder's own entry in an archive, which has its time and mode, joins the folder that its files made.
+function joinFolderEntries(node) {
+  node.children = node.children.filter(child => {
+    const folder = child.kind === 'member' && child.children.length === 0 && !child.otherName &&
+                   node.groups?.get(child.name.replace(/\/?$/, '/'));
+    if (!folder) return true;
+    folder.findings = folder.findings.concat(child.findings);
+    folder.diffs = folder.diffs.concat(child.diffs);
+    child.joined = folder;
+    return false;
+  });
+}
+
+// Gives each node its tone and its weight on the map, and puts the gravest children first.
+function settle(node) {
+  if (node.groups) joinFolderEntries(node);
+  node.children.forEach(settle);
+  node.children = node.children.map(child => {
+    const [only] = child.children;
+    if (child.kind !== 'folder' || child.children.length > 1 || only.kind !== 'folder' || child.findings.length > 0) return child;
+    return Object.assign(only, {name: child.name + only.name, parent: node});
+  });
+  node.children.sort((a, b) => tones.indexOf(a.tone) - tones.indexOf(b.tone) || (b.kind === 'functions') - (a.kind === 'functions'));
+
+  const own = node.findings.map(finding => finding.tone);
+  if (node.status) own.push('substantive');
+  if (own.length === 0 && node.children.length === 0) own.push('consequence');
+  node.ownTones = [...new Set(own)];
+  node.tone = node.ownTones.reduce(gravest, node.children[0]?.tone ?? 'aside');
+
+  const causes = [...node.findings.filter(({tone}) => tone === node.tone).map(({cause}) => cause),
+                  ...node.children.flatMap(child => child.tone === node.tone ? child.causes : [])];
+  node.causes = [...new Set(causes)];
+
+  const sum = value => node.children.reduce((total, child) => total + value(child), 0);
+  if (node.kind === 'functions') node.sizes = [0, 1].map(side => sum(child => child.sizes[side]));
+  node.isFolder = node.children.some(child => ['member', 'wrapper', 'folder'].includes(child.kind));
+  // By size alone, a changed setting would vanish beside a library.
+  node.weight = node.isFolder ? sum(child => child.weight) : Math.sqrt(Math.max(...node.sizes, 16));
+}
+
+// Returns the root, and a way to find a node by the number in its link.
+function buildModel(rows) {
+  const nodes = [];
+  rows.forEach((row, number) => {
+    const [parentNumber, kind, name, , , , hasDiff] = row;
+    const parent = nodes[parentNumber];
+    const node = kind === 'view' ? parent : Object.assign(addRow(parent, row), {number});
+    if (hasDiff) node.diffs.push({number, title: kind === 'view' ? name : ''});
+    nodes.push(node);
+  });
+  settle(nodes[0]);
+  return {root: nodes[0], nodeAt: number => nodes[number]?.joined ?? nodes[number]};
+}
+
+// By the number of their node. One that the report's size limit left out is missing.
+const allDiffs = embedded('diffs');
+
+// The nodes that have every word of `query` in their path or their findings, with those above them. `open` leads to
+// the outermost matches.
+function search(root, {query, hiddenTones, diffs}) {
+  const words = query.split(/\s+/).filter(Boolean).map(word => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'i'));
+  const found = {shown: new Set(), open: new Set([root]), count: 0};
+  function visit(node, wanted, folders) {
+    const path = node === root ? '' : folders + node.name;
+    const missing = wanted.filter(word => !word.test(path) && !(node !== root && word.test(node.otherName)));
+    const mentions = word => word.test(node.status ?? '') ||
+      node.findings.some(({cause, summary}) => word.test(cause) || word.test(summary)) ||
+      (diffs && node.diffs.some(({number}) => word.test(diffs[number] ?? '')));
+    const matches = node.ownTones.some(tone => !hiddenTones.has(tone)) && missing.every(mentions);
+    if (matches) ++found.count;
+    for (const child of node.children) visit(child, missing, node.kind === 'folder' ? path : '');
+    const leadsToMatch = node.children.some(child => found.shown.has(child));
+    if (matches || leadsToMatch) found.shown.add(node);
+    if (leadsToMatch && (missing.length > 0 || (node.isFolder && (words.length > 0 || node.tone === root.tone)))) found.open.add(node);
+  }
+  visit(root, words, '');
+  return found;
+}

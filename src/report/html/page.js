@@ -1,0 +1,68 @@
+// What every page's script starts with. These files are joined into one module, so they share their names.
+
+// The only way in which elements are made. Children that are strings become text, never markup.
+function element(tag, attributes = {}, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === 'function') made.addEventListener(name, value);
+    else if (value !== undefined) made.setAttribute(name, value);
+  }
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+// Waits until the browser has read one block of data, and gives a function that parses it on first use. Reading 40 MB
+// takes seconds, and the page need not wait for a block that it does not show yet.
+async function embedded(id) {
+  // A newline follows each block. An element there proves nothing, as this script may have added it.
+  while (!(document.getElementById(id)?.nextSibling instanceof Text) && document.readyState === 'loading') {
+    await new Promise(resume => setTimeout(resume, 10));
+  }
+  let value;
+  return () => value ??= JSON.parse(document.getElementById(id).textContent);
+}
+
+const withCommas = number => number.toLocaleString('en-US');
+const counted = (count, noun) => `${withCommas(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+function byteSize(size) {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(size, 1)) / 10));
+  return power === 0 ? `${size} B` : `${(size / 1024 ** power).toFixed(1)} ${'KMGT'[power - 1]}iB`;
+}
+
+// The nodes from the root down to `node`. Every widget takes nodes with a `parent` and `children`.
+function pathTo(node) {
+  const path = [];
+  for (; node; node = node.parent) path.push(node);
+  return path.reverse();
+}
+
+// Adds items to `list` a batch at a time, and returns the button that asks for the next batch.
+function inBatches(list, items, noun, draw) {
+  const batch = 300;
+  let shown = 0;
+  const button = element('button', {class: 'more', click: showMore});
+  function showMore() {
+    list.append(...items.slice(shown, shown += batch).map(draw));
+    button.textContent = `Show more (${counted(items.length - shown, noun)} left)`;
+    button.hidden = shown >= items.length;
+  }
+  showMore();
+  return button;
+}
+
+function addThemeButton() {
+  const root = document.documentElement;
+  const system = matchMedia('(prefers-color-scheme: dark)');
+  const isDark = () => root.dataset.theme ? root.dataset.theme === 'dark' : system.matches;
+  const relabel = () => button.textContent = isDark() ? 'Light theme' : 'Dark theme';
+  const button = element('button', {id: 'theme', click() {
+    root.dataset.theme = isDark() ? 'light' : 'dark';
+    relabel();
+  }});
+  system.addEventListener('change', relabel);
+  relabel();
+  document.body.prepend(button);
+}
+
+addThemeButton();
