@@ -5,6 +5,16 @@
 #include "base/error.h"
 
 namespace binsmith::elf {
+namespace {
+
+// A relocatable cubin has types of its own for global, local, shared and reserved memory that starts out empty.
+bool takes_no_room(uint16_t machine, uint32_t type) {
+  const uint32_t own = type - SHT_LOPROC;
+  return type == SHT_NOBITS || type == SHT_NULL ||
+         (machine == EM_CUDA && (own == 7 || own == 9 || own == 10 || own == 21));
+}
+
+}  // namespace
 
 bool is_elf(Bytes bytes) { return bytes.starts_with(ELFMAG); }
 
@@ -77,7 +87,7 @@ void File::read_sections(Table table, Table& segments) {
   for (uint32_t index = 0; index < table.count; ++index) {
     Section& section = sections_.emplace_back(read_section(in, name_offsets[index]));
     section.index = index;
-    if (section.type == SHT_NOBITS || section.type == SHT_NULL || section.size == 0) continue;
+    if (takes_no_room(header_.machine, section.type) || section.size == 0) continue;
     section.bytes = reader(bytes_, "ELF section").seek(section.offset).take(section.size, "its content");
     // A cubin's sections share bytes, but not without bound: work on a file must stay in proportion to its size.
     if ((total += section.size) / 4 > bytes_.size()) in.fail("the sections overlap");
