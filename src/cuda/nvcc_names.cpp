@@ -3,6 +3,7 @@
 #include "cuda/nvcc_names.h"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 
 #include "base/text.h"
@@ -90,6 +91,13 @@ std::vector<ModuleId> find_ids(Bytes text) {
   return ids;
 }
 
+// Bytes::find would stop at every "t".
+size_t find_temp_prefix(Bytes text, size_t from) {
+  if (text.size() - from < temp_prefix.size()) return Bytes::npos;
+  const void* found = memmem(text.data() + from, text.size() - from, temp_prefix.data(), temp_prefix.size());
+  return found == nullptr ? Bytes::npos : static_cast<size_t>(static_cast<const char*>(found) - text.data());
+}
+
 struct Replacement {
   Bytes old;
   std::string text;
@@ -133,7 +141,7 @@ std::optional<Replacement> stub_length(Bytes text, size_t done, const std::vecto
 std::vector<Bytes> temp_names(Bytes text) {
   constexpr size_t pid_end = temp_prefix.size() + hash_size;
   std::vector<Bytes> names;
-  for (size_t at = text.find(temp_prefix); at != Bytes::npos; at = text.find(temp_prefix, at + 1)) {
+  for (size_t at = find_temp_prefix(text, 0); at != Bytes::npos; at = find_temp_prefix(text, at + 1)) {
     const Bytes name = text.substr(at, pid_end + 1 + hash_size);
     if (starts_with_hash(name.substr(temp_prefix.size() - 1)) && starts_with_hash(name.substr(pid_end)))
       names.push_back(name);
@@ -173,6 +181,10 @@ std::string without_random_names(Bytes text) {
   return replaced(text, replacements);
 }
 
-std::string without_nvcc_names(Bytes text) { return without_temp_names(without_random_names(text)); }
+std::string without_nvcc_names(Bytes text) {
+  std::string result = without_random_names(text);
+  if (find_temp_prefix(result, 0) != Bytes::npos) result = without_temp_names(result);
+  return result;
+}
 
 }  // namespace binsmith::cuda

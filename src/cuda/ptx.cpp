@@ -27,9 +27,10 @@ std::optional<PtxFunction> read_heading(Bytes line) {
 
 size_t closing_brace(Bytes text, size_t opening) {
   size_t depth = 0;
-  for (size_t at = opening; at < text.size(); ++at) {
-    if (text[at] == '{') ++depth;
-    if (text[at] == '}' && --depth == 0) return at;
+  size_t next_opening = opening;
+  for (size_t at = text.find('}', opening); at != Bytes::npos; at = text.find('}', at + 1)) {
+    for (; next_opening < at; next_opening = text.find('{', next_opening + 1)) ++depth;
+    if (--depth == 0) return at;
   }
   return text.size();
 }

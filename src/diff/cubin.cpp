@@ -109,6 +109,11 @@ std::string section_diff(const Scope& scope, Both<const Section*> pair) {
 
 void compare_function(const Scope& scope, const Both<Cubin>& cubins, Both<std::optional<size_t>> pair,
                       DeviceComparison& out) {
+  const auto code = [&](Side side) { return cubins[side].functions[*pair[side]].sections.front()->bytes; };
+  if (!scope.options().wants_detail && (!pair.a || !pair.b || code(Side::a) != code(Side::b))) {
+    out.add_change(pair);
+    return;
+  }
   SectionPairs sections;
   for (const Side side : sides) {
     if (!pair[side]) continue;

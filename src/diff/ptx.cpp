@@ -34,18 +34,16 @@ Banner read_banner(Bytes text) {
 }
 
 // Labels and stack frames carry their function's number, which changes when another is put before it.
-std::string without_function_number(Bytes text) {
-  std::string result(text);
-  for (const Bytes prefix : {"$L__BB", "__local_depot"}) {
-    const std::string before = std::exchange(result, {});
-    Bytes rest = before;
-    for (size_t at = rest.find(prefix); at != Bytes::npos; at = rest.find(prefix)) {
-      result += rest.substr(0, at + prefix.size());
-      rest = clamped(rest, rest.find_first_not_of("0123456789", at + prefix.size()));
-    }
-    result += rest;
+bool same_but_for_number(Both<Bytes> bodies) {
+  constexpr Bytes digits = "0123456789";
+  while (true) {
+    const size_t same = common_prefix(bodies.a, bodies.b);
+    if (same == bodies.a.size() && same == bodies.b.size()) return true;
+    Bytes before = bodies.a.substr(0, same);
+    before = before.substr(0, before.find_last_not_of(digits) + 1);
+    if (!before.ends_with("$L__BB") && !before.ends_with("__local_depot")) return false;
+    bodies = bodies.map([&](Bytes body) { return clamped(body, body.find_first_not_of(digits, same)); });
   }
-  return result;
 }
 
 std::string outside_functions(Bytes text, const std::vector<cuda::PtxFunction>& functions) {
@@ -91,7 +89,7 @@ void compare_ptx_code(const Scope& scope, Both<Bytes> payloads, DeviceComparison
   for (const Both<std::optional<size_t>> pair : out.paired_functions()) {
     scope.clock().check_time();
     const Both<Bytes> bodies = for_both([&](Side side) { return pair[side] ? functions[side][*pair[side]].text : ""; });
-    if (bodies.same() || bodies.map(without_function_number).same()) continue;
+    if (same_but_for_number(bodies)) continue;
     out.add_change(pair).unified_diff = unified_diff(scope, bodies);
   }
   if (!has_both) return;
