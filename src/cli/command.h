@@ -26,5 +26,6 @@ struct Command {
 };
 
 Command diff_command();
+Command inspect_command();
 
 }  // namespace binsmith::cli

@@ -44,7 +44,7 @@ void add_option(CLI::App& parser, const Option& option) {
 }
 
 int parse_and_run(int argc, char** argv) {
-  const std::vector<Command> commands = {diff_command()};
+  const std::vector<Command> commands = {diff_command(), inspect_command()};
   CLI::App app("Tools for people who build and ship native Linux code.", "binsmith");
   app.set_version_flag("--version", "binsmith " BINSMITH_VERSION);
   app.require_subcommand(0, 1);

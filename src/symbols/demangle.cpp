@@ -55,7 +55,21 @@ class WeighingAllocator {
   std::pmr::monotonic_buffer_resource memory_{4096};
 };
 
-using Parser = itanium::ManglingParser<WeighingAllocator>;
+struct Parser : itanium::AbstractManglingParser<Parser, WeighingAllocator> {
+  using AbstractManglingParser::AbstractManglingParser;
+
+  // GCC still makes aliases that open a pack with I, as it did before the ABI chose J.
+  itanium::Node* parseTemplateArg() {
+    if (!consumeIf('I')) return AbstractManglingParser::parseTemplateArg();
+    const size_t first = Names.size();
+    while (!consumeIf('E')) {
+      itanium::Node* argument = parseTemplateArg();
+      if (argument == nullptr) return nullptr;
+      Names.push_back(argument);
+    }
+    return make<itanium::TemplateArgumentPack>(popTrailingNodeArray(first));
+  }
+};
 
 // Takes over what a demangler returned.
 std::string adopt(char* text) {

@@ -1,0 +1,125 @@
+#include <unistd.h>
+
+#include "base/parallel.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/values.h"
+#include "inspect/disassembly.h"
+#include "inspect/render.h"
+
+namespace binsmith::cli {
+namespace {
+
+using Text = const std::string&;
+
+struct Settings {
+  std::string path;
+  bool lists_functions = false;
+  std::optional<std::string> function;
+  std::optional<std::string> json;
+  std::optional<std::string> dot;
+  std::vector<std::string> debug_roots;
+  unsigned threads = 0;
+};
+
+constexpr std::string_view footer = R"(Exit status:
+  0  the whole file was read
+  2  trouble. If only a part of the file is damaged, the rest is still reported
+
+Examples:
+  binsmith inspect libz.so                          what it is, what it needs, where its size goes
+  binsmith inspect libz.so --functions | sort -nk2  every function, by size
+  binsmith inspect libz.so --function inflate       a disassembly with names and source lines
+  binsmith inspect app --function 0x11e0 --dot - | dot -Tsvg >graph.svg
+  binsmith inspect app --json - | jq -r .versions.glibc)";
+
+std::vector<Option> options_for(Settings& s) {
+  return {
+      {"FILE", "", "", "An ELF executable, shared library or object file", [&s](Text path) { s.path = path; }},
+
+      {"--functions", "", "Reports", "List every function", [&s](Text) { s.lists_functions = true; }},
+      {"--function", "NAME", "Reports", "Disassemble one: a demangled or mangled name, or 0xADDRESS",
+       [&s](Text name) {
+         if (s.function) throw Error("name one function at a time");
+         s.function = name;
+       }},
+      {"--dot", "FILE", "Reports", "That function's graph, for Graphviz. FILE may be - for standard output",
+       [&s](Text path) { s.dot = path; }},
+      {"--json", "FILE", "Reports", "The overview and every function, as JSON", [&s](Text path) { s.json = path; }},
+
+      {"--debug-dir", "FOLDER", "Reading", "Look for debug files here, before /usr/lib/debug. May be repeated",
+       [&s](Text folder) { s.debug_roots.push_back(folder); }},
+      {"-j,--jobs", "N", "Reading", "Threads to use (one for each core)",
+       [&s](Text count) { s.threads = static_cast<unsigned>(read_count(count, 1, 1024)); }},
+  };
+}
+
+void check(const Settings& settings) {
+  if (settings.dot && !settings.function) throw Error("--dot needs --function, to say whose graph to draw");
+  if (settings.lists_functions && settings.function) throw Error("choose one of --functions and --function");
+  for (const auto& path : {settings.json, settings.dot}) {
+    if (path == "") throw Error("a report needs a file name, or - for standard output");
+    if (path && path != "-" && exists_within(*path, settings.path))
+      throw Error("the report {} would overwrite the input", *path);
+  }
+  if (settings.json && settings.dot && is_same_path(*settings.json, *settings.dot))
+    throw Error("two reports would be written to {}", *settings.json);
+}
+
+template <typename Render>
+void write_report(std::optional<OutputFile>& file, Render render) {
+  if (!file) return;
+  try {
+    report::Sink out(*file);
+    render(out);
+    file->commit();
+  } catch (const ClosedPipe&) {  // NOLINT(bugprone-empty-catch): the other reports and the status still count.
+  }
+}
+
+int run_inspect(Settings& settings) {
+  check(settings);
+  settings.debug_roots.emplace_back("/usr/lib/debug");
+
+  // Outputs are opened first, so that a bad path costs no time.
+  std::optional<OutputFile> json, dot, text;
+  if (settings.json) json.emplace(*settings.json);
+  if (settings.dot) dot.emplace(*settings.dot);
+  if (!(json && json->is_standard_output()) && !(dot && dot->is_standard_output())) text.emplace("-");
+
+  std::optional<inspect::Input> input;
+  std::optional<listing::Listing> listing;
+  inspect::Overview overview;
+  with_threads(settings.threads, [&] {
+    input.emplace(settings.path, settings.debug_roots);
+    if (settings.function) listing = disassemble(*input, *settings.function);
+    if (json || !listing) overview = overview_of(*input, isatty(STDERR_FILENO) != 0);
+  });
+
+  write_report(json, [&](report::Sink& out) { render_json(overview, listing, out); });
+  write_report(dot, [&](report::Sink& out) { inspect::render_dot(*listing, out); });
+  write_report(text, [&](report::Sink& out) {
+    report::Terminal terminal;
+    if (text->is_terminal()) terminal = {report::colour_is_welcome(), report::terminal_width()};
+    if (listing) {
+      inspect::render_listing(*listing, terminal, out);
+    } else if (settings.lists_functions) {
+      render_functions(overview, terminal, out);
+    } else {
+      render_overview(overview, terminal, out);
+    }
+  });
+  if (!input->problems().empty()) throw Error("{}: {}", settings.path, some_of(input->problems()));
+  return 0;
+}
+
+}  // namespace
+
+Command inspect_command() {
+  auto settings = std::make_shared<Settings>();
+  return {"inspect", "What is in this binary?", options_for(*settings), std::string(footer),
+          [settings] { return run_inspect(*settings); }};
+}
+
+}  // namespace binsmith::cli

@@ -1,0 +1,85 @@
+#include "symbols/debug_file.h"
+
+#include <libdeflate.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/text.h"
+#include "elf/tables.h"
+
+namespace binsmith::symbols {
+namespace {
+
+template <typename Test>
+std::optional<DebugFile> open_if(const std::string& path, Test is_wanted) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return {};  // Opening a pipe would block.
+  try {
+    Budget budget;
+    const Blob content = read_file(path, budget);
+    DebugFile found{path, content, elf::File(content.bytes())};
+    if (is_wanted(found.file)) return found;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): what cannot be read cannot be verified.
+  }
+  return {};
+}
+
+std::optional<DebugFile> by_build_id(const elf::File& file, std::span<const std::string> roots) {
+  const Bytes id = build_id_of(file);
+  if (id.size() < 2) return {};
+  for (const std::string& root : roots) {
+    const std::string path =
+        fmt::format("{}/.build-id/{}/{}.debug", root, to_hex(id.substr(0, 1)), to_hex(id.substr(1)));
+    if (auto found = open_if(path, [&](const elf::File& other) { return build_id_of(other) == id; })) return found;
+  }
+  return {};
+}
+
+std::optional<DebugFile> by_link(const elf::File& file, const std::string& path, std::span<const std::string> roots) {
+  const elf::Section* link = file.find(".gnu_debuglink");
+  if (link == nullptr || link->bytes.empty()) return {};
+  Reader in = file.reader(link->bytes, ".gnu_debuglink");
+  const std::string_view name = base_name(in.c_string());  // The input does not get to choose the folder.
+  in.align(4);
+  const uint32_t checksum = in.u32();
+
+  std::error_code error;
+  const std::string folder = std::filesystem::canonical(path, error).parent_path();
+  if (error) return {};
+  std::vector<std::string> folders = {folder, folder + "/.debug"};
+  for (const std::string& root : roots) folders.insert(folders.end(), {root + folder, root});
+
+  const auto has_checksum = [&](const elf::File& other) {
+    return libdeflate_crc32(0, other.bytes().data(), other.bytes().size()) == checksum;
+  };
+  for (const std::string& candidate : folders) {
+    if (auto found = open_if(fmt::format("{}/{}", candidate, name), has_checksum)) return found;
+  }
+  return {};
+}
+
+}  // namespace
+
+Bytes build_id_of(const elf::File& file) {
+  for (const elf::Section& section : file.sections()) {
+    if (section.type != SHT_NOTE || !section.is_loaded()) continue;
+    for (const elf::Note& note : read_notes(file, section)) {
+      if (note.is_build_id()) return note.payload;
+    }
+  }
+  return {};
+}
+
+bool has_debug_information(const elf::File& file) {
+  return file.find(".debug_info") != nullptr || file.find(".zdebug_info") != nullptr;
+}
+
+std::optional<DebugFile> find_debug_file(const elf::File& file, const std::string& path,
+                                         std::span<const std::string> roots) {
+  auto found = by_build_id(file, roots);
+  return found ? std::move(found) : by_link(file, path, roots);
+}
+
+}  // namespace binsmith::symbols
