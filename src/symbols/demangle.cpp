@@ -69,6 +69,11 @@ struct Parser : itanium::AbstractManglingParser<Parser, WeighingAllocator> {
     }
     return make<itanium::TemplateArgumentPack>(popTrailingNodeArray(first));
   }
+
+  // GCC writes the scope in `std::is_same<A, B>::value` as a type, which the ABI does not provide for.
+  itanium::Node* parseUnresolvedType() {
+    return look() == 'S' && look(1) == 't' ? parseType() : AbstractManglingParser::parseUnresolvedType();
+  }
 };
 
 // Takes over what a demangler returned.

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "symbols/compile_units.h"
 #include "symbols/debug_section.h"
-#include "symbols/line_header.h"
+#include "symbols/dwarf_checks.h"
 #include "symbols/line_tables.h"
 
 namespace binsmith::symbols {
@@ -23,6 +23,7 @@ class Sections : public llvm::DWARFObject {
     info_ = load("info");
     if (info_.Data.empty()) return;
     abbreviations_ = load("abbrev");
+    check_units(file.reader(info_.Data, ".debug_info"), file.reader(abbreviations_.Data, ".debug_abbrev"));
     strings_ = load("str");
     string_offsets_ = load("str_offsets");
     line_strings_ = load("line_str");
