@@ -226,14 +226,20 @@ class BodyBuilder {
     return !pending_.empty();
   }
 
+  // Much data decodes as a trap. A real one is followed by padding, or by the jump that closes a loop around it.
+  bool may_follow_trap(const Part& part, size_t offset, size_t end) const {
+    const Bytes rest = part.bytes.substr(offset, end - offset);
+    if (isa_.padding_size(rest) == rest.size()) return true;
+    const std::optional<Instruction> next = isa_.decode(rest, part.extent.begin + offset);
+    return next && next->flow == Flow::jump && next->target < next->address && part.extent.contains(next->target);
+  }
+
   // Whether the unreached bytes from `offset` are a run of instructions that ends as code does.
   bool looks_like_code(const Part& part, size_t offset, size_t end) const {
     if ((part.marks[offset] & pointed_to) != 0 && !has_unknown_jump_) return false;
     while (const auto instruction = isa_.decode(part.bytes.substr(offset, end - offset), part.extent.begin + offset)) {
       offset += instruction->size;
-      if (!instruction->falls_through())
-        return instruction->flow != Flow::stop ||
-               offset + isa_.padding_size(part.bytes.substr(offset, end - offset)) == end;
+      if (!instruction->falls_through()) return instruction->flow != Flow::stop || may_follow_trap(part, offset, end);
       if (offset == end)
         return end < part.marks.size() ? (part.marks[end] & start) != 0 : instruction->flow != Flow::next;
     }

@@ -68,6 +68,12 @@ void survey_all(const Image& image, const isa::Isa& isa, Pieces& pieces) {
 std::vector<Address> entry_points(const Image& image, const Pieces& pieces) {
   std::vector<Address> entries = {image.file().header().entry};
   for (const Piece& piece : pieces) entries.insert(entries.end(), piece.entries.begin(), piece.entries.end());
+  for (const Piece& piece : pieces) {
+    // A jump to code that nothing declares, such as a linker's veneer.
+    for (const Piece::Exit& exit : piece.exits) {
+      if (exit.target != piece.extent.end && piece_at(pieces, exit.target) == none) entries.push_back(exit.target);
+    }
+  }
   for (const Relocation& relocation : image.relocations()) {
     if (relocation.target && !image.is_object()) entries.push_back(*relocation.target);
   }
@@ -75,6 +81,7 @@ std::vector<Address> entry_points(const Image& image, const Pieces& pieces) {
     if (names_a_function(symbol) || !symbol.is_local) entries.push_back(symbol.address);
   }
   for (const Region& region : image.regions()) {
+    if (region.section->name == ".init" || region.section->name == ".fini") entries.push_back(region.extent.begin);
     if (region.section->type != SHT_INIT_ARRAY && region.section->type != SHT_FINI_ARRAY) continue;
     for (size_t offset = 0; offset < region.bytes.size(); offset += 8)
       entries.push_back(image.pointer_at(region.extent.begin + offset).value_or(0));
@@ -90,6 +97,21 @@ std::vector<Address> entry_points(const Image& image, const Pieces& pieces) {
   });
   std::ranges::sort(entries);
   return entries;
+}
+
+// In glibc's x86-64 assembly, some unwind entries start in the padding before their function. On AArch64, a nop there
+// is the function's own, kept for a landing mark.
+void trim_padding(const Image& image, const isa::Isa& isa, Pieces& pieces, std::span<const Address> entries) {
+  if (isa.alignment() != 1) return;
+  for (Piece& piece : pieces) {
+    const Address start = start_of(piece);
+    const uint64_t padding = -start % 16;
+    if (padding == 0 || padding >= piece.extent.size() || !piece.symbol.empty()) continue;
+    const elf::FrameRecord* frame = image.frame_for(start);
+    if (frame != nullptr && frame->handler.target == 0 && !std::ranges::binary_search(entries, start) &&
+        isa.padding_size(image.bytes_from(start).substr(0, padding)) == padding)
+      piece.extent.begin += padding;
+  }
 }
 
 Pieces carve_gaps(const Image& image, const isa::Isa& isa, const Pieces& pieces, std::span<const Address> entries) {
@@ -157,9 +179,12 @@ std::vector<uint32_t> find_owners(const Image& image, const Pieces& pieces, std:
       owners[at] = from != none && !from_several ? from : by_name.contains(name) ? by_name[name] : none;
     } else if (piece.symbol.empty() && from != none && !from_several &&
                !std::ranges::binary_search(entries, start_of(piece))) {
-      // Cold code has a section of its own, so it is never its function's neighbour.
+      // Cold code has a section of its own, so it is seldom its function's neighbour. Compilers call a function that
+      // never returns, and do not jump to it.
+      const bool is_dead_end = !piece.may_return && piece.exits.empty();
       const elf::FrameRecord* frame = image.frame_for(start_of(piece));
-      if (frame != nullptr && (frame->starts_within_frame() || (as_no_call_would && at + 1 < from))) owners[at] = from;
+      if (frame != nullptr && (frame->starts_within_frame() || is_dead_end || (as_no_call_would && at + 1 < from)))
+        owners[at] = from;
     }
   }
   // A cold part jumps back, which can make its function look like a part of it.
@@ -204,6 +229,7 @@ std::vector<Function> find_functions(const Image& image, const isa::Isa& isa) {
   Pieces pieces = declared_pieces(image, isa);
   survey_all(image, isa, pieces);
   std::vector<Address> entries = entry_points(image, pieces);
+  trim_padding(image, isa, pieces, entries);
   add_undeclared(image, isa, pieces, entries);
   const std::vector<uint32_t> owners = find_owners(image, pieces, entries);
   const std::vector<bool> returns = find_returning(pieces, owners);
