@@ -1,4 +1,6 @@
 // What the real nvcc writes. It takes seconds a file, so the finer points are tested in tests/cuda.
+#include <fmt/core.h>
+
 #include "support/workspace.h"
 
 namespace binsmith::test {
@@ -20,8 +22,10 @@ class Cuda : public Workspace {
 
   Report diff_libraries(const std::string& both, const std::string& only_a = "", const std::string& only_b = "") const {
     for (const auto& [name, flags] : {std::pair("a", only_a), std::pair("b", only_b)}) {
-      sh("nvcc -c -arch=sm_80 -Xcompiler -fPIC -o device.o " + both + " " + flags +
-         "\ngcc -shared -Wl,--build-id device.o -o " + name);
+      sh(
+          fmt::format("nvcc -c -arch=sm_80 -Xcompiler -fPIC -o device.o {} {}\n"
+                      "gcc -shared -Wl,--build-id device.o -o {}",
+                      both, flags, name));
     }
     return diff("a b");
   }
@@ -47,7 +51,7 @@ TEST_F(Cuda, RandomNamesAreIncidental) {
 }
 
 TEST_F(Cuda, ARandomNameOfAnotherLengthIsIncidentalInABareFatBinary) {
-  sh("build() { nvcc --fatbin -arch=sm_90 -rdc=true -lineinfo --objdir-as-tempdir hidden.cu \"$@\"; }\n"
+  sh("build() { nvcc --fatbin -arch=sm_90 -rdc=true --objdir-as-tempdir hidden.cu \"$@\"; }\n"
      "build -o out.fatbin; mv out.fatbin a; build --frandom-seed=1 -o out.fatbin; mv out.fatbin b");
   EXPECT_TRUE(is_equivalent(diff("a b"), {"nvcc-random-name"}, "_GLOBAL__N_"));
 }
