@@ -90,7 +90,8 @@ void File::read_sections(Table table, Table& segments) {
     if (takes_no_room(header_.machine, section.type) || section.size == 0) continue;
     section.bytes = reader(bytes_, "ELF section").seek(section.offset).take(section.size, "its content");
     // A cubin's sections share bytes, but not without bound: work on a file must stay in proportion to its size.
-    if ((total += section.size) / 4 > bytes_.size()) in.fail("the sections overlap");
+    total += section.size;
+    if (total / 4 > bytes_.size()) in.fail("the sections overlap");
   }
   if (names_index_ == SHN_UNDEF) return;
   const Section& names = section(names_index_);
