@@ -46,6 +46,8 @@ void append_row(std::string& out, size_t offset, Bytes row) {
   out += fmt::format("{:08x}: {}\n", offset, line);
 }
 
+}  // namespace
+
 std::string describe_bytes(Both<Bytes> bytes) {
   const size_t first = common_prefix(bytes.a, bytes.b);
   if (bytes.a.size() != bytes.b.size()) {
@@ -62,8 +64,6 @@ std::string describe_bytes(Both<Bytes> bytes) {
   return fmt::format("{} of {} changed, the first at offset {:#x}", with_commas(count), counted(bytes.a.size(), "byte"),
                      first);
 }
-
-}  // namespace
 
 std::string hex_diff(const Scope& scope, Both<Bytes> bytes) {
   const Options& options = scope.options();

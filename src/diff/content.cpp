@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "diff/containers.h"
+#include "diff/fatbin.h"
 #include "diff/leaves.h"
 #include "diff/properties.h"
 #include "elf/file.h"
@@ -115,6 +116,10 @@ void dispatch(const Scope& scope, Both<Item*> items, Difference& out) {
   const Both<Bytes> bytes = items.map(&Item::bytes);
   if (bytes.all(elf::is_elf)) {
     if (!scope.is_cut) compare_structured(scope, bytes, out, [&] { compare_elf(scope, items.map(&Item::blob), out); });
+    return;
+  }
+  if (bytes.all(is_fatbin)) {
+    if (!scope.is_cut) compare_structured(scope, bytes, out, [&] { compare_fatbins(scope, bytes, out); });
     return;
   }
   if (bytes.all(is_pyc)) {

@@ -11,6 +11,9 @@ void compare_text(const Scope& scope, Both<Bytes> texts, Difference& out);
 // A change that no proof explains is blamed on `cause`.
 void compare_bytes(const Scope& scope, Both<Bytes> bytes, Cause cause, Difference& out);
 
+// How many differ, and where.
+std::string describe_bytes(Both<Bytes> bytes);
+
 // Empty unless the options ask for detail.
 std::string hex_diff(const Scope& scope, Both<Bytes> bytes);
 

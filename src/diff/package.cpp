@@ -5,6 +5,7 @@
 #include "archive/deb822.h"
 #include "base/text.h"
 #include "diff/image.h"
+#include "diff/proofs.h"
 
 namespace binsmith::diff {
 namespace {
@@ -45,17 +46,6 @@ void open_parts(const Container& container, const Member* records, const Member*
     if (part.member != nullptr) package.roles[part.member] = part.role;
     if (part.item) package.opened[part.member] = std::move(part.item);
   }
-}
-
-// A path that two builds do not share is evidence only if it is not one that an installed program would use.
-bool could_be_build_path(std::string_view path) {
-  constexpr std::array installed = {"bin",  "boot", "dev",  "etc", "lib", "lib32", "lib64", "opt",
-                                    "proc", "run",  "sbin", "srv", "sys", "usr",   "var"};
-  const std::vector<std::string_view> folders = split(path, "/");
-  if (!path.starts_with('/') || folders.size() < 2 || contains(path, "..")) return false;
-  return std::ranges::find(installed, folders[0]) == installed.end() ||
-         std::ranges::any_of(std::array{"build", "bld", "/src/", "/tmp/", "/workspace/"},
-                             [&](const char* sign) { return contains(path, sign); });
 }
 
 // conda builds into a padded prefix, records it, and replaces it when installing. The folder above it holds the

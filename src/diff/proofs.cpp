@@ -2,7 +2,10 @@
 
 #include <re2/re2.h>
 
+#include <array>
+
 #include "base/text.h"
+#include "cuda/nvcc_names.h"
 
 namespace binsmith::diff {
 namespace {
@@ -23,6 +26,12 @@ const RE2& timestamp_pattern() {
   return pattern;
 }
 
+bool is_condition(Bytes words) {
+  static const RE2 condition(R"((?i)expir|until|valid|deadline|cutoff|\b(?:where|if|when|unless|before|after|since)\b)",
+                             RE2::Latin1);
+  return RE2::PartialMatch(words, condition);
+}
+
 // A licence's expiry and a row of data are valid times too. So the words right before it must say that something was
 // made then, or the time must be all of a comment; and nothing near it may make it a condition.
 bool says_when_made(Bytes before, Bytes after) {
@@ -32,14 +41,11 @@ bool says_when_made(Bytes before, Bytes after) {
       R"(|(?:buil[dt]|compile|compilation|generated|generation|creation)[ _.-]?(?:date|time|datetime|timestamp|stamp|at|on))"
       R"(_*["']?\s*[:=]?\s*["']?$)",
       RE2::Latin1);
-  static const RE2 condition(R"((?i)expir|until|valid|deadline|cutoff|\b(?:where|if|when|unless|before|after|since)\b)",
-                             RE2::Latin1);
   static const RE2 comment_start(R"(\s*(?:#+|//+|/\*+|<!--)\s*)", RE2::Latin1);
   constexpr size_t near = 120;
   const Bytes words = before.substr(before.size() - std::min(before.size(), near));
   if (RE2::FullMatch(before, comment_start)) return trim(after, "*/-> \t\r\n").empty();
-  return RE2::PartialMatch(words, making) && !RE2::PartialMatch(words, condition) &&
-         !RE2::PartialMatch(after.substr(0, near), condition);
+  return RE2::PartialMatch(words, making) && !is_condition(words) && !is_condition(after.substr(0, near));
 }
 
 std::optional<Proof> prove_timestamps(Both<Bytes> lines) {
@@ -79,7 +85,62 @@ std::vector<Proof> rewrite_build_paths(const Scope& scope, std::string& a, Bytes
   return proofs;
 }
 
+// Whether only the folders before one source file's name differ, as in __FILE__.
+bool differ_before_source_name(Both<Bytes> strings) {
+  static const RE2 source(
+      R"(.+\.(?:[chyl]|cc|hh|[ch](?:pp|xx|\+\+)|in[lc]|[it]pp|tcc|cuh?|rs|[fF](?:90|95|03)?|S|pyx))", RE2::Latin1);
+  constexpr std::string_view separators = " \t\n:;,'\"()[]<>=";
+  const size_t head = common_prefix(strings.a, strings.b);
+  const size_t start = strings.a.substr(0, head).find_last_of(separators) + 1;
+  const auto paths =
+      strings.map([&](Bytes text) { return text.substr(start, text.find_first_of(separators, start) - start); });
+  return strings.a.substr(start + paths.a.size()) == strings.b.substr(start + paths.b.size()) &&
+         paths.map(base_name).same() && !paths.a.starts_with("//") && RE2::FullMatch(base_name(paths.a), source);
+}
+
+// With __DATE__, __TIME__ and any date that has a time to the second replaced. A time alone must be the whole string.
+std::string without_build_times(Bytes text) {
+  static const RE2 date(
+      R"((?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) (?: [1-9]|[12]\d|3[01]) (?:19|20)\d\d\b)", RE2::Latin1);
+  static const RE2 time(R"(\b(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\b)", RE2::Latin1);
+  std::string plain(text);
+  if (is_condition(text)) return plain;
+  RE2::GlobalReplace(&plain, timestamp_pattern(), Bytes("\0", 1));
+  if (RE2::GlobalReplace(&plain, date, Bytes("\0d", 2)) > 0 || RE2::FullMatch(plain, time))
+    RE2::GlobalReplace(&plain, time, Bytes("\0t", 2));
+  return plain;
+}
+
+bool prove_string(const Scope& scope, Both<Bytes> strings, std::vector<Proof>& proofs) {
+  const Both<std::string> original{std::string(strings.a), std::string(strings.b)};
+  if (const std::vector<Proof> paths = prove_build_paths(scope, strings);
+      !paths.empty() || differ_before_source_name(strings)) {
+    proofs.push_back(paths.empty() ? Proof{Cause::build_path, original} : paths.front());
+    return true;
+  }
+  using Normaliser = std::pair<Cause, std::string (*)(Bytes)>;
+  constexpr auto normalisers = std::to_array<Normaliser>({{Cause::nvcc_temp_name, cuda::without_temp_names},
+                                                          {Cause::nvcc_random_name, cuda::without_random_names},
+                                                          {Cause::embedded_timestamp, without_build_times}});
+  for (const auto& [cause, normalise] : normalisers) {
+    if (!strings.map(normalise).same()) continue;
+    proofs.push_back({cause, original});
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+bool could_be_build_path(std::string_view path) {
+  constexpr std::array installed = {"bin",  "boot", "dev",  "etc", "lib", "lib32", "lib64", "opt",
+                                    "proc", "run",  "sbin", "srv", "sys", "usr",   "var"};
+  const std::vector<std::string_view> folders = split(path, "/");
+  if (!path.starts_with('/') || folders.size() < 2 || contains(path, "..")) return false;
+  return std::ranges::find(installed, folders[0]) == installed.end() ||
+         std::ranges::any_of(std::array{"build", "bld", "/src/", "/tmp/", "/workspace/"},
+                             [&](const char* sign) { return contains(path, sign); });
+}
 
 std::vector<Proof> prove_build_paths(const Scope& scope, Both<Bytes> texts) {
   // Walks both from one difference to the next, so that a large file is neither copied nor searched.
@@ -109,6 +170,27 @@ std::vector<Proof> prove_line(const Scope& scope, Both<Bytes> lines) {
   std::optional<Proof> time = prove_timestamps({rewritten, lines.b});
   if (!time) return {};
   proofs.push_back(std::move(*time));
+  return proofs;
+}
+
+std::vector<Proof> prove_strings(const Scope& scope, Both<Bytes> bytes) {
+  constexpr size_t most_padding = 64;
+  std::vector<Proof> proofs;
+  while (!bytes.same()) {
+    const size_t start = bytes.a.substr(0, common_prefix(bytes.a, bytes.b)).rfind('\0') + 1;
+    const Both<Bytes> strings = bytes.map([&](Bytes side) { return until_nul(side.substr(start)); });
+    if (strings.same() || !prove_string(scope, strings, proofs)) return {};
+    Both<size_t> zeros{};
+    for (const Side side : sides) {
+      bytes[side].remove_prefix(start + strings[side].size());
+      zeros[side] = std::min(bytes[side].find_first_not_of('\0'), bytes[side].size());
+    }
+    // After a string of another length, what follows is aligned anew, or its array has more or less room to spare.
+    if (strings.a.size() == strings.b.size()) continue;
+    if (std::max(zeros.a, zeros.b) > most_padding && zeros.a + strings.a.size() != zeros.b + strings.b.size())
+      return {};
+    for (const Side side : sides) bytes[side].remove_prefix(zeros[side]);
+  }
   return proofs;
 }
 

@@ -14,11 +14,18 @@ struct Proof {
   Both<std::string> values;
 };
 
+// A path that two builds do not share is evidence only if it is not one that an installed program would use.
+bool could_be_build_path(std::string_view path);
+
 // Empty unless the two differ only in the scope's build paths. They may be binary.
 std::vector<Proof> prove_build_paths(const Scope& scope, Both<Bytes> texts);
 
 // Empty unless two lines of text differ only in those and in the time of the build.
 std::vector<Proof> prove_line(const Scope& scope, Both<Bytes> lines);
+
+// Empty unless two runs of NUL-terminated strings, as in a program, differ only in build paths, the compiler's date and
+// time, and nvcc's names.
+std::vector<Proof> prove_strings(const Scope& scope, Both<Bytes> bytes);
 
 // Adds a finding for each cause among `proofs`, with the first values seen. Returns whether there was any.
 bool add_proofs(const std::vector<Proof>& proofs, Difference& out);

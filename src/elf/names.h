@@ -12,8 +12,8 @@ std::string segment_type_name(uint32_t type);
 std::string segment_flags_text(uint32_t flags);
 std::string dynamic_tag_name(uint64_t tag);
 
-// `place` is the address, size or count of something else in the file. `setting` is anything else.
-enum class DynamicValue : uint8_t { string, place, setting };
+// An `amount` is the size or count of something else in the file. A `setting` is anything else.
+enum class DynamicValue : uint8_t { string, address, amount, setting };
 DynamicValue dynamic_value_kind(uint64_t tag);
 
 }  // namespace binsmith::elf

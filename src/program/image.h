@@ -57,6 +57,8 @@ class Image {
   std::span<const Relocation> relocations() const { return relocations_; }
   std::span<const elf::FrameRecord> frames() const { return frames_; }
 
+  Address address_of(const elf::Section& section) const { return section_addresses_[section.index]; }
+
   // The slots that stubs know by their number.
   std::span<const Address> lazy_slots() const { return lazy_slots_; }
 

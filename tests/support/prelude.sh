@@ -9,7 +9,7 @@ pick() { if [ "${side:?}" = a ]; then printf '%s' "$1"; else printf '%s' "$2"; f
 # The system's Python, which the test packages install.
 python() { /usr/bin/python3 "$@"; }
 
-settle() { find "${1:-root}" -exec touch -h -d "@$SOURCE_DATE_EPOCH" {} +; }
+settle() { find root -exec touch -h -d "@$SOURCE_DATE_EPOCH" {} +; }
 
 plain_files() {
   mkdir -p root/docs

@@ -138,6 +138,14 @@ std::string finding_text(const Finding& finding) {
 }
 
 std::string title_of(const Difference& node) {
+  if (node.function) {
+    const FunctionChange& function = *node.function;
+    const char* status = function.status == FunctionChange::Status::changed ? "changed"
+                         : function.addresses.a                             ? "removed"
+                                                                            : "added";
+    return fmt::format("{} ({}{}{})", node.names.a, function.architecture, function.architecture.empty() ? "" : ", ",
+                       status);
+  }
   return node.names.same() ? node.names.a : fmt::format("{} → {}", node.names.a, node.names.b);
 }
 

@@ -51,6 +51,16 @@ std::vector<std::string> example_lines(const Example& example, const Terminal& t
           "    " + fit(example.summary, width - 2)};
 }
 
+const Located* largest_change_in_size(const Comparison& comparison) {
+  const auto sizes = std::ranges::equal_range(comparison.consequences, Cause::size, {},
+                                              [](const Located& located) { return located.finding->cause; });
+  const auto largest = std::ranges::max_element(sizes, {}, [](const Located& located) {
+    const Both<uint64_t> bytes = located.path.empty() ? Both<uint64_t>() : located.path.back()->sizes;
+    return std::max(bytes.a, bytes.b) - std::min(bytes.a, bytes.b);
+  });
+  return sizes.empty() ? nullptr : &*largest;
+}
+
 // One cause as it will be printed.
 struct Block {
   const Group* group = nullptr;
@@ -116,6 +126,11 @@ void render_summary(const Comparison& comparison, const Terminal& terminal, bool
     out.print("  {}  {}\n", label(side), elide_start(printable(comparison.root->names[side]), terminal.width - 5));
 
   std::vector<std::string> closing;
+  if (const Located* size = largest_change_in_size(comparison)) {
+    const std::string file =
+        size->path.empty() ? "" : fmt::format(" of {}", elide_start(base_name(size->path.back()->names.a), 24));
+    closing.push_back(fmt::format("Size{}: {}", file, size->finding->summary));
+  }
   if (!comparison.consequences.empty())
     closing.push_back("What merely follows: " + brief_list(comparison.consequences));
   if (!comparison.set_aside.empty()) closing.push_back("Set aside: " + brief_list(comparison.set_aside));

@@ -1,15 +1,21 @@
-// Compares two ELF files by header, segment and section.
+// Compares two ELF files: by function and data object where we can decode them, and otherwise by section.
 //
-// When code grows, addresses, relocations, hash tables and unwind tables all change with it. Those are gathered as
-// consequences, and stay so only if something substantive is found to have caused them. Otherwise each is a change of
-// its own: a relocation that differs by itself can redirect a call.
+// When code grows, addresses, relocations, hash tables and the like all change with it. What cannot be shown to have
+// only moved is gathered as a consequence, and stays one only if something substantive is found to have caused it.
+// Otherwise it is a change of its own: a relocation that differs by itself can redirect a call.
 #include <map>
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "cuda/nvcc_names.h"
 #include "diff/content.h"
-#include "diff/elf_sections.h"
+#include "diff/elf/derived.h"
+#include "diff/elf/provenance.h"
+#include "diff/elf/sections.h"
+#include "diff/elf/sizes.h"
+#include "diff/fatbin.h"
 #include "diff/leaves.h"
+#include "diff/proofs.h"
 #include "diff/properties.h"
 #include "elf/names.h"
 
@@ -43,9 +49,9 @@ Properties header_properties(const File& file) {
   return properties;
 }
 
-Properties section_properties(const File& file, const Section& section) {
+Properties section_properties(const File& file, const Section& section, bool by_model) {
   const auto name_of = [&](uint32_t index) {
-    return index < file.sections().size() ? std::string(file.section(index).name) : hex(index);
+    return index < file.sections().size() ? cuda::without_random_names(file.section(index).name) : hex(index);
   };
   const bool is_debug = is_debug_section(file, section);
   const Cause own = is_debug ? Cause::debug_info : Cause::data;
@@ -55,12 +61,18 @@ Properties section_properties(const File& file, const Section& section) {
                         {own, "flags", hex(section.flags)},
                         {derived, "alignment", std::to_string(section.alignment)},
                         {derived, "entry size", std::to_string(section.entry_size)},
-                        {derived, "link", name_of(section.link)},
-                        {derived, "info", info_is_section ? name_of(section.info) : std::to_string(section.info)},
-                        {derived, "address", hex(section.address)}};
-  if (section.type == SHT_NOBITS) properties.push_back({own, "size", std::to_string(section.size)});
-  // Symbols know a section by its index, and segments by its offset.
+                        {derived, "link", name_of(section.link)}};
+  // In an object these count local symbols, or point at one.
   const bool is_object = file.header().type == ET_REL;
+  if (!by_model || !is_object || (section.type != SHT_SYMTAB && section.type != SHT_GROUP)) {
+    properties.push_back({derived, "info", info_is_section ? name_of(section.info) : std::to_string(section.info)});
+  }
+  if (by_model && (section.flags & SHF_TLS) == 0) return properties;
+
+  if (section.type == SHT_NOBITS) properties.push_back({own, "size", std::to_string(section.size)});
+  if (by_model) return properties;
+  // Symbols know a section by its index, and segments by its offset.
+  properties.push_back({derived, "address", hex(section.address)});
   if (!is_debug && (is_object || section.is_loaded()))
     properties.push_back({derived, "index", std::to_string(section.index)});
   if (!is_object && section.is_loaded()) properties.push_back({derived, "offset", hex(section.offset)});
@@ -69,12 +81,14 @@ Properties section_properties(const File& file, const Section& section) {
 
 // By name; several of one name in order.
 std::vector<Both<const Section*>> pair_sections(const Both<File>& files) {
-  std::multimap<std::string_view, const Section*> unpaired;
-  for (const Section& section : files.b.sections()) unpaired.emplace(section.name, &section);
+  std::multimap<std::string, const Section*> unpaired;
+  for (const Section& section : files.b.sections())
+    unpaired.emplace(cuda::without_random_names(section.name), &section);
   std::vector<Both<const Section*>> pairs;
   for (const Section& section : files.a.sections()) {
-    const auto partner = unpaired.lower_bound(section.name);
-    const bool found = partner != unpaired.end() && partner->first == section.name;
+    const std::string name = cuda::without_random_names(section.name);
+    const auto partner = unpaired.lower_bound(name);
+    const bool found = partner != unpaired.end() && partner->first == name;
     pairs.push_back({&section, found ? unpaired.extract(partner).mapped() : nullptr});
   }
   for (const auto& [name, section] : unpaired) pairs.push_back({nullptr, section});
@@ -85,10 +99,12 @@ Difference part_named(std::string_view name) {
   return {{std::string(name), std::string(name)}, Difference::Kind::part};
 }
 
-void compare_by_section(const Scope& scope, const Both<File>& files, Difference& out) {
+void compare_by_section(const Scope& scope, const Both<File>& files, bool by_model, Difference& out) {
   const std::vector<Both<const Section*>> pairs = pair_sections(files);
-  const bool same_names =
-      std::ranges::all_of(pairs, [](const auto& pair) { return pair.a != nullptr && pair.b != nullptr; });
+  const bool same_names = std::ranges::all_of(pairs, [](const auto& pair) {
+    return pair.a != nullptr && pair.b != nullptr && pair.a->name == pair.b->name && pair.a->index == pair.b->index;
+  });
+  const auto earlier = static_cast<ptrdiff_t>(out.details.size());
   for (const Both<const Section*>& sections : pairs) {
     const Section& section = sections.a != nullptr ? *sections.a : *sections.b;
     // The names are compared as the sections are. The null section may hold their count.
@@ -98,16 +114,25 @@ void compare_by_section(const Scope& scope, const Both<File>& files, Difference&
     scope.clock().check_time();
     Difference part = part_named(section.name);
     attempt(part, [&] {
-      compare_sections(scope, {&files.a, &files.b}, sections, part);
+      compare_sections(scope, {&files.a, &files.b}, sections, by_model, part);
       if (sections.a == nullptr || sections.b == nullptr) return;
-      PropertyChanges changes =
-          changes_between({section_properties(files.a, *sections.a), section_properties(files.b, *sections.b)});
+      PropertyChanges changes = changes_between(
+          {section_properties(files.a, *sections.a, by_model), section_properties(files.b, *sections.b, by_model)});
       if (std::ranges::find(part.findings, Cause::debug_info, &Finding::cause) != part.findings.end()) {
         std::erase_if(changes, [](const PropertyChange& change) { return change.cause == Cause::debug_info; });
       }
       add_changes(scope, changes, "section header", part);
     });
-    out.adopt(std::move(part));
+    if (part.empty()) continue;
+    part.sizes = sections.map([](const Section* side) { return side != nullptr ? side->size : 0; });
+    // An object may have thousands of sections, and few have been spoken of yet.
+    const auto known = std::ranges::find(out.details.begin(), out.details.begin() + earlier, part.names.a,
+                                         [](const Difference& detail) { return detail.names.a; });
+    if (known == out.details.begin() + earlier) {
+      out.adopt(std::move(part));
+    } else {
+      known->absorb(std::move(part));
+    }
   }
 }
 
@@ -138,7 +163,8 @@ void compare_gaps(const Scope& scope, const Both<File>& files, const Both<Blob>&
     for (const auto& [offset, bytes] : files[side].gaps()) {
       if (bytes.end() == files[side].bytes().end()) {
         appended[side] = blobs[side].slice(bytes);
-      } else if (!all_zero(bytes)) {
+      } else if (!all_zero(bytes) && !trim(bytes, "\xcc").empty() &&
+                 !trim(bytes, "\xd4").empty()) {  // lld fills with traps.
         inner[side].push_back(
             {Cause::unexplained, fmt::format("bytes between sections at {:#x}", offset), spell_bytes(bytes)});
       }
@@ -163,15 +189,18 @@ void compare_gaps(const Scope& scope, const Both<File>& files, const Both<Blob>&
 
 void settle_consequences(const Scope& scope, Difference& out) {
   const bool is_changed = out.has_substantive_reason(scope.options().ignored);
-  const bool debug_info_follows =
-      is_changed || out.any([](const Finding& finding) { return finding.cause == Cause::build_path; });
+  const bool debug_info_follows = out.any([](const Finding& finding) {
+    return finding.role == Role::root && finding.cause != Cause::debug_info && finding.cause != Cause::build_id;
+  });
   const bool build_id_follows = out.any([](const Finding& finding) { return finding.cause != Cause::build_id; });
 
   const auto settle = [&](Difference& node) {
     for (Finding& finding : node.findings) {
       if (finding.cause == Cause::layout && !is_changed)
         finding = {Cause::data, Role::root, std::move(finding.summary)};
-      if (finding.cause == Cause::debug_info && debug_info_follows) finding.role = Role::follows;
+      // That one side was stripped follows from nothing.
+      if (finding.cause == Cause::debug_info && debug_info_follows && !contains(finding.summary, " only in "))
+        finding.role = Role::follows;
       if (finding.cause == Cause::build_id && build_id_follows) finding.role = Role::follows;
     }
   };
@@ -181,18 +210,73 @@ void settle_consequences(const Scope& scope, Difference& out) {
   }
 }
 
+// Decoding is needless if nothing moved and no byte of code or data changed, but for paths of the same length.
+bool needs_model(const Scope& scope, const Both<File>& files) {
+  const auto kinds = files.map([](const File& file) { return std::pair(file.header().machine, file.header().type); });
+  if (!files.all(program::Program::can_read) || !kinds.same()) return false;
+  return std::ranges::any_of(pair_sections(files), [&](Both<const Section*> sections) {
+    const Side side = sections.a != nullptr ? Side::a : Side::b;
+    const Section& section = *sections[side];
+    const bool is_object = kinds.a.second == ET_REL;
+    if (is_object ? is_debug_section(files[side], section) || section.name == ".comment" || section.name == ".shstrtab"
+                  : !section.is_loaded())
+      return false;
+    if (sections.a == nullptr || sections.b == nullptr || sections.a->address != sections.b->address ||
+        sections.a->size != sections.b->size)
+      return true;
+    const Both<Bytes> bytes = sections.map(&Section::bytes);
+    return section.type != SHT_NOTE && !holds_fat_binaries(section) && !bytes.same() &&
+           (section.is_code() || prove_build_paths(scope, bytes).empty());
+  });
+}
+
+void compare_with_model(const Scope& scope, const Both<File>& files, const ProgramPair& programs, Difference& out) {
+  compare_by_section(scope, files, true, out);
+  compare_programs(scope, programs, out);
+  if (out.has_substantive_reason(scope.options().ignored)) {
+    out.add_consequence(Cause::layout, "addresses, relocations and the linker's tables");
+    return;
+  }
+  add_changes(scope, changes_between(for_both([&](Side side) { return derived_properties(programs, side); })),
+              "linker's tables", out);
+}
+
 }  // namespace
 
-void compare_elf(const Scope& scope, const Both<Blob>& blobs, Difference& out) {
+void compare_elf(const Scope& outer, const Both<Blob>& blobs, Difference& out) {
   const Both<File> files = for_both([&](Side side) { return File(blobs[side].bytes()); });
-  add_changes(scope, changes_between(files.map(header_properties)), "header", out);
-  if (files.all([](const File& file) { return !file.sections().empty(); })) {
-    compare_by_section(scope, files, out);
-    compare_gaps(scope, files, blobs, out);
+  const Both<const File*> views{&files.a, &files.b};
+  if (files.all([](const File& file) { return file.header().machine == EM_CUDA; })) {
+    compare_cubins(outer, blobs.map(&Blob::bytes), out);
+    return;
+  }
+  std::vector<Both<std::string>> build_paths(outer.build_paths.begin(), outer.build_paths.end());
+  attempt(out, [&] { std::ranges::move(compare_compile_units(outer, views, out), std::back_inserter(build_paths)); });
+  Scope scope = outer;
+  scope.build_paths = build_paths;
+  attempt(out, [&] { compare_symbol_names(scope, views, out); });
+
+  // If a table that the model rests on is damaged, that is said, and the sections are compared as they are.
+  std::optional<ProgramPair> programs;
+  if (needs_model(scope, files)) attempt(out, [&] { programs.emplace(scope, views); });
+  PropertyChanges header = changes_between(files.map(header_properties));
+  if (programs)
+    std::erase_if(header, [](const PropertyChange& change) {
+      return change.cause == Cause::layout && change.name != "segments";
+    });
+  add_changes(scope, header, "header", out);
+
+  const bool has_sections = files.all([](const File& file) { return !file.sections().empty(); });
+  if (programs) {
+    attempt(out, [&] { compare_with_model(scope, files, *programs, out); });
+  } else if (has_sections) {
+    compare_by_section(scope, files, false, out);
   } else {
     compare_by_segment(scope, files, out);
   }
+  if (has_sections) compare_gaps(scope, files, blobs, out);
   settle_consequences(scope, out);
+  if (out.has_substantive_reason({})) explain_size(views, out);
 }
 
 }  // namespace binsmith::diff

@@ -1,15 +1,19 @@
-#include "diff/elf_sections.h"
+#include "diff/elf/sections.h"
 
-#include <set>
+#include <map>
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "cuda/nvcc_names.h"
+#include "diff/elf/links.h"
+#include "diff/fatbin.h"
 #include "diff/leaves.h"
 #include "diff/proofs.h"
 #include "diff/properties.h"
 #include "diff/unified.h"
 #include "elf/names.h"
 #include "elf/tables.h"
+#include "symbols/demangle.h"
 
 namespace binsmith::diff {
 namespace {
@@ -49,6 +53,34 @@ bool is_derived(const File& file, const Section& section) {
   }
 }
 
+bool is_left_to_model(const File& file, const Section& section) {
+  if (section.is_loaded()) return section.type != SHT_NOTE && section.name != ".interp" && !holds_fat_binaries(section);
+  const bool patches_loaded =
+      section.type == SHT_RELA && section.info < file.sections().size() && file.section(section.info).is_loaded();
+  return file.header().type == ET_REL && (patches_loaded || section.type == SHT_GROUP);
+}
+
+// Where code cannot be decoded, a function that only refers to something that moved differs too.
+void name_changed_functions(Both<const File*> files, Both<const Section*> sections, Difference& out) {
+  const auto functions = for_both([&](Side side) {
+    std::map<std::string_view, Bytes> bodies;
+    const File& file = *files[side];
+    const Section* table = file.find(SHT_SYMTAB) != nullptr ? file.find(SHT_SYMTAB) : file.find(SHT_DYNSYM);
+    for (const elf::Symbol& symbol : table != nullptr ? elf::read_symbols(file, *table) : std::vector<elf::Symbol>()) {
+      if (symbol.type != STT_FUNC || symbol.section != sections[side]->index) continue;
+      bodies.emplace(symbol.name, clamped(sections[side]->bytes, symbol.value - sections[side]->address, symbol.size));
+    }
+    return bodies;
+  });
+  std::vector<std::string> names;
+  for (const auto& [name, bytes] : functions.a) {
+    if (functions.b.contains(name) && functions.b.at(name) != bytes) names.push_back(symbols::demangle(name));
+  }
+  if (!names.empty())
+    out.findings.back().summary =
+        fmt::format("the bytes of {} differ: {}", counted(names.size(), "function"), some_of(names));
+}
+
 Properties note_properties(const File& file, const Section& section) {
   Properties properties;
   for (const elf::Note& note : elf::read_notes(file, section)) {
@@ -76,7 +108,7 @@ std::string note_padding(const File& file, const Section& section) {
   return padding;
 }
 
-Properties dynamic_properties(const File& file, const Section& section) {
+Properties dynamic_properties(const File& file, const Section& section, bool by_model) {
   Properties properties{{Cause::needed_library, "NEEDED", ""}};
   for (const auto& [tag, value, text] : elf::read_dynamic(file, section)) {
     const std::string name = elf::dynamic_tag_name(tag);
@@ -87,35 +119,55 @@ Properties dynamic_properties(const File& file, const Section& section) {
       properties.push_back(
           {tag == DT_RPATH || tag == DT_RUNPATH ? Cause::rpath : Cause::string, name, std::string(text)});
     } else {
+      if (by_model && kind != elf::DynamicValue::setting) continue;
       properties.push_back(
-          {kind == elf::DynamicValue::place ? Cause::layout : Cause::data, name, fmt::format("{:#x}", value)});
+          {kind == elf::DynamicValue::setting ? Cause::data : Cause::layout, name, fmt::format("{:#x}", value)});
     }
   }
   return properties;
 }
 
-std::string lines_of(const std::set<std::string_view>& names) {
+// Each name, with the size of a variable: programs that copy it are built for that size.
+using Interface = std::map<std::string, uint64_t>;
+
+std::string lines_of(const Interface& names) {
   std::string lines;
-  for (const std::string_view name : names) lines.append(name).push_back('\n');
+  for (const auto& [name, size] : names)
+    lines += size == 0 ? name + '\n' : fmt::format("{}, {}\n", name, counted(size, "byte"));
   return lines;
 }
 
 void compare_symbols(const Scope& scope, Both<const File*> files, Both<const Section*> tables, Difference& out) {
-  Both<std::set<std::string_view>> exported;
-  Both<std::set<std::string_view>> imported;
-  for_both([&](Side side) {
+  if (tables.a->bytes == tables.b->bytes &&
+      files.a->section(tables.a->link).bytes == files.b->section(tables.b->link).bytes)
+    return;
+  Both<Interface> imported;
+  const Both<Interface> exported = for_both([&](Side side) {
+    Interface defined;
     for (const elf::Symbol& symbol : elf::read_symbols(*files[side], *tables[side])) {
-      if (!symbol.is_local()) (symbol.is_defined() ? exported : imported)[side].insert(symbol.name);
+      if (symbol.is_local()) continue;
+      (symbol.is_defined() ? defined : imported[side])
+          .emplace(cuda::without_random_names(symbol.name), symbol.type == STT_OBJECT ? symbol.size : 0);
     }
-    return true;
+    return defined;
   });
+  constexpr size_t most = 6;
+  std::vector<std::string> resized;
   for (const Side side : sides) {
     std::vector<std::string> only;
-    for (const std::string_view name : exported[side]) {
-      if (!exported[other(side)].contains(name)) only.emplace_back(name);
+    for (const auto& [name, size] : exported[side]) {
+      const auto twin = exported[other(side)].find(name);
+      if (twin == exported[other(side)].end()) {
+        only.push_back(only.size() < most ? elide_end(symbols::demangle(name), 100) : "");
+      } else if (side == Side::a && twin->second != size && tables.a->type == SHT_DYNSYM) {
+        resized.push_back(fmt::format("{} ({} → {})", symbols::demangle(name), size, counted(twin->second, "byte")));
+      }
     }
-    if (!only.empty()) out.add(side == Side::a ? Cause::symbol_removed : Cause::symbol_added, some_of(only));
+    if (!only.empty()) out.add(side == Side::a ? Cause::symbol_removed : Cause::symbol_added, some_of(only, most));
   }
+  if (!resized.empty())
+    out.add(Cause::data, "exported variables changed size: " + some_of(resized),
+            "rebuild the programs that use them, or change the soname");
   if (!scope.options().wants_detail) return;
   out.add_view("exported", unified_diff(scope, {lines_of(exported.a), lines_of(exported.b)}));
   out.add_view("imported", unified_diff(scope, {lines_of(imported.a), lines_of(imported.b)}));
@@ -150,7 +202,8 @@ bool is_debug_section(const File& file, const Section& section) {
   return (is_symbol_table || is_named_so) && !is_mapped(file, section);
 }
 
-void compare_sections(const Scope& scope, Both<const File*> files, Both<const Section*> sections, Difference& out) {
+void compare_sections(const Scope& scope, Both<const File*> files, Both<const Section*> sections, bool by_model,
+                      Difference& out) {
   const Side present = sections.a != nullptr ? Side::a : Side::b;
   const Section& section = *sections[present];
   const bool is_paired = sections.a != nullptr && sections.b != nullptr;
@@ -167,14 +220,22 @@ void compare_sections(const Scope& scope, Both<const File*> files, Both<const Se
 
   // These two point into a string table, so they can change while their bytes do not.
   if (section.type == SHT_DYNAMIC) {
-    compare_entries(scope, entries(dynamic_properties), bytes, out);
+    const auto read = [&](const File& file, const Section& side) { return dynamic_properties(file, side, by_model); };
+    compare_entries(scope, entries(read), by_model ? Both<Bytes>() : bytes, out);
     return;
   }
-  if (is_paired && (section.type == SHT_DYNSYM || (section.type == SHT_SYMTAB && files.a->header().type == ET_REL))) {
+  const bool is_object = files.a->header().type == ET_REL;
+  if (is_paired && (section.type == SHT_DYNSYM || (section.type == SHT_SYMTAB && is_object))) {
     compare_symbols(scope, files, sections, out);
-    if (!bytes.same()) out.add_consequence(Cause::layout, "symbols changed or moved");
+    if (!bytes.same() && !by_model) out.add_consequence(Cause::layout, "symbols changed or moved");
+    if (!bytes.same() && by_model && is_object) out.add(Cause::debug_info, "local symbols differ");
     return;
   }
+  if (is_paired && holds_fat_binaries(section)) {
+    if (!bytes.same()) compare_fatbins(scope, bytes, out);
+    return;
+  }
+  if (by_model && holds_for_both(is_left_to_model)) return;
   if (is_paired && bytes.same()) return;
 
   if (section.type == SHT_NOTE) {
@@ -193,17 +254,26 @@ void compare_sections(const Scope& scope, Both<const File*> files, Both<const Se
   const bool holds_strings =
       (section.flags & SHF_COMPRESSED) == 0 &&
       (section.type == SHT_STRTAB || (section.flags & SHF_STRINGS) != 0 || section.name == ".interp");
-  const Cause cause = holds_for_both(is_debug_section) ? Cause::debug_info
-                      : section.is_code()              ? Cause::code
-                      : holds_strings                  ? Cause::string
-                                                       : Cause::data;
+  const bool names_symbols = by_model && section.name == ".strtab" && !section.is_loaded();
+  const Cause cause = holds_for_both(is_debug_section) || names_symbols ? Cause::debug_info
+                      : section.is_code()                               ? Cause::code
+                      : holds_strings                                   ? Cause::string
+                                                                        : Cause::data;
   if (!is_paired) {
     out.add(cause, fmt::format("section of {} only in {}", counted(section.size, "byte"), label(present)));
   } else {
-    compare_bytes(scope, bytes, cause, out);
+    // A dump of DWARF's bytes would tell nobody anything.
+
+    if (cause == Cause::debug_info) {
+      out.add(cause, describe_bytes(bytes));
+    } else {
+      compare_bytes(scope, bytes, cause, out);
+    }
     if (holds_strings && scope.options().wants_detail)
       out.unified_diff = unified_diff(scope, {strings_of(sections.a), strings_of(sections.b)});
   }
+  if (is_paired && section.is_code() && out.findings.back().cause == cause)
+    name_changed_functions(files, sections, out);
   if (out.findings.back().cause == cause && cause != Cause::debug_info && is_derived(*files[present], section)) {
     out.findings.back().cause = Cause::layout;
     out.findings.back().role = Role::follows;

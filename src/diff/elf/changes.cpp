@@ -1,0 +1,273 @@
+#include "diff/elf/changes.h"
+
+#include <bit>
+#include <map>
+
+#include "base/text.h"
+#include "diff/proofs.h"
+
+namespace binsmith::diff {
+namespace {
+
+using Kind = Node::Kind;
+using Pair = Both<NodeId>;
+
+// How much more padding one side can have after something whose size no symbol gives.
+constexpr uint64_t most_padding = 64;
+
+bool sizes_agree(const Node& a, const Node& b, uint64_t tolerance) {
+  const auto [low, high] = std::minmax(a.size, b.size);
+  return high - low <= (a.has_exact_size && b.has_exact_size ? 0 : tolerance);
+}
+
+class ChangeFinder {
+ public:
+  explicit ChangeFinder(const ProgramPair& programs) : programs_(programs) {
+    for (const Side side : sides) is_covered_[side].resize(programs.graph(side).nodes().size());
+  }
+
+  ProgramChanges run(const Budget& clock) {
+    find_swaps();
+    compare_functions(clock);
+    for (NodeId id = 0; id < is_covered_.a.size(); ++id) {
+      const Kind kind = node(Side::a, id).kind;
+      if (kind >= Kind::stub && kind <= Kind::data && partner(id) != no_node) compare_data({id, partner(id)});
+    }
+    compare_unused_constants();
+    for (const Side side : sides) {
+      for (NodeId id = 0; id < is_covered_[side].size(); ++id) {
+        const Kind kind = node(side, id).kind;
+        if (kind >= Kind::stub && kind <= Kind::data && programs_.partner(side, id) == no_node)
+          changes_.unpaired[side].push_back(id);
+      }
+    }
+    add_users();
+    return std::move(changes_);
+  }
+
+ private:
+  // Two constants that corresponding edges point into.
+  struct Use {
+    NodeId user;
+    const Edge* a;
+    const Edge* b;
+  };
+
+  const Node& node(Side side, NodeId id) const { return programs_.graph(side)[id]; }
+  NodeId partner(NodeId id) const { return programs_.partner(Side::a, id); }
+
+  bool corresponds(NodeId user, const Edge& a, const Edge& b, std::vector<Use>& uses) const {
+    if (a.at != b.at || a.kind != b.kind || a.relocation != b.relocation) return false;
+    const Node& target_a = node(Side::a, a.target);
+    const Node& target_b = node(Side::b, b.target);
+    if (target_a.kind == Kind::constant && target_b.kind == Kind::constant) {
+      uses.push_back({user, &a, &b});
+      return true;
+    }
+    if (partner(a.target) != b.target) return false;
+    // Without symbols, a variable that moved into its neighbour shows only as one too small or out of line for its use.
+    const auto fits = [&](const Node& target, uint64_t offset) {
+      return std::pair(offset + a.access_size <= target.size, (target.address + offset) % 8 % a.access_size);
+    };
+    if (target_a.kind == Kind::data && !target_a.has_exact_size && std::has_single_bit(a.access_size) &&
+        a.access_size <= 8 && changes_.swapped_functions && fits(target_a, a.offset) != fits(target_b, b.offset))
+      return false;
+    return a.offset == b.offset ||
+           (target_a.kind == Kind::table && a.offset == target_a.size && b.offset == target_b.size);
+  }
+
+  // The index of the first edge that does not correspond; empty if all do.
+  std::optional<size_t> first_other_edge(Pair pair, std::vector<Use>& uses) const {
+    const std::span<const Edge> a = node(Side::a, pair.a).edges;
+    const std::span<const Edge> b = node(Side::b, pair.b).edges;
+    for (size_t at = 0; at < std::max(a.size(), b.size()); ++at) {
+      if (at >= std::min(a.size(), b.size()) || !corresponds(pair.a, a[at], b[at], uses)) return at;
+    }
+    return std::nullopt;
+  }
+
+  void compare_functions(const Budget& clock) {
+    // Each function's own nodes, on each side.
+    using Owned = std::vector<std::pair<const program::Function*, NodeId>>;
+    Both<Owned> owned;
+    for (const Side side : sides) {
+      for (NodeId id = 0; id < is_covered_[side].size(); ++id) {
+        if (node(side, id).kind <= Kind::exception_table && node(side, id).function != nullptr)
+          owned[side].emplace_back(node(side, id).function, id);
+      }
+      std::ranges::sort(owned[side]);
+    }
+    const auto parts_of = [&](Side side, NodeId head) {
+      return std::ranges::equal_range(owned[side], node(side, head).function, {}, &Owned::value_type::first);
+    };
+
+    std::vector<Use> uses;
+    for (NodeId id = 0; id < is_covered_.a.size(); ++id) {
+      if (node(Side::a, id).kind != Kind::function) continue;
+      if (++changes_.function_count % 1024 == 0) clock.check_time();
+      if (partner(id) == no_node) {
+        changes_.functions.push_back({id, no_node});
+        continue;
+      }
+      uses.clear();
+      bool code_differs = false;
+      bool tables_differ = false;
+      const auto note = [&](const Node& part) { (part.is_code() ? code_differs : tables_differ) = true; };
+      for (const auto& [function, part] : parts_of(Side::a, id)) {
+        if (!is_same_part({part, partner(part)}, node(Side::b, partner(id)).function, uses)) note(node(Side::a, part));
+      }
+      for (const auto& [function, part] : parts_of(Side::b, partner(id))) {
+        if (programs_.partner(Side::b, part) == no_node) note(node(Side::b, part));
+      }
+      if (code_differs) changes_.functions.push_back({id, partner(id)});
+      if (code_differs) continue;
+      if (tables_differ) changes_.unwinding.push_back(id);
+      for (const Use& use : uses) compare_constants(use);
+    }
+    for (NodeId id = 0; id < is_covered_.b.size(); ++id) {
+      if (node(Side::b, id).kind == Kind::function && programs_.partner(Side::b, id) == no_node)
+        changes_.functions.push_back({no_node, id});
+    }
+  }
+
+  bool is_same_part(Pair pair, const program::Function* owner_in_b, std::vector<Use>& uses) {
+    if (pair.b == no_node || node(Side::b, pair.b).function != owner_in_b) return false;
+    const Node& a = node(Side::a, pair.a);
+    const Node& b = node(Side::b, pair.b);
+    if (first_other_edge(pair, uses)) return false;
+    if (a.bytes == b.bytes) return true;
+    // What follows a table of offsets and is never pointed at is data of its own.
+    if (a.kind != Kind::jump_table || a.edges.empty() ||
+        common_prefix(a.bytes, b.bytes) < std::min({uint64_t{a.edges.back().at} + 4, a.bytes.size(), b.bytes.size()}))
+      return false;
+    changes_.data.push_back({pair, {a.bytes, b.bytes}, {}, "", true});
+    return true;
+  }
+
+  void compare_constants(const Use& use) {
+    const Both<const Edge*> edges{use.a, use.b};
+    const Both<const Node*> nodes{&node(Side::a, use.a->target), &node(Side::b, use.b->target)};
+    const Both<Bytes> bytes{clamped(nodes.a->bytes, use.a->offset), clamped(nodes.b->bytes, use.b->offset)};
+    for (const Side side : sides) {
+      if (edges[side]->offset == 0) is_covered_[side][edges[side]->target] = true;
+    }
+    if (bytes.a.size() < KiB && bytes.same()) return;
+    const auto [entry, is_new] =
+        compared_.try_emplace({nodes.a->address + use.a->offset, nodes.b->address + use.b->offset}, SIZE_MAX);
+    if (is_new && !bytes.same()) {
+      // An access says how much is used, a string ends at its NUL, and otherwise the shorter is all that is sure.
+      const uint64_t shorter = std::min(nodes.a->size - std::min(nodes.a->size, use.a->offset),
+                                        nodes.b->size - std::min(nodes.b->size, use.b->offset));
+      const Bytes text = until_nul(bytes.a);
+      const uint64_t used = use.a->access_size != 0                     ? use.a->access_size
+                            : text.size() >= 2 && looks_like_text(text) ? text.size() + 1
+                                                                        : shorter;
+      const auto head = [&](Bytes whole) { return whole.substr(0, whole.substr(0, used).find_last_not_of('\0') + 1); };
+      entry->second = changes_.data.size();
+      changes_.data.push_back({{use.a->target, use.b->target}, bytes, {}, "", head(bytes.a) == head(bytes.b)});
+    }
+    if (entry->second != SIZE_MAX) changes_.data[entry->second].users.push_back(use.user);
+  }
+
+  void compare_data(Pair pair) {
+    const Node& a = node(Side::a, pair.a);
+    const Node& b = node(Side::b, pair.b);
+    std::vector<Use> uses;
+    const std::optional<size_t> edge = first_other_edge(pair, uses);
+    for (const Use& use : uses) compare_constants(use);
+    // Padding differs only if something moved.
+    const bool has_moved = changes_.swapped_functions || changes_.swapped_data || !a.is_writable();
+    if (!edge && a.bytes == b.bytes && sizes_agree(a, b, has_moved ? most_padding : 0)) return;
+
+    DataChange change{pair, {a.bytes, b.bytes}};
+    const uint64_t shorter = std::min(a.size, b.size);
+    bool same_start = common_prefix(a.bytes, b.bytes) >= std::min({shorter, a.bytes.size(), b.bytes.size()}) &&
+                      all_zero(clamped(a.bytes.substr(0, shorter), b.bytes.size())) &&
+                      all_zero(clamped(b.bytes.substr(0, shorter), a.bytes.size()));
+    if (edge) {
+      const auto target = [&](Side side, const Node& of) {
+        return *edge < of.edges.size() ? programs_.label(side, of.edges[*edge]) : "";
+      };
+      const uint32_t at = std::min(*edge < a.edges.size() ? a.edges[*edge].at : UINT32_MAX,
+                                   *edge < b.edges.size() ? b.edges[*edge].at : UINT32_MAX);
+      change.pointer =
+          fmt::format("the pointer at offset {}: {}", at, change_text({target(Side::a, a), target(Side::b, b)}));
+      same_start &= at >= shorter;
+    }
+    // Stubs, slots and unwind records are the linker's work, and follow from other changes.
+    change.is_in_the_margin =
+        a.kind != Kind::data || a.region->section->name == ".eh_frame" || (same_start && !a.has_exact_size);
+    changes_.data.push_back(std::move(change));
+  }
+
+  // Constants that nothing unchanged points at pair by content, and what is then left in order.
+  void compare_unused_constants() {
+    Both<std::vector<NodeId>> left;
+    for (const Side side : sides) {
+      for (NodeId id = 0; id < is_covered_[side].size(); ++id) {
+        if (node(side, id).kind == Kind::constant && !is_covered_[side][id]) left[side].push_back(id);
+      }
+    }
+    if (left.a.empty() && left.b.empty()) return;
+    for (const Side side : sides) {
+      std::vector<std::pair<uint64_t, NodeId>> others;
+      for (NodeId id = 0; id < is_covered_[other(side)].size(); ++id) {
+        if (node(other(side), id).kind == Kind::constant) others.emplace_back(node(other(side), id).shape, id);
+      }
+      std::ranges::sort(others);
+      std::erase_if(left[side], [&](NodeId id) {
+        const auto twin = std::ranges::lower_bound(others, std::pair(node(side, id).shape, NodeId{0}));
+        return node(side, id).bytes.empty() ||
+               (twin != others.end() && node(other(side), twin->second).bytes == node(side, id).bytes);
+      });
+    }
+    if (left.a.size() != left.b.size() || !changes_.functions.empty()) {
+      changes_.unpaired = std::move(left);
+      return;
+    }
+    for (size_t at = 0; at < left.a.size(); ++at)
+      changes_.data.push_back(
+          {{left.a[at], left.b[at]}, {node(Side::a, left.a[at]).bytes, node(Side::b, left.b[at]).bytes}});
+  }
+
+  void find_swaps() {
+    std::map<std::pair<const program::Region*, Kind>, NodeId> last;
+    for (NodeId id = 0; id < is_covered_.a.size(); ++id) {
+      const Node& here = node(Side::a, id);
+      if (partner(id) == no_node ||
+          (here.kind != Kind::function && (here.kind != Kind::data || here.region->section->name == ".eh_frame")))
+        continue;
+      NodeId& previous = last.try_emplace({here.region, here.kind}, id).first->second;
+      auto& swapped = here.kind == Kind::function ? changes_.swapped_functions : changes_.swapped_data;
+      if (!swapped && partner(previous) > partner(id)) swapped = {previous, id};
+      previous = id;
+    }
+  }
+
+  void add_users() {
+    std::map<NodeId, DataChange*> changed;
+    for (DataChange& change : changes_.data) {
+      if (node(Side::a, change.nodes.a).kind == Kind::data && !change.is_in_the_margin)
+        changed.emplace(change.nodes.a, &change);
+    }
+    for (NodeId id = 0; id < is_covered_.a.size() && !changed.empty(); ++id) {
+      for (const Edge& edge : node(Side::a, id).is_code() ? node(Side::a, id).edges : std::span<const Edge>()) {
+        const auto change = node(Side::a, edge.target).kind == Kind::data ? changed.find(edge.target) : changed.end();
+        if (change != changed.end()) change->second->users.push_back(id);
+      }
+    }
+  }
+
+  const ProgramPair& programs_;
+  ProgramChanges changes_;
+  Both<std::vector<bool>> is_covered_;                      // Constants that were compared from their start.
+  std::map<std::pair<Address, Address>, size_t> compared_;  // To an index among the changes, if they differ.
+};
+
+}  // namespace
+
+ProgramChanges find_changes(const ProgramPair& programs, const Budget& clock) {
+  return ChangeFinder(programs).run(clock);
+}
+
+}  // namespace binsmith::diff

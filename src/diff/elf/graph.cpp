@@ -1,0 +1,293 @@
+#include "diff/elf/graph.h"
+
+#include <array>
+#include <unordered_map>
+
+#include "base/digest.h"
+#include "base/text.h"
+
+namespace binsmith::diff {
+namespace {
+
+using program::Extent;
+using program::Function;
+using program::Region;
+using Kind = Node::Kind;
+
+// In any other section, such as .init_array or a list that the linker gathers, the order is part of the meaning.
+bool holds_separate_objects(const elf::Section& section) {
+  const auto is_like = [&](std::string_view name) { return section.name.starts_with(name); };
+  return section.is_code() ||
+         std::ranges::any_of(std::array{".data", ".rodata", ".bss", ".got", ".gcc_except_table", ".nvFatBinSegment"},
+                             is_like);
+}
+
+bool is_text(char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t'; }
+
+// A linker lets a string share the end of a longer one, which must stay whole.
+bool is_within_string(Bytes bytes, size_t start, size_t at) {
+  constexpr size_t longest = 1024;
+  const Bytes text = until_nul(clamped(bytes, start, longest));
+  return text.size() < longest && at <= start + text.size() && text.size() >= 2 && std::ranges::all_of(text, is_text);
+}
+
+}  // namespace
+
+class GraphBuilder {
+ public:
+  GraphBuilder(Graph& graph, const Budget& clock)
+      : graph_(graph), image_(graph.program_.image()), nodes_(graph.nodes_), found_(find_links(graph.program_, clock)) {
+    graph_.cleared_ = std::move(found_.cleared);
+    const elf::Section* data = image_.is_object() ? nullptr : image_.file().find(".data");
+    if (data != nullptr) end_of_data_ = (data->address + data->size + 7) / 8 * 8;
+  }
+
+  void build() {
+    gather_fixed_nodes();
+    gather_cuts();
+    for (const Region& region : image_.regions()) cut_region(region);
+    for (const Node& node : nodes_) graph_.starts_.push_back(node.address);
+    add_edges();
+    attach();
+    for (Node& node : nodes_) finish(node);
+  }
+
+ private:
+  // What is known to begin and end somewhere.
+  void gather_fixed_nodes() {
+    for (const Function& function : graph_.program_.functions()) {
+      for (const Extent& part : function.parts) {
+        const bool is_first = part.begin == function.address();
+        const program::Symbol* symbol = is_first && !function.symbol.empty() ? image_.symbol_at(part.begin) : nullptr;
+        fixed_.push_back({.address = part.begin,
+                          .size = part.size(),
+                          .name = is_first ? function.symbol : "",
+                          .function = &function,
+                          .kind = function.is_stub ? Kind::stub
+                                  : is_first       ? Kind::function
+                                                   : Kind::cold_part,
+                          .has_exact_size = true,
+                          .is_local = symbol != nullptr && symbol->is_local});
+      }
+    }
+    for (const elf::FrameRecord& frame : image_.frames())
+      fixed_.push_back({.address = frame.at, .size = frame.size, .kind = frame.cie ? Kind::frame : Kind::data});
+    for (const program::Symbol& symbol : image_.symbols()) {
+      if (symbol.size == 0 || symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC ||
+          symbol.name.starts_with("GCC_except_table"))
+        continue;
+      fixed_.push_back({.address = symbol.address,
+                        .size = symbol.size,
+                        .name = symbol.name,
+                        .has_exact_size = true,
+                        .is_local = symbol.is_local});
+    }
+    std::ranges::stable_sort(fixed_, {}, &Node::address);
+  }
+
+  // Anything else begins where something points.
+  void gather_cuts() {
+    for (const Link& link : found_.links) {
+      if (!link.is_by_name && link.kind != Link::Kind::control && link.kind != Link::Kind::table_entry &&
+          link.kind != Link::Kind::frame)
+        cuts_.push_back(link.target);
+    }
+    std::ranges::sort(cuts_);
+    cuts_.erase(std::ranges::unique(cuts_).begin(), cuts_.end());
+  }
+
+  void add(Node node, const Region& region) {
+    node.region = &region;
+    node.bytes = clamped(graph_.cleared_[static_cast<size_t>(&region - image_.regions().data())],
+                         node.address - region.extent.begin, node.size);
+    nodes_.push_back(node);
+  }
+
+  void cut_region(const Region& region) {
+    const elf::Section& section = *region.section;
+    if (holds_fat_binaries(section)) {
+      cut_loose_bytes(region, region.extent, Kind::table);
+      return;
+    }
+    if (is_linker_table(section) || (!holds_separate_objects(section) && section.name != ".eh_frame")) {
+      add({.address = region.extent.begin,
+           .size = region.extent.size(),
+           .name = section.name,
+           .kind = is_linker_table(section) ? Kind::table : Kind::data,
+           .has_exact_size = true,
+           .is_local = false},
+          region);
+      return;
+    }
+    const Kind loose = section.name.starts_with(".got") && !image_.is_object() ? Kind::slot : Kind::data;
+    Address covered = region.extent.begin;
+    for (auto next = std::ranges::lower_bound(fixed_, covered, {}, &Node::address);
+         next != fixed_.end() && next->address < region.extent.end; ++next) {
+      if (next->address < covered) continue;
+      cut_loose_bytes(region, {covered, next->address}, loose);
+      add(*next, region);
+      covered = next->address + next->size;
+    }
+    cut_loose_bytes(region, {covered, region.extent.end}, loose);
+  }
+
+  void cut_loose_bytes(const Region& region, Extent extent, Kind kind) {
+    if (extent.begin >= extent.end) return;
+    const auto bytes_in = [&](Extent part) {
+      return clamped(region.bytes, part.begin - region.extent.begin, part.size());
+    };
+    const bool is_constant = (region.section->flags & SHF_WRITE) == 0 && kind == Kind::data;
+    auto cut = std::ranges::lower_bound(cuts_, extent.begin);
+    bool is_pointed_to = cut != cuts_.end() && *cut == extent.begin;
+    while (extent.begin < extent.end) {
+      while (cut != cuts_.end() &&
+             (*cut <= extent.begin || (is_constant && is_within_string(region.bytes, extent.begin - region.extent.begin,
+                                                                       *cut - region.extent.begin))))
+        ++cut;
+      const Address end = std::min(kind == Kind::slot   ? extent.begin + 8
+                                   : cut == cuts_.end() ? extent.end
+                                                        : *cut,
+                                   extent.end);
+      const Extent part{std::exchange(extent.begin, end), end};
+      const bool is_padding = !std::exchange(is_pointed_to, true) && kind == Kind::data && !holds_link(part) &&
+                              is_filler(region, bytes_in(part));
+      if (!is_padding)
+        add({.address = part.begin,
+             .size = part.size(),
+             .name = kind == Kind::table ? region.section->name : "",
+             .kind = kind},
+            region);
+    }
+  }
+
+  bool holds_link(Extent extent) const {
+    const auto link = std::ranges::lower_bound(found_.links, extent.begin, {}, &Link::at);
+    return link != found_.links.end() && link->at < extent.end;
+  }
+
+  bool is_filler(const Region& region, Bytes bytes) const {
+    if (!region.section->is_code()) return bytes.size() < 4 * KiB && all_zero(bytes);
+    while (const size_t size = bytes.empty() ? 0 : graph_.program_.isa().padding_size(bytes)) bytes.remove_prefix(size);
+    return bytes.empty();
+  }
+
+  NodeId import_named(std::string_view name) {
+    const auto [entry, is_new] =
+        imports_.try_emplace(name, static_cast<NodeId>(graph_.starts_.size() + imports_.size()));
+    if (is_new) nodes_.push_back({.name = name, .kind = Kind::import, .is_local = false});
+    return entry->second;
+  }
+
+  Edge edge_for(const Link& link, const Node& source) {
+    Edge edge{link.target,
+              no_node,
+              static_cast<uint32_t>(link.at - source.address),
+              static_cast<uint16_t>(std::min(link.relocation, 0xffffU)),
+              link.kind,
+              link.access_size};
+    if (link.is_by_name) {
+      edge.target = import_named(link.symbol.empty() ? "(this module)" : link.symbol);
+    } else if (link.target == end_of_data_ && link.kind == Link::Kind::address) {
+      // The C run-time's __TMC_END__, which may or may not be the start of .bss too.
+      edge = {0, import_named("(end of .data)"), edge.at, edge.relocation, edge.kind};
+    } else {
+      // A case that cannot happen may lead to its function's end.
+      const bool is_end = source.kind == Kind::jump_table && !source.function->contains(link.target) &&
+                          source.function->contains(link.target - 1);
+      edge.target = graph_.node_at(link.target - (is_end ? 1 : 0));
+      if (edge.target == no_node)
+        return {link.target, import_named("(outside the sections)"), edge.at, edge.relocation, edge.kind};
+      edge.offset = link.target - nodes_[edge.target].address;
+    }
+    return edge;
+  }
+
+  void add_edges() {
+    std::vector<Edge>& edges = graph_.edges_;
+    edges.reserve(found_.links.size());
+    std::ranges::sort(found_.jump_tables, {}, [](const auto& table) { return table.first; });
+    for (const auto& [address, function] : found_.jump_tables) {
+      const NodeId id = graph_.node_at(address);
+      if (id == no_node || nodes_[id].address != address || nodes_[id].kind != Kind::data || nodes_[id].has_exact_size)
+        continue;
+      nodes_[id].kind = Kind::jump_table;
+      nodes_[id].function = function;
+    }
+
+    auto link = found_.links.begin();
+    for (NodeId id = 0; id < graph_.starts_.size(); ++id) {
+      const size_t first = edges.size();
+      for (; link != found_.links.end() && link->at < nodes_[id].address + nodes_[id].size; ++link) {
+        if (link->at < nodes_[id].address || nodes_[id].kind == Kind::table) {
+          ++graph_.stray_links_;
+        } else if (link->kind != Link::Kind::table_entry || take_table_entry(*link, nodes_[id])) {
+          edges.push_back(edge_for(*link, Node(nodes_[id])));
+        }
+      }
+      nodes_[id].edges = std::span(edges).subspan(first);
+    }
+    graph_.stray_links_ += static_cast<size_t>(found_.links.end() - link);
+  }
+
+  // A table without a known bound may have been read past its end, which is only now known.
+  bool take_table_entry(const Link& link, const Node& table) {
+    const uint64_t offset = link.at - table.address;
+    const int64_t distance = link.access_size == 4 && offset + 4 <= table.bytes.size()
+                                 ? static_cast<int32_t>(Reader(image_.bytes_from(link.at), "jump table").u32())
+                                 : 0;
+    if (table.kind != Kind::jump_table || table.address + static_cast<Address>(distance) != link.target)
+      return link.relocation != 0;
+    std::fill_n(const_cast<char*>(table.bytes.data()) + offset, 4, '\0');  // These bytes are our own copy.
+    return true;
+  }
+
+  // Gives unwind entries and exception tables to their functions.
+  void attach() {
+    for (Node& node : nodes_) {
+      if (node.kind != Kind::frame) continue;
+      for (const Edge& edge : node.edges) {
+        Node& target = nodes_[edge.target];
+        if (edge.kind == Link::Kind::frame) node.function = target.function;
+        if (edge.kind != Link::Kind::exception_table || target.kind != Kind::data) continue;
+        target.kind = Kind::exception_table;
+        target.function = node.function;
+      }
+      if (node.function == nullptr || node.function->is_stub) {
+        node.kind = Kind::data;
+        node.function = nullptr;
+      }
+    }
+  }
+
+  void finish(Node& node) {
+    if (!node.has_exact_size) node.bytes = node.bytes.substr(0, node.bytes.find_last_not_of('\0') + 1);
+    if (node.kind == Kind::slot && !node.edges.empty())
+      node.name = nodes_[node.edges.front().target].kind == Kind::import ? nodes_[node.edges.front().target].name : "";
+    // A number after a local's name, as in __func__.3, is not the same from build to build.
+    const bool is_numbered = node.is_local && contains(node.name, ".") && is_digit(node.name.back());
+    if (node.kind == Kind::data && (node.name.empty() || is_numbered) && !node.is_writable() && node.edges.empty())
+      node.kind = Kind::constant;
+    node.shape = fast_hash(node.bytes) + static_cast<uint64_t>(node.kind);
+    for (const Edge& edge : node.edges) node.shape = node.shape * 0x9e3779b97f4a7c15 + edge.at;
+  }
+
+  Graph& graph_;
+  const program::Image& image_;
+  std::vector<Node>& nodes_;
+  Links found_;
+  std::vector<Node> fixed_;
+  std::vector<Address> cuts_;
+  std::unordered_map<std::string_view, NodeId> imports_;
+  std::optional<Address> end_of_data_;
+};
+
+Graph::Graph(const elf::File& file, const Budget& clock) : program_(file) { GraphBuilder(*this, clock).build(); }
+
+NodeId Graph::node_at(Address address) const {
+  const auto after = std::ranges::upper_bound(starts_, address);
+  if (after == starts_.begin()) return no_node;
+  const auto id = static_cast<NodeId>(after - starts_.begin() - 1);
+  return address <= nodes_[id].region->extent.end ? id : no_node;
+}
+
+}  // namespace binsmith::diff

@@ -1,0 +1,232 @@
+#include "diff/elf/links.h"
+
+#include <cstring>
+
+#include "base/error.h"
+#include "base/parallel.h"
+
+namespace binsmith::diff {
+namespace {
+
+using isa::Use;
+using program::Body;
+using program::Function;
+using program::Image;
+using program::Region;
+using Kind = Link::Kind;
+
+constexpr Address page_mask = ~Address{0xfff};
+
+class LinkFinder {
+ public:
+  explicit LinkFinder(const program::Program& program) : program_(program), image_(program.image()) {
+    for (const Region& region : image_.regions())
+      result_.cleared.emplace_back(is_linker_table(*region.section) ? "" : region.section->bytes);
+  }
+
+  Links run(const Budget& clock) {
+    // Neighbours share a batch, whose links then come out nearly in order.
+    constexpr size_t batch_size = 64;
+    const auto functions = program_.functions();
+    std::vector<Links> batches((functions.size() + batch_size - 1) / batch_size);
+    parallel_for(batches.size(), [&](size_t batch) {
+      clock.check_time();
+      for (size_t at = batch * batch_size; at < std::min(functions.size(), (batch + 1) * batch_size); ++at)
+        add_function(functions[at], batches[batch]);
+    });
+    size_t total = image_.relocations().size() + 3 * image_.frames().size();
+    for (const Links& batch : batches) total += batch.links.size();
+    result_.links.reserve(total);
+    for (Links& batch : batches) {
+      std::ranges::copy(std::exchange(batch.links, {}), std::back_inserter(result_.links));
+      std::ranges::copy(batch.jump_tables, std::back_inserter(result_.jump_tables));
+    }
+    add_frames();
+    add_relocations();
+    if (image_.has_fixed_address()) add_plain_pointers();
+    sort();
+    return std::move(result_);
+  }
+
+ private:
+  // Null unless all of it lies in bytes that are compared.
+  char* copy_of(Address address, size_t size) {
+    const Region* region = image_.region_at(address);
+    if (region == nullptr) return nullptr;
+    std::string& bytes = result_.cleared[static_cast<size_t>(region - image_.regions().data())];
+    const uint64_t offset = address - region->extent.begin;
+    return offset < bytes.size() && size <= bytes.size() - offset ? &bytes[offset] : nullptr;
+  }
+
+  void clear(Address address, size_t size) {
+    if (char* copy = copy_of(address, size)) std::memset(copy, 0, size);
+  }
+
+  void add_reference(const Body& body, const program::Reference& reference, std::vector<Address>& pages, Links& out) {
+    const isa::Instruction& instruction = body.instructions[reference.instruction];
+    if (reference.use == Use::page) {
+      // It is spoken for by the instructions that complete it. With none, it stays as it is.
+      if (pages.empty()) {
+        for (const program::Reference& other : body.references)
+          pages.push_back(other.use == Use::page ? 1 : other.target & page_mask);
+        std::ranges::sort(pages);
+      }
+      if (!std::ranges::binary_search(pages, reference.target)) return;
+    } else {
+      const Kind kind = reference.use == Use::control  ? Kind::control
+                        : reference.use == Use::access ? Kind::access
+                                                       : Kind::address;
+      // With an index, an access may go anywhere in what it points at.
+      const uint8_t size = reference.field_offset == instruction.field_offset ? instruction.access_size : 0;
+      out.links.push_back({.at = instruction.address + reference.field_offset,
+                           .target = reference.target,
+                           .kind = kind,
+                           .access_size = size});
+    }
+    if (reference.field_size != 0) {
+      clear(instruction.address + reference.field_offset, reference.field_size);
+    } else if (char* copy = copy_of(instruction.address, instruction.size)) {
+      program_.isa().clear_target(instruction, copy);
+    }
+  }
+
+  void add_function(const Function& function, Links& out) {
+    const Body body = program_.body_of(function);
+    std::vector<Address> pages;
+    for (const program::Reference& reference : body.references) add_reference(body, reference, pages, out);
+    for (const isa::Instruction& instruction :
+         function.is_stub ? body.instructions : std::span<const isa::Instruction>()) {
+      // A lazy stub holds the number of its slot.
+      if (instruction.immediate_offset == 0) continue;
+      const uint32_t number = Reader(instruction.bytes().substr(instruction.immediate_offset), "stub").u32();
+      if (number >= image_.lazy_slots().size()) continue;
+      out.links.push_back(
+          {.at = instruction.address + instruction.immediate_offset, .target = image_.lazy_slots()[number]});
+      clear(out.links.back().at, 4);
+    }
+    for (const program::JumpTable& table : body.jump_tables) {
+      if (function.contains(table.table)) continue;
+      out.jump_tables.emplace_back(table.table, &function);
+      // Entries that count from the function move with it, and addresses are found as any pointer is.
+      for (size_t index = 0; table.base == table.table && index < table.targets.size(); ++index) {
+        out.links.push_back({.at = table.table + index * table.entry_size,
+                             .target = table.targets[index],
+                             .kind = Kind::table_entry,
+                             .access_size = table.entry_size});
+      }
+    }
+  }
+
+  void add_pointer(const elf::EncodedPointer& pointer, Kind kind) {
+    if (pointer.target == 0) return;
+    result_.links.push_back({.at = pointer.at, .target = pointer.target, .kind = kind});
+    clear(pointer.at, pointer.size);
+  }
+
+  void add_frames() {
+    for (const elf::FrameRecord& frame : image_.frames()) {
+      clear(frame.at, 4);  // Its length, which counts padding.
+      if (frame.cie) add_pointer({frame.at + 4, 4, *frame.cie}, Kind::pointer);
+      add_pointer(frame.code, Kind::frame);
+      add_pointer(frame.handler, frame.cie ? Kind::exception_table : Kind::pointer);
+      if (!frame.cie || frame.handler.target == 0) continue;
+      try {
+        const Address table = frame.handler.target;
+        for (const auto& type : elf::read_exception_table(image_.bytes_from(table), table, frame.code.target).types)
+          add_pointer(type, Kind::pointer);
+      } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): it is then compared as plain bytes.
+      }
+    }
+  }
+
+  void add_relocations() {
+    for (const program::Relocation& relocation : image_.relocations()) {
+      const bool is_by_name = !relocation.symbol.empty() || !relocation.target;
+      const auto addend = static_cast<Address>(relocation.addend);
+      result_.links.push_back({relocation.at, is_by_name ? addend : *relocation.target, relocation.symbol,
+                               relocation.type, Kind::pointer, 0, is_by_name});
+      char* copy = image_.is_object() ? nullptr : copy_of(relocation.at, 8);
+      if (copy == nullptr) continue;
+
+      // The loader ignores what the linker left in the place, unless it binds lazily.
+      const Address held = Reader({copy, 8}, "pointer").u64();
+      const Region* region = held == 0 ? nullptr : image_.region_at(held);
+      const bool is_lazy = region != nullptr && region->holds_stubs();
+      if (is_lazy) result_.links.push_back({.at = relocation.at + 1, .target = held, .kind = Kind::lazy_binding});
+      if (is_lazy || held == relocation.target) clear(relocation.at, 8);
+    }
+    // The first word of the GOT holds the address of the dynamic section, and no relocation says so.
+    const elf::Section* dynamic = image_.file().find(SHT_DYNAMIC);
+    for (const Region& region : image_.regions()) {
+      if (dynamic == nullptr || !region.section->name.starts_with(".got") || region.bytes.size() < 8) continue;
+      if (Reader(region.bytes, "GOT").u64() == dynamic->address)
+        add_pointer({region.extent.begin, 8, dynamic->address}, Kind::pointer);
+    }
+  }
+
+  // Where nothing marks pointers, any aligned word that holds an address of the file is taken for one.
+  void add_plain_pointers() {
+    for (const Region& region : image_.regions()) {
+      if (region.section->is_code() || region.section->name == ".eh_frame") continue;
+      const Address lowest = image_.regions().front().extent.begin;
+      for (Address at = (region.extent.begin + 7) / 8 * 8; at + 8 <= region.extent.end; at += 8) {
+        const char* copy = copy_of(at, 8);
+        if (copy == nullptr) break;
+        const Address held = Reader({copy, 8}, "pointer").u64();
+        if (held >= lowest && image_.region_at(held) != nullptr) add_pointer({at, 8, held}, Kind::pointer);
+      }
+    }
+  }
+
+  // In an object, a relocation and an instruction or table speak of the same place. A symbol's name says the most, and
+  // after it the reader of the place, which knows what the addend makes up for.
+  void sort() {
+    std::vector<Link>& links = result_.links;
+    std::ranges::stable_sort(links, {}, &Link::at);
+    size_t kept = 0;
+    for (const Link& link : links) {
+      Link* last = kept > 0 && links[kept - 1].at == link.at ? &links[kept - 1] : nullptr;
+      if (last == nullptr || last->relocation != 0 || (link.relocation != 0 && !image_.is_object())) {
+        links[kept++] = link;
+      } else if (link.is_by_name) {
+        *last = {link.at, link.target, link.symbol, link.relocation, last->kind, 0, true};
+      } else if (link.relocation != 0) {
+        last->relocation = link.relocation;
+      } else if (link.target != last->target) {
+        links[kept++] = link;
+      }
+    }
+    links.resize(kept);
+  }
+
+  const program::Program& program_;
+  const Image& image_;
+  Links result_;
+};
+
+}  // namespace
+
+bool is_linker_table(const elf::Section& section) {
+  switch (section.type) {
+    case SHT_DYNSYM:
+    case SHT_STRTAB:
+    case SHT_HASH:
+    case SHT_GNU_HASH:
+    case SHT_GNU_versym:
+    case SHT_GNU_verdef:
+    case SHT_GNU_verneed:
+    case SHT_RELA:
+    case SHT_RELR:
+    case SHT_DYNAMIC:
+    case SHT_NOTE: return true;
+    default: return section.name == ".eh_frame_hdr" || section.name == ".interp" || holds_fat_binaries(section);
+  }
+}
+
+bool holds_fat_binaries(const elf::Section& section) {
+  return section.name == ".nv_fatbin" || section.name == "__nv_relfatbin";
+}
+
+Links find_links(const program::Program& program, const Budget& clock) { return LinkFinder(program).run(clock); }
+
+}  // namespace binsmith::diff
