@@ -9,6 +9,7 @@
 #include "program/image.h"
 #include "program/program.h"
 #include "program/survey.h"
+#include "program/sweep.h"
 
 namespace binsmith::program {
 namespace {
@@ -190,9 +191,10 @@ class BodyBuilder {
   // Without a bound, a table ends at the first entry that leads nowhere, or at the next thing that the code points to.
   std::optional<JumpTable> read_table(const isa::TableShape& shape, Address jump) {
     uint64_t count = std::min(shape.count.value_or(most_table_entries), most_table_entries);
-    for (const Instruction& instruction : shape.count ? std::span<Instruction>() : code()) {
-      if (instruction.use != Use::page && instruction.target > shape.table)
-        count = std::min(count, (instruction.target - shape.table) / shape.entry_size);
+    if (!shape.count) {
+      if (!sweep_) sweep_ = sweep(image_, isa_, function_);
+      const auto next = std::ranges::upper_bound(sweep_->targets, shape.table);
+      if (next != sweep_->targets.end()) count = std::min(count, (*next - shape.table) / shape.entry_size);
     }
     JumpTable table{jump, shape.table, shape.base, shape.entry_size};
     for (uint64_t index = 0; index < count; ++index) {
@@ -201,6 +203,7 @@ class BodyBuilder {
       // A case that cannot happen may lead to the function's end.
       const bool is_end = std::ranges::any_of(parts_, [&](const Part& part) { return part.extent.end == target; });
       if (mark == nullptr ? !is_end : (*mark & (inside | data)) != 0 || target % isa_.alignment() != 0) break;
+      if (!shape.count && mark != nullptr && !sweep_->may_start_at(target)) break;
       table.targets.push_back(target);
     }
     table.is_bounded = table.targets.size() == shape.count;
@@ -350,6 +353,7 @@ class BodyBuilder {
   std::vector<Part> parts_;
   std::vector<Address> pending_;
   std::vector<Address> open_jumps_;
+  std::optional<Sweep> sweep_;
   uint64_t searched_ = 0;
   bool has_unknown_jump_ = false;
   Body body_;

@@ -63,6 +63,28 @@ TEST_F(ControlFlow, FollowsJumpTables) {
   }
 }
 
+TEST_F(ControlFlow, ATableWithoutABoundEndsWhereTheNextBegins) {
+  // Read as entries of the first table, those of the second lead to the nops.
+  write("f.s", R"(
+    .type f, @function
+    f: lea 8f(%rip), %rdx; movslq (%rdx,%rdi,4), %rax; add %rdx, %rax; jmp *%rax
+    1: ret
+    2: lea 9f(%rip), %rcx; .fill 16, 1, 0x90; movslq (%rcx,%rsi,4), %rax; add %rcx, %rax; jmp *%rax
+    3: .fill 16, 1, 0x90
+    4: ret
+    5: ret
+    .size f, . - f
+    .section .rodata
+    8: .long 1b - 8b, 2b - 8b
+    9: .long 4b - 9b, 5b - 9b
+  )");
+  build("clang-19 --target=x86_64-linux-gnu -c f.s");
+  const Body f = body("f");
+  ASSERT_EQ(f.jump_tables.size(), 2U);
+  EXPECT_EQ(f.jump_tables[0].targets.size(), 2U);
+  EXPECT_EQ(f.jump_tables[1].targets.size(), 2U);
+}
+
 TEST_F(ControlFlow, JoinsColdPartsEvenWhenStripped) {
   write("f.c",
         "__attribute__((cold)) void warn(int); int use(int);\n"
