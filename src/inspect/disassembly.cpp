@@ -102,6 +102,8 @@ uint64_t dwarf_address(const Program& program, Address address) {
 }  // namespace
 
 listing::Listing disassemble(Input& input, std::string_view wanted) {
+  if (input.is_debug_file())
+    throw Error("{} holds no code: inspect the file that it is the debug file of", input.path());
   if (input.names() == nullptr && Program::can_read(input.file()))
     throw Error("{}: {}", input.path(), some_of(input.problems()));
   if (input.names() == nullptr) {

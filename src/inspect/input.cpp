@@ -30,12 +30,17 @@ Input::Input(std::string path, std::span<const std::string> debug_roots)
     : path_(std::move(path)), content_(content_of(path_)), file_(parse(path_, content_.bytes())) {
   if (!symbols::has_debug_information(file_))
     attempt("the link to its debug file", [&] { debug_file_ = symbols::find_debug_file(file_, path_, debug_roots); });
-  if (program::Program::can_read(file_))
+  if (program::Program::can_read(file_) && !is_debug_file())
     attempt("its code", [&] { program_ = std::make_unique<program::Program>(file_); });
   if (!program_) return;
   if (debug_file_)
     attempt(debug_file_->path, [&] { names_ = std::make_unique<listing::Names>(*program_, &debug_file_->file); });
   if (!names_) names_ = std::make_unique<listing::Names>(*program_);
+}
+
+bool Input::is_debug_file() const {
+  const elf::Section* text = file_.find(".text");
+  return text != nullptr && text->type == SHT_NOBITS;
 }
 
 }  // namespace binsmith::inspect

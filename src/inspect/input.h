@@ -18,6 +18,9 @@ class Input {
   const elf::File& file() const { return file_; }
   const std::optional<symbols::DebugFile>& debug_file() const { return debug_file_; }
 
+  // Whether it is itself one. Those describe code, but hold none.
+  bool is_debug_file() const;
+
   // The debug file if there is one, or else the file itself.
   const elf::File& file_with_dwarf() const { return debug_file_ ? debug_file_->file : file_; }
 

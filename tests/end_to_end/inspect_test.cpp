@@ -125,6 +125,8 @@ TEST_F(Inspect, UsesADebugFileOnlyIfItMatches) {
         mkdir -p "debug/.build-id/${id::2}"; cp right "debug/.build-id/${id::2}/${id:2}.debug")");
   const std::vector<std::string> ways = {"by-link --function hidden", "by-id --debug-dir debug --function hidden"};
   for (const std::string& way : ways) EXPECT_THAT(sh("binsmith inspect " + way), HasSubstr("level.c:3"));
+  EXPECT_THAT(sh("binsmith inspect right --functions"), HasSubstr("hidden"));
+  EXPECT_THAT(refusal("right --function hidden"), HasSubstr("right holds no code"));
   sh("cp wrong app.debug; cp wrong debug/.build-id/*/*.debug");
   for (const std::string& way : ways) EXPECT_THAT(refusal(way), HasSubstr("the file is stripped"));
 }
