@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(binsmith VERSION 0.1.0 LANGUAGES CXX)
 
 option(BINSMITH_TESTS "Build the tests" OFF)
+option(BINSMITH_FUZZ "Link the fuzz targets with libFuzzer, which needs Clang" OFF)
 set(BINSMITH_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 include(GNUInstallDirs)
@@ -16,6 +17,10 @@ add_subdirectory(src)
 if(BINSMITH_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(BINSMITH_TESTS OR BINSMITH_FUZZ)
+  add_subdirectory(fuzz)
 endif()
 
 install(TARGETS binsmith)

@@ -2,7 +2,7 @@
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test test-browser test-sanitized lint format bench install clean configure-tests
+.PHONY: all demo test test-browser test-sanitized fuzz lint format bench install clean configure-tests
 
 all:
 	@scripts/install-packages build
@@ -30,6 +30,12 @@ test-sanitized:
 	@cmake --preset sanitize --log-level=WARNING >/dev/null
 	@cmake --build --preset sanitize
 	@ctest --preset sanitize -j $(JOBS)
+
+fuzz:
+	@scripts/install-packages build demo test fuzz
+	@cmake --preset fuzz --log-level=WARNING >/dev/null
+	@cmake --build --preset fuzz
+	@fuzz/run build/fuzz $(FUZZ)
 
 lint: configure-tests
 	@scripts/install-packages lint

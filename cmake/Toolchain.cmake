@@ -7,6 +7,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Designated initialisers may leave members at their defaults.
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
 add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fopenmp-simd)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # GCC's -Wconversion leaves signs out, libstdc++ 12 calls what it has itself deprecated, and a loop with a sanitizer's
+  # checks in it cannot be vectorised.
+  add_compile_options(-Wno-sign-conversion -Wno-deprecated-declarations -Wno-pass-failed)
+endif()
 
 if(BINSMITH_SANITIZE)
   add_compile_options(-fsanitize=${BINSMITH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -1,0 +1,12 @@
+# Any build with tests compiles the targets, so that they keep up with the parsers and clang-tidy knows their flags.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(binsmith_fuzz OBJECT ${sources})
+target_link_libraries(binsmith_fuzz PUBLIC binsmith_diff)
+
+if(BINSMITH_FUZZ)
+  add_executable(binsmith-fuzz)
+  target_link_libraries(binsmith-fuzz PRIVATE binsmith_fuzz)
+  target_link_options(binsmith-fuzz PRIVATE -fsanitize=fuzzer -fuse-ld=lld)
+else()
+  target_compile_options(binsmith_fuzz PRIVATE -O0 -g0)
+endif()

@@ -1,0 +1,113 @@
+// ELF files, the code and debug information in them, and CUDA's fat binaries.
+#include <array>
+
+#include "cuda/cubin.h"
+#include "cuda/fatbin.h"
+#include "cuda/nvcc_names.h"
+#include "cuda/ptx.h"
+#include "elf/relocations.h"
+#include "elf/tables.h"
+#include "elf/unwind.h"
+#include "elf/versions.h"
+#include "program/program.h"
+#include "symbols/compile_units.h"
+#include "symbols/line_tables.h"
+#include "target.h"
+
+namespace binsmith::fuzz {
+namespace {
+
+void read_section(const elf::File& file, const elf::Section& section) {
+  const uint32_t type = section.type;
+  if (type == SHT_NOTE) {
+    for (const elf::Note& note : read_notes(file, section)) touch(note.payload);
+  } else if (type == SHT_DYNAMIC) {
+    for (const elf::DynamicEntry& entry : read_dynamic(file, section)) touch(entry.text);
+  } else if (type == SHT_SYMTAB || type == SHT_DYNSYM) {
+    for (const elf::Symbol& symbol : read_symbols(file, section)) touch(symbol.name);
+  } else if (type == SHT_RELA) {
+    read_relocations(file, section);
+  } else if (type == SHT_RELR) {
+    read_relative_places(file, section);
+  } else if (section.name == ".eh_frame") {
+    for (const elf::FrameRecord& record : elf::read_frames(section.bytes, section.address))
+      record.starts_within_frame();
+  } else if (section.name == ".eh_frame_hdr") {
+    elf::read_frame_index(section.bytes, section.address);
+  } else if (section.name == ".gcc_except_table") {
+    elf::read_exception_table(section.bytes, section.address, 0);
+  }
+}
+
+void elf_tables(Bytes input) {
+  const elf::File file(input);
+  for (const elf::Gap& gap : file.gaps()) touch(gap.bytes);
+  for (const elf::Section& section : file.sections()) {
+    touch(section.name);
+    touch(section.bytes);
+    tolerate([&] { read_section(file, section); });
+  }
+  tolerate([&] { read_needed_versions(file); });
+  read_defined_versions(file);
+}
+
+void check_body(const program::Program& model, const program::Body& body) {
+  for (const isa::Instruction& instruction : body.instructions) touch(instruction.bytes());
+  for (const isa::Block& block : body.blocks) {
+    require(uint64_t{block.first} + block.count <= body.instructions.size(), "a block holds instructions");
+    for (const uint32_t next : block.successors) require(next < body.blocks.size(), "an edge leads to a block");
+  }
+  for (const program::Reference& reference : body.references) {
+    require(reference.instruction < body.instructions.size(), "a reference comes from an instruction");
+    touch(model.place_of(reference.target).name);
+  }
+}
+
+void functions(Bytes input) {
+  const elf::File file(input);
+  if (!program::Program::can_read(file)) return;
+  const program::Program model(file);
+  try {
+    for (const program::Function& function : model.functions()) check_body(model, model.body_of(function));
+  } catch (const Error&) {
+    require(false, "bad input makes a function doubtful, and does not throw");
+  }
+}
+
+void dwarf(Bytes input) {
+  const elf::File file(input);
+  tolerate([&] { symbols::read_compile_units(file); });
+  symbols::LineTables lines(file);
+  for (const elf::Section& section : file.sections()) {
+    if (section.is_code()) lines.line_at(section.address + section.size / 2);
+  }
+}
+
+void read_payload(Bytes payload) {
+  cuda::without_nvcc_names(payload);
+  for (const cuda::PtxFunction& function : cuda::ptx_functions(cuda::ptx_text(payload))) touch(function.text);
+  const elf::File cubin(payload);
+  if (!cuda::is_cubin(cubin)) return;
+  cuda::architecture_of(cubin);
+  for (const cuda::CubinFunction& function : cuda::functions_of(cubin)) touch(function.name);
+  if (const elf::Section* notes = cubin.find(cuda::tool_notes_name)) cuda::read_tool_notes(notes->bytes);
+}
+
+void fatbin(Bytes input) {
+  Budget budget(limits);
+  for (const cuda::Entry& entry : cuda::read_fatbin(input, budget).entries) {
+    for (const Bytes view : {entry.stored(), entry.options, entry.source_name}) touch(view);
+    entry.header_without_packing();
+    tolerate([&] { read_payload(unpack(entry, budget).bytes()); });
+  }
+}
+
+}  // namespace
+
+std::span<const Target> binary_targets() {
+  static constexpr auto targets =
+      std::to_array<Target>({{"elf", elf_tables}, {"program", functions}, {"dwarf", dwarf}, {"fatbin", fatbin}});
+  return targets;
+}
+
+}  // namespace binsmith::fuzz

@@ -1,0 +1,64 @@
+// The parsers that only a comparison uses, and the comparison as a whole.
+#include <array>
+
+#include "base/json.h"
+#include "diff/content.h"
+#include "diff/manifest.h"
+#include "diff/pyc_file.h"
+#include "target.h"
+
+namespace binsmith::fuzz {
+namespace {
+
+using namespace diff;
+
+void manifest(Bytes input) {
+  read_wheel_record(input, "demo-1.0.dist-info/RECORD");
+  read_conda_paths(input);
+  read_md5sums(input);
+  read_file_list(input);
+}
+
+void json(Bytes input) {
+  require(parse_json(json_string(input)).has_value(), "any bytes can be written as a JSON string");
+  const std::optional<Json> value = parse_json(input);
+  if (!value) return;
+  const std::optional<Json> again = parse_json(value->spelled());
+  require(again && again->spelled() == value->spelled(), "JSON reads back as it was spelled");
+}
+
+void pyc(Bytes input) {
+  if (!PycFile::version_of(input)) return;
+  const PycFile file(input);
+  for (PycFile::Id id = 0; id < file.object_count(); ++id) {
+    touch(file[id].bytes);
+    for (const PycFile::Id child : file.children(id)) require(child < file.object_count(), "a child is an object");
+  }
+}
+
+// The input is A, a line that make-seeds also knows, and B.
+void compare(Bytes input) {
+  constexpr Bytes separator = "\n=== versus ===\n";
+  const size_t at = input.find(separator);
+  if (at == Bytes::npos) return;
+  // Each gets an allocation of its own size, so that a read past the end of A is seen.
+  const Both<std::vector<char>> copies = Both<Bytes>{input.substr(0, at), input.substr(at + separator.size())}.map(
+      [](Bytes side) { return std::vector(side.begin(), side.end()); });
+  const Both<Blob> blobs = copies.map([](const auto& copy) { return Blob(nullptr, {copy.data(), copy.size()}); });
+
+  const Options options{.limits = limits, .wants_detail = true};
+  Job job(options, {});
+  Difference result;
+  compare_blobs({.job = &job, .may_repack = true}, blobs, result);
+  require(copies.same() ? result.empty() : result.has_reason(), "there is a reason exactly if the bytes differ");
+}
+
+}  // namespace
+
+std::span<const Target> diff_targets() {
+  static constexpr auto targets =
+      std::to_array<Target>({{"manifest", manifest}, {"json", json}, {"pyc", pyc}, {"compare", compare}});
+  return targets;
+}
+
+}  // namespace binsmith::fuzz

@@ -1,0 +1,39 @@
+// A fuzz target gives bytes to one parser. That may throw an Error. Any other exception, a sanitizer's report or a
+// broken promise is a fault.
+#pragma once
+
+#include <span>
+
+#include "base/budget.h"
+#include "base/error.h"
+
+namespace binsmith::fuzz {
+
+struct Target {
+  std::string_view name;  // Also that of its folder of seeds.
+  void (*run)(Bytes input);
+};
+
+std::span<const Target> archive_targets();
+std::span<const Target> binary_targets();
+std::span<const Target> diff_targets();
+
+// Small, so that a bomb ends in a LimitError and not in libFuzzer's own limits.
+inline const Limits limits{.container_depth = 8, .unpacked_size = 4 * MiB, .members = 2000};
+
+void require(bool holds, const char* promise);
+
+// Reads every byte, so that AddressSanitizer sees a view that is too long or has outlived its storage.
+void touch(Bytes bytes);
+
+// For a step whose refusal should not keep the input from the next.
+template <typename Step>
+void tolerate(Step step) {
+  try {
+    step();
+  } catch (const Error& error) {
+    touch(error.what());
+  }
+}
+
+}  // namespace binsmith::fuzz
