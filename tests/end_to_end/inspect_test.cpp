@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "cuda/samples.h"
 #include "support/workspace.h"
 
 namespace binsmith::test {
@@ -64,6 +65,15 @@ TEST_F(Inspect, TellsKindsOfFileApart) {
     sh(fmt::format("gcc {} level.c -o file", flags));
     EXPECT_EQ(report("file")["kind"].text, kind);
   }
+}
+
+TEST_F(Inspect, NamesCudaKernelsByArchitecture) {
+  write("fatbin", sample_unit({.kernels = {{"_Z5scalePf"}}}));
+  sh("gcc -c level.c; objcopy --add-section .nv_fatbin=fatbin level.o");
+  EXPECT_THAT(sh("binsmith inspect level.o"),
+              AllOf(ContainsRegex("sm_90 +1 kernel: scale\n"), ContainsRegex("compute_90 +1 kernel as PTX: scale\n")));
+  EXPECT_EQ(report("level.o")["device_code"].items.at(0).spelled(),
+            R"({"arch":"sm_90","ptx":false,"kernels":["scale"]})");
 }
 
 TEST_F(Inspect, ListsFunctionsWithoutStubs) {

@@ -48,8 +48,8 @@ class Speller {
 
   // A segment as the sections that it holds, and what it has beyond them.
   void add_segment(const elf::Segment& segment) {
-    std::string text =
-        fmt::format("aligned to {:#x}, physical at +{:#x}", segment.alignment, segment.physical_address - segment.address);
+    std::string text = fmt::format("aligned to {:#x}, physical at +{:#x}", segment.alignment,
+                                   segment.physical_address - segment.address);
     const Section* first = nullptr;
     Address file_end = segment.address;
     Address memory_end = segment.address;
