@@ -96,6 +96,19 @@ describe('the HTML report', () => {
     assert.equal(await title(page), 'settings.conf');
   }));
 
+  it('leads from changed code to each function and its instructions', () => {
+    const file = report(pick => ({'code.c': `int limit(void) { return ${pick(3, 12)}; } ${pick('', 'int twice(int n) { return 2 * n; }')}`}),
+                        {script: 'gcc -O2 -shared code.c -o code.so'});
+    return visit(file, async page => {
+      await page.locator('.causes a', {hasText: '.text'}).first().click();
+      await page.locator('.inside a', {hasText: 'limit'}).click();
+      assert.deepEqual(await texts(page, '.facts .tag'), ['changed']);
+      assert.deepEqual(await texts(page, '.diff mark'), ['0x3', '0xc']);
+      await find(page, 'functions added');
+      assert.equal(await title(page), 'twice');
+    });
+  });
+
   it('searches paths, causes and diffs', () => visit(usual, async page => {
     await find(page, 'DOC/sta');
     assert.deepEqual(await texts(page, '.tree .name'), ['a.tar', 'share/', 'doc/', 'stamp.txt']);

@@ -56,10 +56,13 @@ function detailOf(node, select) {
       element('span', {class: 'tag'}, cause), element('samp', {}, summary),
       element('samp', {class: 'faint'}, {consequence: '(a consequence)', aside: '(set aside)'}[tone]))),
   ];
-  if (node.children.length > 0) {
+  // A section's finding counts functions that hang under its file.
+  const hasCode = node.kind === 'part' && node.findings.some(({cause}) => cause === 'code');
+  const inside = hasCode && node.children.length === 0 ? node.parent.groups?.get('functions')?.children ?? [] : node.children;
+  if (inside.length > 0) {
     const rows = element('tbody');
-    parts.push(element('h4', {}, 'What differs inside'), element('table', {class: 'inside'}, rows),
-      inBatches(rows, node.children, 'row', child => element('tr', {},
+    parts.push(element('h4', {}, inside === node.children ? 'What differs inside' : 'Functions that differ in this file'), element('table', {class: 'inside'}, rows),
+      inBatches(rows, inside, 'row', child => element('tr', {},
         element('td', {}, markOf(child), link(child)),
         element('td', {class: 'faint'}, child.findings.find(({tone}) => tone === child.tone)?.summary ?? briefOf(child)),
         element('td', {class: 'faint'}, sizeText(child)))));
