@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 
+#include <malloc.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -28,6 +29,9 @@ void parallel_for(size_t count, const std::function<void(size_t)>& body) {
 }
 
 void with_threads(unsigned threads, const std::function<void()>& work) {
+  // By default glibc hands each block of over 128 KiB back to the kernel, and the next one is faulted in page by page.
+  mallopt(M_MMAP_THRESHOLD, static_cast<int>(16 * MiB));
+  mallopt(M_TRIM_THRESHOLD, static_cast<int>(32 * MiB));
   const int count = threads == 0 ? tbb::info::default_concurrency() : static_cast<int>(threads);
   const tbb::global_control workers(tbb::global_control::max_allowed_parallelism, static_cast<size_t>(count));
   const tbb::global_control stack(tbb::global_control::thread_stack_size, 8 * MiB);  // As the main thread has.

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <unordered_map>
 
 #include "archive/container.h"
+#include "base/digest.h"
 
 namespace binsmith::diff {
 
@@ -24,7 +27,27 @@ class FileIndex {
     return found == members_.end() ? nullptr : found->second;
   }
 
+  // A member's size and digest, computed once however many links lead to it. Threads may call it at once.
+  std::pair<uint64_t, std::string> measure(const archive::Member& member, const std::string& algorithm) const {
+    std::unique_lock all(mutex_);
+    Measure& known = measures_[{&member, algorithm}];
+    all.unlock();
+    const std::lock_guard own(known.mutex);
+    if (!known.result) {
+      const Blob content = container_.content(member);
+      known.result = {content.size(), hex_digest(algorithm, content.bytes()).value_or("")};
+    }
+    return *known.result;
+  }
+
  private:
+  struct Measure {
+    std::mutex mutex;
+    std::optional<std::pair<uint64_t, std::string>> result;
+  };
+
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<const archive::Member*, std::string>, Measure> measures_;
   const archive::Container& container_;
   std::unordered_map<std::string, const archive::Member*> members_;
 };

@@ -29,17 +29,15 @@ bool holds(const ListedFile& entry, const FileIndex& files) {
   const Member* member = files.find(entry.name);
   if (member == nullptr) return false;
   if (entry.digest.empty() && entry.size.empty()) return true;
-  const auto is_hash_of = [&](Bytes bytes) {
-    return entry.digest.empty() || hex_digest(entry.algorithm, bytes) == entry.digest;
+  const auto describes = [&](const Member& file, bool checks_size) {
+    const auto [size, digest] = files.measure(file, entry.digest.empty() ? "" : entry.algorithm);
+    return digest == entry.digest && (!checks_size || entry.size.empty() || parse_number(entry.size) == size);
   };
-  const Blob content = files.container().content(*member);
-  if (member->type != MemberType::symbolic_link) {
-    return (entry.size.empty() || parse_number(entry.size) == content.size()) && is_hash_of(content.bytes());
-  }
+  if (member->type != MemberType::symbolic_link) return describes(*member, true);
   // For a link, builders disagree on the size, and on the hash if it leads nowhere.
   const Member* target = follow_links(files, member);
-  return (target != nullptr && is_hash_of(files.container().content(*target).bytes())) || is_hash_of("") ||
-         is_hash_of(content.bytes());
+  return (target != nullptr && describes(*target, false)) || hex_digest(entry.algorithm, "") == entry.digest ||
+         describes(*member, false);
 }
 
 bool same_file(const std::string& path, Both<const FileIndex*> files) {

@@ -67,7 +67,7 @@ void survey_all(const Image& image, const isa::Isa& isa, Pieces& pieces) {
 // Every address in code that is called, pointed to or named.
 std::vector<Address> entry_points(const Image& image, const Pieces& pieces) {
   std::vector<Address> entries = {image.file().header().entry};
-  for (const Piece& piece : pieces) entries.insert(entries.end(), piece.entries.begin(), piece.entries.end());
+  for (const Piece& piece : pieces) piece.add_entries(entries);
   for (const Piece& piece : pieces) {
     // A jump to code that nothing declares, such as a linker's veneer.
     for (const Piece::Exit& exit : piece.exits) {
@@ -135,8 +135,7 @@ Pieces carve_gaps(const Image& image, const isa::Isa& isa, const Pieces& pieces,
 
 // Code that was carved calls more, so a second round splits it better.
 void add_undeclared(const Image& image, const isa::Isa& isa, Pieces& pieces, std::vector<Address>& entries) {
-  for (const Piece& piece : carve_gaps(image, isa, pieces, entries))
-    entries.insert(entries.end(), piece.entries.begin(), piece.entries.end());
+  for (const Piece& piece : carve_gaps(image, isa, pieces, entries)) piece.add_entries(entries);
   std::ranges::sort(entries);
   const auto declared = static_cast<ptrdiff_t>(pieces.size());
   std::ranges::move(carve_gaps(image, isa, pieces, entries), std::back_inserter(pieces));
@@ -238,11 +237,16 @@ std::vector<Function> find_functions(const Image& image, const isa::Isa& isa) {
   std::vector<size_t> function_of(pieces.size());
   for (size_t at = 0; at < pieces.size(); ++at) {
     function_of[at] = functions.size();
-    if (owners[at] == none)
-      functions.push_back({pieces[at].symbol, {pieces[at].extent}, pieces[at].is_stub, returns[at]});
+    if (owners[at] != none) continue;
+    functions.push_back({pieces[at].symbol, {pieces[at].extent}, pieces[at].is_stub, returns[at]});
+    if (pieces[at].is_plain) functions.back().operands = std::move(pieces[at].operands);
   }
   for (size_t at = 0; at < pieces.size(); ++at) {
-    if (owners[at] != none) functions[function_of[owners[at]]].parts.push_back(pieces[at].extent);
+    if (owners[at] == none) continue;
+    Function& function = functions[function_of[owners[at]]];
+    function.parts.push_back(pieces[at].extent);
+    if (!pieces[at].is_plain) function.operands.reset();
+    if (function.operands) std::ranges::copy(pieces[at].operands, std::back_inserter(*function.operands));
   }
   return functions;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -15,11 +16,25 @@ struct Extent {
   bool contains(Address address) const { return address >= begin && address < end; }
 };
 
+// An address that an instruction holds in a field of whole bytes.
+struct Operand {
+  Address field = 0;
+  Address target = 0;
+  uint8_t field_size = 0;
+  uint8_t access_size = 0;
+  isa::Use use = isa::Use::none;
+  bool is_jump = false;
+};
+
 struct Function {
   std::string_view symbol;    // Mangled. Empty if it has none. For a stub, that of the function which it leads to.
   std::vector<Extent> parts;  // The first starts at its entry. The others are its cold parts.
   bool is_stub = false;       // In a procedure linkage table.
   bool returns = true;
+
+  // Most functions are instructions from end to end, each of which holds its whole address. Finding such a function
+  // finds all that it refers to, as Body::references would, and a reader that needs no more can skip the body.
+  std::optional<std::vector<Operand>> operands;
 
   Address address() const { return parts.front().begin; }
   uint64_t size() const;

@@ -51,23 +51,43 @@ std::optional<Address> end_of_function(const isa::Isa& isa, Bytes code, Extent e
 
 void survey(const Image& image, const isa::Isa& isa, Piece& piece) {
   piece.is_surveyed = true;
+  piece.is_plain = !image.has_fixed_address();
   const Extent extent = piece.extent;
   const Bytes code = bytes_of(image, extent);
+  const size_t alignment = isa.alignment();
+  thread_local std::vector<Operand> operands;
+  operands.clear();
   Flow last = Flow::next;
   for (size_t offset = 0; offset < code.size();) {
-    if (last != Flow::next && last != Flow::branch)
-      offset += isa.padding_size(code.substr(offset)) / isa.alignment() * isa.alignment();
-    if (offset == code.size()) break;
-    const std::optional<Instruction> instruction = isa.decode(code.substr(offset), extent.begin + offset);
-    offset += instruction ? instruction->size : std::min(isa.alignment(), code.size() - offset);
+    const std::optional<Instruction> instruction =
+        isa.decode({code.data() + offset, code.size() - offset}, extent.begin + offset);
+    offset += instruction ? instruction->size : alignment;
     last = instruction ? instruction->flow : Flow::return_;
+    if (last == Flow::next && instruction->use == Use::none) continue;
+
+    if (last > Flow::branch || offset + 32 > code.size())
+      offset += isa.padding_size(clamped(code, offset)) / alignment * alignment;
     piece.may_return |= last == Flow::return_ || last == Flow::indirect_jump;
-    if (!instruction || instruction->use == Use::none || extent.contains(instruction->target)) continue;
-    if (last == Flow::jump || last == Flow::branch) piece.exits.push_back({instruction->target, last == Flow::branch});
-    if (last == Flow::call || instruction->use == Use::address) piece.entries.push_back(instruction->target);
+    piece.is_plain &= instruction && (last != Flow::indirect_jump || instruction->use != Use::none);
+    if (!instruction || instruction->use == Use::none) continue;
+    const bool is_jump = last == Flow::jump || last == Flow::branch;
+    const bool is_inner = extent.contains(instruction->target);
+    if (is_jump && is_inner) continue;
+    piece.is_plain &= instruction->field_size != 0 && (!is_inner || instruction->target == extent.begin);
+    if (is_jump) piece.exits.push_back({instruction->target, last == Flow::branch});
+    operands.push_back({instruction->address + instruction->field_offset, instruction->target, instruction->field_size,
+                        instruction->access_size, instruction->use, is_jump});
   }
+  piece.operands = operands;
   // A call that ends a function does not return. Anything else runs on into the next.
   if (last == Flow::next || last == Flow::branch) piece.exits.push_back({extent.end, false});
+}
+
+void Piece::add_entries(std::vector<Address>& entries) const {
+  for (const Operand& operand : operands) {
+    const bool enters = operand.use == Use::address || (operand.use == Use::control && !operand.is_jump);
+    if (enters && !extent.contains(operand.target)) entries.push_back(operand.target);
+  }
 }
 
 std::vector<Piece> find_stubs(const Image& image, const isa::Isa& isa, const Region& region) {

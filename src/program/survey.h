@@ -18,9 +18,13 @@ struct Piece {
   };
 
   bool is_surveyed = false;
-  bool may_return = false;       // By itself: it has a return or an indirect jump, or could not be read.
-  std::vector<Exit> exits;       // Jumps out of it, and falling off its end.
-  std::vector<Address> entries;  // What it calls, or takes the address of.
+  bool may_return = false;  // By itself: it has a return or an indirect jump, or could not be read.
+  bool is_plain = false;    // `operands` is all that it refers to.
+  std::vector<Operand> operands;
+  std::vector<Exit> exits;  // Jumps out of it, and falling off its end.
+
+  // Adds what it calls, or takes the address of.
+  void add_entries(std::vector<Address>& entries) const;
 };
 
 void survey(const Image& image, const isa::Isa& isa, Piece& piece);

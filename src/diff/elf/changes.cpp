@@ -174,7 +174,9 @@ class ChangeFinder {
     const Node& b = node(Side::b, pair.b);
     std::vector<Use> uses;
     const std::optional<size_t> edge = first_other_edge(pair, uses);
-    for (const Use& use : uses) compare_constants(use);
+    // In a table that gained a row, each string would be held against its neighbour.
+    const bool lines_up = !edge && (a.bytes == b.bytes || a.has_exact_size);
+    for (const Use& use : lines_up ? uses : std::vector<Use>()) compare_constants(use);
     // Padding differs only if something moved.
     const bool has_moved = changes_.swapped_functions || changes_.swapped_data || !a.is_writable();
     if (!edge && a.bytes == b.bytes && sizes_agree(a, b, has_moved ? most_padding : 0)) return;

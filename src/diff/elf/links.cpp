@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "cuda/fatbin.h"
 
 namespace binsmith::diff {
 namespace {
@@ -16,6 +17,26 @@ using program::Region;
 using Kind = Link::Kind;
 
 constexpr Address page_mask = ~Address{0xfff};
+
+Kind kind_of(Use use) {
+  return use == Use::control ? Kind::control : use == Use::access ? Kind::access : Kind::address;
+}
+
+// A stable sort by place that takes one pass for each doubling of the runs that are already in order.
+void merge_runs(std::vector<Link>& links) {
+  std::vector<std::vector<Link>::iterator> ends = {links.begin()};
+  const auto merge_last_two = [&] {
+    const auto middle = ends.end()[-2];
+    const auto first = std::ranges::upper_bound(ends.end()[-3], middle, middle->at, {}, &Link::at);
+    std::ranges::inplace_merge(first, middle, ends.back(), {}, &Link::at);
+    ends.erase(ends.end() - 2);
+  };
+  while (ends.back() != links.end()) {
+    ends.push_back(std::ranges::is_sorted_until(ends.back(), links.end(), {}, &Link::at));
+    while (ends.size() > 2 && ends.end()[-2] - ends.end()[-3] <= 2 * (ends.back() - ends.end()[-2])) merge_last_two();
+  }
+  while (ends.size() > 2) merge_last_two();
+}
 
 class LinkFinder {
  public:
@@ -73,9 +94,7 @@ class LinkFinder {
       }
       if (!std::ranges::binary_search(pages, reference.target)) return;
     } else {
-      const Kind kind = reference.use == Use::control  ? Kind::control
-                        : reference.use == Use::access ? Kind::access
-                                                       : Kind::address;
+      const Kind kind = kind_of(reference.use);
       // With an index, an access may go anywhere in what it points at.
       const uint8_t size = reference.field_offset == instruction.field_offset ? instruction.access_size : 0;
       out.links.push_back({.at = instruction.address + reference.field_offset,
@@ -91,6 +110,16 @@ class LinkFinder {
   }
 
   void add_function(const Function& function, Links& out) {
+    if (function.operands) {
+      for (const program::Operand& operand : *function.operands) {
+        out.links.push_back({.at = operand.field,
+                             .target = operand.target,
+                             .kind = kind_of(operand.use),
+                             .access_size = operand.access_size});
+        clear(operand.field, operand.field_size);
+      }
+      return;
+    }
     const Body body = program_.body_of(function);
     std::vector<Address> pages;
     for (const program::Reference& reference : body.references) add_reference(body, reference, pages, out);
@@ -182,7 +211,7 @@ class LinkFinder {
   // after it the reader of the place, which knows what the addend makes up for.
   void sort() {
     std::vector<Link>& links = result_.links;
-    std::ranges::stable_sort(links, {}, &Link::at);
+    merge_runs(links);
     size_t kept = 0;
     for (const Link& link : links) {
       Link* last = kept > 0 && links[kept - 1].at == link.at ? &links[kept - 1] : nullptr;
@@ -223,9 +252,7 @@ bool is_linker_table(const elf::Section& section) {
   }
 }
 
-bool holds_fat_binaries(const elf::Section& section) {
-  return section.name == ".nv_fatbin" || section.name == "__nv_relfatbin";
-}
+bool holds_fat_binaries(const elf::Section& section) { return cuda::is_fatbin_section(section.name); }
 
 Links find_links(const program::Program& program, const Budget& clock) { return LinkFinder(program).run(clock); }
 

@@ -74,7 +74,7 @@ class ShapeTrie {
   static constexpr uint16_t leaf = 0x8000;
   static constexpr size_t most_nodes = 0x7000;  // 14 MiB
 
-  const Instruction* learn(Bytes code) {
+  [[gnu::noinline]] const Instruction* learn(Bytes code) {
     Decoded decoded;
     if (!decoded.read(code)) return nullptr;
     const Instruction shape = shape_of(decoded);
@@ -128,15 +128,16 @@ bool Decoded::read(Bytes code) {
 std::optional<Instruction> decode(Bytes code, Address at) {
   thread_local ShapeTrie trie;
   const Instruction* shape = trie.find(code);
-  if (shape == nullptr) return std::nullopt;
-  Instruction instruction = *shape;
+  // One result, built in place: copying it after these narrow stores would stall on each.
+  std::optional<Instruction> result;
+  if (shape == nullptr) return result;
+  Instruction& instruction = result.emplace(*shape);
   instruction.address = at;
   instruction.code = code.data();
-  if (shape->use != Use::none) {
+  if (shape->use != Use::none)
     instruction.target =
-        instruction.end() + static_cast<uint64_t>(signed_field(code.data() + shape->field_offset, shape->field_size));
-  }
-  return instruction;
+        at + shape->size + static_cast<uint64_t>(signed_field(code.data() + shape->field_offset, shape->field_size));
+  return result;
 }
 
 }  // namespace binsmith::isa::x86

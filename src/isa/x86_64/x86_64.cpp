@@ -17,7 +17,8 @@ constexpr std::array no_operations = {"\x90"sv,
                                       "\x0f\x1f\x84\x00\x00\x00\x00\x00"sv};
 
 size_t filler_size(Bytes code) {
-  if (code.starts_with('\xcc')) return 1;
+  if (code.empty() || (code[0] != '\x0f' && code[0] != '\x66' && code[0] != '\x90'))
+    return code.starts_with('\xcc') ? 1 : 0;
   size_t prefixes = std::min(code.substr(0, 8).find_first_not_of('\x66'), code.size());
   if (prefixes > 0 && code.substr(prefixes).starts_with('\x2e')) ++prefixes;
   const auto* found =
