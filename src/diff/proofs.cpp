@@ -89,13 +89,18 @@ std::vector<Proof> rewrite_build_paths(const Scope& scope, std::string& a, Bytes
 bool differ_before_source_name(Both<Bytes> strings) {
   static const RE2 source(
       R"(.+\.(?:[chyl]|cc|hh|[ch](?:pp|xx|\+\+)|in[lc]|[it]pp|tcc|cuh?|rs|[fF](?:90|95|03)?|S|pyx))", RE2::Latin1);
+  // Not a format, nor an address on a network.
+  const auto is_plain_path = [](Bytes path) {
+    return !contains(path, "%") && !path.starts_with("//") &&
+           !contains(trim(cut(folder_of(path), '/').first, "."), ".");
+  };
   constexpr std::string_view separators = " \t\n:;,'\"()[]<>=";
   const size_t head = common_prefix(strings.a, strings.b);
   const size_t start = strings.a.substr(0, head).find_last_of(separators) + 1;
   const auto paths =
       strings.map([&](Bytes text) { return text.substr(start, text.find_first_of(separators, start) - start); });
   return strings.a.substr(start + paths.a.size()) == strings.b.substr(start + paths.b.size()) &&
-         paths.map(base_name).same() && !paths.a.starts_with("//") && RE2::FullMatch(base_name(paths.a), source);
+         paths.map(base_name).same() && paths.all(is_plain_path) && RE2::FullMatch(base_name(paths.a), source);
 }
 
 // With __DATE__, __TIME__ and any date that has a time to the second replaced. A time alone must be the whole string.

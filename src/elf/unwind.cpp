@@ -183,6 +183,12 @@ ExceptionTable read_exception_table(Bytes bytes, uint64_t address, uint64_t code
   }
   const unsigned format = type_encoding & 7U;
   const uint64_t type_size = format == 2 ? 2 : format == 3 ? 4 : 8;
+  // GCC gives a cold part all the actions and types of its function, used or not.
+  for (; type_encoding != omitted && in.offset() + 2 + type_count * type_size <= types_end; read_leb128(in, true)) {
+    const auto filter = static_cast<int64_t>(read_leb128(in, true));
+    if (filter > 0 && in.offset() + static_cast<uint64_t>(filter) * type_size < types_end)
+      type_count = std::max(type_count, static_cast<uint64_t>(filter));
+  }
   for (uint64_t index = 1; index <= type_count; ++index)
     table.types.push_back(read_pointer(in.seek(types_end - index * type_size), type_encoding, address));
   return table;

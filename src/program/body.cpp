@@ -313,6 +313,9 @@ class BodyBuilder {
   void add_absolute_reference(uint32_t index, uint8_t offset, uint8_t size, Use use) {
     Address value = 0;
     std::memcpy(&value, code()[index].code + offset, size);
+    // A number that falls in the middle of another function is only a number.
+    const Function* within = program_.function_at(value);
+    if (within != nullptr && within != &function_ && within->address() != value) return;
     if (image_.region_at(value) != nullptr || image_.region_at(value - 1) != nullptr)
       body_.references.push_back({index, offset, size, use, value});
   }

@@ -89,7 +89,7 @@ const std::string library =
 TEST_F(Elf, AChangedSectionIsNamedAndTheBuildIdFollows) {
   const Report report = diff_pair(library + "factor=$(pick 1009 1013) library");
   EXPECT_TRUE(is_different(report, {"code"}, "at .text"));
-  EXPECT_EQ(report.causes("consequences"), Causes{"build-id"});
+  EXPECT_EQ(report.causes("consequences"), (Causes{"build-id", "layout"}));
   EXPECT_TRUE(is_different(diff_pair(library + "item=$(pick 1 2) library"), {"data"}, "at .data"));
 }
 
@@ -118,11 +118,11 @@ TEST_F(Elf, ARelocationThatChangesByItselfIsSubstantive) {
       "at=0x$(readelf -SW $out | sed -n 's/.* .rela.dyn *RELA *[0-9a-f]* \\([0-9a-f]*\\).*/\\1/p')\n";
   EXPECT_TRUE(
       is_different(diff_pair(library + "library\n" + offset + "overwrite $out $((at + 23)) $(pick '\\0' '\\1')"),
-                   {"data"}, ".rela.dyn"));
+                   {"data"}, "frame_dummy → "));
   EXPECT_TRUE(is_different(
       diff_pair(library + "library -Wl,-rpath,/$side\n" + offset + "overwrite $out $((at + 23)) $(pick '\\0' '\\1')",
                 "--ignore rpath"),
-      {"data"}, ".rela.dyn"));
+      {"data"}, "frame_dummy → "));
   EXPECT_TRUE(
       is_different(diff_pair(library + "library; pick '' payload >>$out"), {"unexplained"}, "(trailing bytes)"));
 }

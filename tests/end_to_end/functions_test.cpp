@@ -39,7 +39,8 @@ cat >till.c <<'END'
 #include <stdio.h>
 int sell(int kind, int x);
 static int total;
-int main(int argc, char **argv) { total += sell(argc, argv[0][0]); printf("sold %d\n", total); }
+__attribute__((noinline)) void show(void) { printf("sold %d\n", total); }
+int main(int argc, char **argv) { total += sell(argc, argv[0][0]); show(); }
 END
 compile() {
   $cc -O2 -DGROWTH="${growth:-}" -DADJUSTER=${adjuster:-halve} -DRATE=${rate:-1.1} -DLAST_RULE=${rule:-twice} \
@@ -60,6 +61,8 @@ struct Toolchain {
   const char* name;
   const char* command;
   bool is_stripped = false;
+
+  friend std::ostream& operator<<(std::ostream& out, const Toolchain& toolchain) { return out << toolchain.name; }
 };
 
 class Functions : public Workspace, public testing::WithParamInterface<Toolchain> {
@@ -160,6 +163,28 @@ TEST_F(Program, TwoEqualBodiesAreNotSwappedToHideAChangedCall) {
       "g(int x) { return x + 1; }\n"
       "void *keep[] = {f, g}; int main(int n, char **v) { return $(pick f g)(n) * 3; }\" >t.c; gcc -O2 -s t.c -o $out");
   EXPECT_EQ(functions_of(report), "changed null;");
+}
+
+TEST_F(Program, WhatOnlyLooksLikeAPathOrAMoveIsSubstantive) {
+  for (const char* text : {"out/%$(pick d x)/gen.c", "$(pick good evil).example.org/setup.c"}) {
+    EXPECT_TRUE(is_different(diff_programs(fmt::format(R"(greeting="\"{}\"" program)", text)), {"string"})) << text;
+  }
+  const auto verdict = [&](const std::string& source, const std::string& compiler) {
+    return diff_pair(fmt::format("echo \"{}\" >t.c; {} -O2 -Wl,--build-id t.c -o $out", source, compiler)).verdict();
+  };
+  EXPECT_EQ(
+      verdict(
+          R"(int puts(const char*); int main(int n, char **v) { static const char *const t[] = {$(pick '"allow", "block"' '"block", "allow"'), \"ask\", \"log\"}; return puts(t[n]); })",
+          "clang-19"),
+      "different");
+  EXPECT_EQ(verdict("const char big[200000] = {1}; long main(int n, char **v) { return big[n] + (long)v[0] % $(pick "
+                    "4300000 4350000); }",
+                    "gcc -s -fno-pie -no-pie"),
+            "different");
+  EXPECT_EQ(verdict("static int $(pick 't[4] = {1}, u[4] = {5}' 'u[4] = {5}, t[4] = {1}'); int main(int n, char **v) { "
+                    "return $(pick t u)[n]++ + 2 * $(pick u t)[n]++; }",
+                    "aarch64-linux-gnu-gcc"),
+            "different");
 }
 
 TEST_F(Program, DamagedUnwindTablesAreNamedAndTheSectionsAreStillCompared) {

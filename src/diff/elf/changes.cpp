@@ -34,6 +34,7 @@ class ChangeFinder {
       if (kind >= Kind::stub && kind <= Kind::data && partner(id) != no_node) compare_data({id, partner(id)});
     }
     compare_unused_constants();
+    find_displaced_locals();
     for (const Side side : sides) {
       for (NodeId id = 0; id < is_covered_[side].size(); ++id) {
         const Kind kind = node(side, id).kind;
@@ -230,6 +231,26 @@ class ChangeFinder {
     for (size_t at = 0; at < left.a.size(); ++at)
       changes_.data.push_back(
           {{left.a[at], left.b[at]}, {node(Side::a, left.a[at]).bytes, node(Side::b, left.b[at]).bytes}});
+  }
+
+  // A local that nothing points at is reached from its neighbour's address, as AArch64's section anchors have it.
+  void find_displaced_locals() {
+    std::vector<bool> is_pointed_at(is_covered_.a.size());
+    for (const Node& source : programs_.graph(Side::a).nodes()) {
+      for (const Edge& edge : source.edges) is_pointed_at[edge.target] = true;
+    }
+    for (NodeId id = 1; id < is_pointed_at.size(); ++id) {
+      const Node& here = node(Side::a, id);
+      const Node& before = node(Side::a, id - 1);
+      if (is_pointed_at[id] || here.kind != Kind::data || !here.is_local || !here.has_exact_size ||
+          before.region != here.region)
+        continue;
+      if (partner(id) == no_node || partner(id - 1) == no_node) continue;
+      if (node(Side::b, partner(id)).address - node(Side::b, partner(id - 1)).address == here.address - before.address)
+        continue;
+      changes_.data.push_back(
+          {{id, partner(id)}, {}, {}, "it no longer follows " + programs_.label(Side::a, id - 1), true});
+    }
   }
 
   void find_swaps() {

@@ -109,7 +109,7 @@ class Speller {
     const std::vector<elf::Symbol> symbols = elf::read_symbols(file_, table);
     for (size_t index = 0; index < symbols.size(); ++index) {
       const elf::Symbol& symbol = symbols[index];
-      if (image_.is_object() && symbol.is_local()) continue;
+      if (image_.is_object() && symbol.is_local() && symbol.type != STT_GNU_IFUNC) continue;
       const Section* home =
           symbol.is_defined() && symbol.section < file_.sections().size() ? &file_.section(symbol.section) : nullptr;
       std::string where = fmt::format("{:#x}", symbol.value);

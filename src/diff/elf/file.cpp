@@ -239,6 +239,19 @@ void compare_with_model(const Scope& scope, const Both<File>& files, const Progr
   }
   add_changes(scope, changes_between(for_both([&](Side side) { return derived_properties(programs, side); })),
               "linker's tables", out);
+
+  // Addresses may differ only if something was found that moves them. What we take for one may be a number.
+  const auto moves_things = [](const Finding& finding) {
+    return finding.role == Role::root && finding.cause != Cause::build_id && finding.cause != Cause::debug_info &&
+           finding.cause != Cause::toolchain_version;
+  };
+  if (out.any(moves_things) || out.any([](const Finding& finding) { return finding.cause == Cause::layout; })) return;
+  for (const auto& [a, b] : pair_sections(files)) {
+    if (a == nullptr || b == nullptr || !a->is_loaded() || a->type == SHT_NOTE || holds_fat_binaries(*a) ||
+        a->bytes == b->bytes)
+      continue;
+    compare_bytes(scope, {a->bytes, b->bytes}, a->is_code() ? Cause::code : Cause::data, part_of(out, a->name));
+  }
 }
 
 }  // namespace

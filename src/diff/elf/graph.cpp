@@ -28,7 +28,10 @@ bool is_text(char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t'; 
 bool is_within_string(Bytes bytes, size_t start, size_t at) {
   constexpr size_t longest = 1024;
   const Bytes text = until_nul(clamped(bytes, start, longest));
-  return text.size() < longest && at <= start + text.size() && text.size() >= 2 && std::ranges::all_of(text, is_text);
+  if (text.size() >= longest || at > start + text.size() || text.size() < 2) return false;
+  // Rust's strings run into each other, and none may be taken for the start or end of a source file's path.
+  return !contains(text.substr(at - start), "/") && !text.substr(0, at - start).ends_with(".rs") &&
+         std::ranges::all_of(text, is_text);
 }
 
 }  // namespace
@@ -198,6 +201,10 @@ class GraphBuilder {
       if (edge.target == no_node)
         return {link.target, import_named("(outside the sections)"), edge.at, edge.relocation, edge.kind};
       edge.offset = link.target - nodes_[edge.target].address;
+      // The run-time's __EH_FRAME_BEGIN__ marks a place, whichever entry comes to lie there.
+      const Region& region = *nodes_[edge.target].region;
+      if (region.section->name == ".eh_frame" && source.region != &region)
+        return {link.target - region.extent.begin, import_named("(.eh_frame)"), edge.at, edge.relocation, edge.kind};
     }
     return edge;
   }

@@ -62,6 +62,7 @@ class LinkFinder {
       std::ranges::copy(std::exchange(batch.links, {}), std::back_inserter(result_.links));
       std::ranges::copy(batch.jump_tables, std::back_inserter(result_.jump_tables));
     }
+    add_string_tables();
     add_frames();
     add_relocations();
     if (image_.has_fixed_address()) add_plain_pointers();
@@ -150,6 +151,43 @@ class LinkFinder {
     if (pointer.target == 0) return;
     result_.links.push_back({.at = pointer.at, .target = pointer.target, .kind = kind});
     clear(pointer.at, pointer.size);
+  }
+
+  // What a table of offsets from its own start leads to, for as long as that is text.
+  std::vector<Address> strings_from(Address table, Address end) const {
+    std::vector<Address> targets;
+    size_t at_starts = 0;
+    for (Reader in(image_.bytes_from(table).substr(0, end - table), "table"); in.remaining() >= 4;) {
+      const auto distance = static_cast<int32_t>(in.u32());
+      if (distance >= 0 && std::cmp_less(distance, in.offset())) break;
+      const Address target = table + static_cast<Address>(distance);
+      const Region* region = image_.region_at(target);
+      if (region == nullptr || !region->section->name.starts_with(".rodata")) break;
+      const Bytes text = until_nul(image_.bytes_from(target).substr(0, 16));
+      if (text.empty() || !std::ranges::all_of(text, [](char c) { return c >= '\t' && c <= '~'; })) break;
+      at_starts += target == region->extent.begin || image_.bytes_from(target - 1).starts_with('\0') ? 1U : 0U;
+      targets.push_back(target);
+    }
+    // An array of small numbers leads into strings too, but seldom to their starts.
+    return at_starts >= 2 && at_starts * 3 >= targets.size() * 2 ? targets : std::vector<Address>();
+  }
+
+  // Clang turns an array of strings into such a table, which needs no relocations and so has none to show it.
+  void add_string_tables() {
+    std::vector<Address> tables;
+    for (const Link& link : result_.links) {
+      const Region* region =
+          link.kind == Kind::address && link.target % 4 == 0 ? image_.region_at(link.target) : nullptr;
+      if (region != nullptr && region->section->name.starts_with(".rodata")) tables.push_back(link.target);
+    }
+    std::ranges::sort(tables);
+    tables.erase(std::ranges::unique(tables).begin(), tables.end());
+    for (size_t at = 0; at < tables.size(); ++at) {
+      const Address end = at + 1 < tables.size() ? tables[at + 1] : UINT64_MAX;
+      Address entry = tables[at];
+      for (const Address target : strings_from(entry, end))
+        add_pointer({std::exchange(entry, entry + 4), 4, target}, Kind::pointer);
+    }
   }
 
   void add_frames() {
@@ -248,7 +286,9 @@ bool is_linker_table(const elf::Section& section) {
     case SHT_RELR:
     case SHT_DYNAMIC:
     case SHT_NOTE: return true;
-    default: return section.name == ".eh_frame_hdr" || section.name == ".interp" || holds_fat_binaries(section);
+    default:
+      return section.name == ".eh_frame_hdr" || section.name == ".interp" || section.name == ".relro_padding" ||
+             holds_fat_binaries(section);
   }
 }
 

@@ -101,7 +101,8 @@ Finding describe_data(const ProgramPair& programs, const DataChange& change) {
                change_text({fmt::format("\"{}\"", strings->a), fmt::format("\"{}\"", strings->b)})};
   } else if (!change.pointer.empty()) {
     finding.summary = change.pointer;
-  } else if (nodes.a->size != nodes.b->size && (nodes.a->has_exact_size || change.bytes.same())) {
+  } else if (nodes.a->size != nodes.b->size &&
+             (nodes.a->has_exact_size || change.bytes.same() || change.bytes.a.empty())) {
     finding.summary = fmt::format("{} → {}", with_commas(nodes.a->size), counted(nodes.b->size, "byte"));
   } else {
     const size_t word = common_prefix(change.bytes.a, change.bytes.b) / 8 * 8;
@@ -159,13 +160,13 @@ void report_order(const ProgramPair& programs, const ProgramChanges& changes, Di
   const auto& swapped = changes.swapped_functions ? changes.swapped_functions : changes.swapped_data;
   // Compilers order functions by what is in them, so a change of code explains any order.
   if (!swapped || !changes.functions.empty()) return;
+  if (out.any([](const Finding& finding) { return finding.cause == Cause::link_order; })) return;
   const auto [first, second] = *swapped;
   const std::string summary = fmt::format("{} comes before {} in A, and after it in B", programs.label(Side::a, first),
                                           programs.label(Side::a, second));
   Difference& part = part_of(out, section_of(programs.node(Side::a, first)));
-  // Without names, two variables that changed places look the same as code that uses the other one.
-  if (changes.swapped_functions ||
-      (programs.node(Side::a, first).has_exact_size && programs.node(Side::a, second).has_exact_size)) {
+  // Variables that alone changed places look the same as code that indexes into the other one.
+  if (changes.swapped_functions) {
     part.add(Cause::link_order, summary);
   } else {
     part.add_consequence(Cause::layout, summary);

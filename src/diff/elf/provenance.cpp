@@ -48,6 +48,22 @@ Both<std::string> differing_roots(Both<std::string_view> folders) {
   return {std::string(folders.a), std::string(folders.b)};
 }
 
+// A linker lists each object's source file in the order in which it took them.
+void compare_source_order(const Both<std::vector<elf::Symbol>>& symbols, Difference& out) {
+  auto sources = symbols.map([](const std::vector<elf::Symbol>& table) {
+    std::vector<std::string_view> names;
+    for (const elf::Symbol& symbol : table) {
+      if (symbol.type == STT_FILE) names.push_back(symbol.name);
+    }
+    return names;
+  });
+  const auto [in_a, in_b] = std::ranges::mismatch(sources.a, sources.b);
+  if (in_a == sources.a.end() || in_b == sources.b.end()) return;
+  std::string summary = fmt::format("{} is linked before {} in A, and after it in B", *in_a, *in_b);
+  for (const Side side : sides) std::ranges::sort(sources[side]);
+  if (sources.same()) part_of(out, ".symtab").add(Cause::link_order, std::move(summary));
+}
+
 // GCC's cc1a2B3c.s and Clang's name-1a2b3c.o.
 std::string without_temporary_names(std::string_view name) {
   static const RE2 temporary(R"(\bcc[A-Za-z0-9]{6}\.(?:s|o|ltrans)|-[0-9a-f]{6}\.[so]$)", RE2::Latin1);
@@ -129,11 +145,13 @@ std::vector<Both<std::string>> compare_compile_units(const Scope& scope, Both<co
 
 void compare_symbol_names(const Scope& scope, Both<const elf::File*> files, Difference& out) {
   const auto tables = files.map([](const elf::File* file) { return file->find(SHT_SYMTAB); });
-  if (tables.a == nullptr || tables.b == nullptr ||
+  if (tables.a == nullptr || tables.b == nullptr) return;
+  if (tables.a->bytes == tables.b->bytes &&
       files.a->section(tables.a->link).bytes == files.b->section(tables.b->link).bytes)
     return;
   const auto symbols = for_both([&](Side side) { return elf::read_symbols(*files[side], *tables[side]); });
   if (symbols.a.size() != symbols.b.size()) return;
+  compare_source_order(symbols, out);
   constexpr size_t most_tried = 1000;
   std::vector<Proof> proofs;
   for (size_t at = 0, tried = 0; at < symbols.a.size() && tried < most_tried; ++at) {

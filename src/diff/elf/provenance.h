@@ -10,7 +10,7 @@ namespace binsmith::diff {
 // Compares the compilers, flags and folders that DWARF records. Returns the folders that differ, the longest first.
 std::vector<Both<std::string>> compare_compile_units(const Scope& scope, Both<const elf::File*> files, Difference& out);
 
-// Looks for temporary names and build paths among the names of the symbol tables.
+// Looks for temporary names, build paths and the link order among the names of the symbol tables.
 void compare_symbol_names(const Scope& scope, Both<const elf::File*> files, Difference& out);
 
 }  // namespace binsmith::diff
