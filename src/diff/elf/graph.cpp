@@ -170,7 +170,11 @@ class GraphBuilder {
 
   bool is_filler(const Region& region, Bytes bytes) const {
     if (!region.section->is_code()) return bytes.size() < 4 * KiB && all_zero(bytes);
-    while (const size_t size = bytes.empty() ? 0 : graph_.program_.isa().padding_size(bytes)) bytes.remove_prefix(size);
+    if (all_zero(bytes)) return true;
+    // On x86-64, zeros after a no-op are what is left of a longer one that was damaged.
+    const isa::Isa& isa = graph_.program_.isa();
+    bytes.remove_prefix(isa.padding_size(bytes));
+    if (!bytes.starts_with('\0')) bytes.remove_prefix(isa.padding_size(bytes));
     return bytes.empty();
   }
 
