@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -94,8 +95,12 @@ class Image {
 // Of things in the order of `start`, the last that starts at or before the address. Null if there is none.
 template <typename Range, typename Start>
 auto last_at_or_before(const Range& things, Address address, Start start) -> decltype(&*things.begin()) {
-  const auto after = std::ranges::upper_bound(things, address, {}, start);
-  return after == things.begin() ? nullptr : &after[-1];
+  // Without branches: the addresses that code refers to are as good as random, and each step would be mispredicted.
+  auto* first = things.data();
+  for (size_t count = things.size(); count > 1; count -= count / 2) {
+    first = std::invoke(start, first[count / 2]) <= address ? first + count / 2 : first;
+  }
+  return things.empty() || std::invoke(start, *first) > address ? nullptr : first;
 }
 
 }  // namespace binsmith::program

@@ -295,9 +295,9 @@ class GraphBuilder {
 Graph::Graph(const elf::File& file, const Budget& clock) : program_(file) { GraphBuilder(*this, clock).build(); }
 
 NodeId Graph::node_at(Address address) const {
-  const auto after = std::ranges::upper_bound(starts_, address);
-  if (after == starts_.begin()) return no_node;
-  const auto id = static_cast<NodeId>(after - starts_.begin() - 1);
+  const Address* start = program::last_at_or_before(starts_, address, std::identity());
+  if (start == nullptr) return no_node;
+  const auto id = static_cast<NodeId>(start - starts_.data());
   return address <= nodes_[id].region->extent.end ? id : no_node;
 }
 

@@ -52,8 +52,13 @@ class LinkFinder {
     std::vector<Links> batches((functions.size() + batch_size - 1) / batch_size);
     parallel_for(batches.size(), [&](size_t batch) {
       clock.check_time();
-      for (size_t at = batch * batch_size; at < std::min(functions.size(), (batch + 1) * batch_size); ++at)
-        add_function(functions[at], batches[batch]);
+      const auto own =
+          functions.subspan(batch * batch_size, std::min(batch_size, functions.size() - batch * batch_size));
+      size_t expected = 0;
+      for (const Function& function : own)
+        expected += function.operands ? function.operands->size() : function.size() / 16;
+      batches[batch].links.reserve(expected);
+      for (const Function& function : own) add_function(function, batches[batch]);
     });
     size_t total = image_.relocations().size() + 3 * image_.frames().size();
     for (const Links& batch : batches) total += batch.links.size();

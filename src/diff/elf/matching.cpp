@@ -154,9 +154,10 @@ class Matcher {
     const Node& a = node(Side::a, source.a);
     const Node& b = node(Side::b, source.b);
     const auto consider = [&](Pair targets) {
+      if (partner_.a[targets.a] != no_node) return;
       const Node& target = node(Side::a, targets.a);
       const bool is_alike = target.kind != Kind::function || target.shape == node(Side::b, targets.b).shape;
-      if (may_pair(targets) && (is_alike || admits_changes)) votes.emplace_back(targets.a, targets.b);
+      if ((is_alike || admits_changes) && may_pair(targets)) votes.emplace_back(targets.a, targets.b);
     };
     if (a.shape == b.shape || (a.kind != Kind::function && a.edges.size() == b.edges.size())) {
       for (size_t at = 0; at < std::min(a.edges.size(), b.edges.size()); ++at)
