@@ -7,6 +7,7 @@ conda_pairs=(
   "fmt 12.1.0=hff5e90c_0 12.1.0=h76c4fd7_1"
   "pytorch_scatter 2.1.2=cpu_py311h72d4f82_5 2.1.2=cpu_py311h10f7524_6"
   "libnvjpeg 12.4.0.16=h5888daf_0 12.4.0.76=hecca717_1"
+  "libnvjpeg 13.0.1.86=hecca717_0 13.0.3.75=hecca717_0"
   "libprotobuf 7.34.1=h612f066_0 7.34.1=h612f066_1"
   "numpy 2.5.3=py312he827f4e_0 2.5.4=py312he827f4e_0"
 )
@@ -61,6 +62,7 @@ bench_pair() { # NAME A B
     # A process that is stopped takes its children's time with it, so the clock is the better bound.
     if timed_out peer; then over='over ' peer=$peer_seconds; else peer=$(best peer cpu); fi
     speedup="$over$(ratio "$peer" "$(best summary cpu)")x, $(ratio "$peer" "$(best text cpu)")x"
+    echo "$peer $(best summary cpu) $(best text cpu)" >>"$scratch/speedups"
   fi
   row "$1" "$(best summary cpu)" "$(best text cpu)" "$(best floor cpu)" \
     "$(ratio "$(best summary cpu)" "$(best floor cpu)")x" "$over$peer" "$speedup"
@@ -80,7 +82,7 @@ bench_packages() {
   for pair in "${conda_pairs[@]}"; do
     read -r name a b <<<"$pair"
     if a=$(conda_file "$name" "$a") && b=$(conda_file "$name" "$b"); then
-      bench_pair "$name" "$a" "$b"
+      bench_pair "$name $(cut -d= -f1 <<<"${pair#* }")" "$a" "$b"
     else
       echo "$name could not be downloaded." >&2
     fi
@@ -89,4 +91,6 @@ bench_packages() {
     mapfile -t files < <(debian_files "$name")
     if [ ${#files[@]} = 2 ]; then bench_pair "$name" "${files[@]}"; else echo "Debian has no two versions of $name." >&2; fi
   done
+  [ ! -f "$scratch/speedups" ] || awk '{ summary += log($1 / $2); text += log($1 / $3) }
+    END { printf "| Geometric mean | | | | | | %.0fx, %.0fx |\n", exp(summary / NR), exp(text / NR) }' "$scratch/speedups"
 }
