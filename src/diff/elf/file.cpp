@@ -232,7 +232,13 @@ bool needs_model(const Scope& scope, const Both<File>& files) {
 
 void compare_with_model(const Scope& scope, const Both<File>& files, const ProgramPair& programs, Difference& out) {
   compare_by_section(scope, files, true, out);
+  const size_t with_sizes = out.details.size();
   compare_programs(scope, programs, out);
+  for (Difference& part : std::span(out.details).subspan(with_sizes)) {
+    if (part.kind != Difference::Kind::part) continue;
+    part.sizes = files.map(
+        [&](const File& file) { return file.find(part.names.a) != nullptr ? file.find(part.names.a)->size : 0; });
+  }
   if (out.has_substantive_reason(scope.options().ignored)) {
     out.add_consequence(Cause::layout, "addresses, relocations and the linker's tables");
     return;
