@@ -83,7 +83,7 @@ TEST_P(AnyChange, ToItsBytesIsReportedAndIsEquivalentOnlyIfItUnpacksAlike) {
       RC_LOG() << "changed at offset " << common_prefix(packed, changed) << '\n';
       RC_ASSERT(!causes.empty());
       const std::optional<Model> unpacked = causes.is_equivalent ? unpack(changed) : std::nullopt;
-      RC_ASSERT(!unpacked || std::ranges::equal(*unpacked, unpack(original).value(), &ModelMember::unpacks_like));
+      if (unpacked) RC_ASSERT(std::ranges::equal(*unpacked, unpack(original).value(), &ModelMember::unpacks_like));
     }
   }));
 }
