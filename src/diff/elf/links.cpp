@@ -258,14 +258,14 @@ class LinkFinder {
     size_t kept = 0;
     for (const Link& link : links) {
       Link* last = kept > 0 && links[kept - 1].at == link.at ? &links[kept - 1] : nullptr;
-      if (last == nullptr || last->relocation != 0 || (link.relocation != 0 && !image_.is_object())) {
+      const bool repeats_last = last != nullptr && last->relocation == 0 &&
+                                (link.relocation != 0 ? image_.is_object() : link.target == last->target);
+      if (!repeats_last) {
         links[kept++] = link;
       } else if (link.is_by_name) {
         *last = {link.at, link.target, link.symbol, link.relocation, last->kind, 0, true};
-      } else if (link.relocation != 0) {
+      } else {
         last->relocation = link.relocation;
-      } else if (link.target != last->target) {
-        links[kept++] = link;
       }
     }
     links.resize(kept);

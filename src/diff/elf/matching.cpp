@@ -210,8 +210,8 @@ class Matcher {
   // The functions without a partner that directly follow this node.
   std::vector<NodeId> free_run(Side side, NodeId id) const {
     std::vector<NodeId> run;
-    while (++id < partner_[side].size() && node(side, id).region != nullptr &&
-           node(side, id).region->section->is_code()) {
+    for (++id; id < partner_[side].size(); ++id) {
+      if (node(side, id).region == nullptr || !node(side, id).region->section->is_code()) break;
       if (node(side, id).kind != Kind::function) continue;
       if (!is_free(side, id)) break;
       run.push_back(id);

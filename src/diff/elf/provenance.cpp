@@ -137,6 +137,7 @@ std::vector<Both<std::string>> compare_compile_units(const Scope& scope, Both<co
 
   constexpr size_t most_folders = 16;
   std::vector<Both<std::string>> paths;
+  paths.reserve(folders.size());
   for (const auto& [a, b] : folders) paths.push_back({a, b});
   std::ranges::stable_sort(paths, std::greater(), [](const Both<std::string>& path) { return path.a.size(); });
   paths.resize(std::min(paths.size(), most_folders));

@@ -54,10 +54,13 @@ std::vector<Address> addresses_in(std::span<const Instruction> code, size_t from
 // From `cmp $n, x; ja default` on the straight path to the jump.
 std::optional<uint64_t> bound_before(std::span<const Instruction> code, size_t jump) {
   Decoded decoded;
-  for (size_t at = jump; at-- > jump - std::min(jump, window) && code[at].falls_through();) {
+  const size_t first = jump - std::min(jump, window);
+  for (size_t at = jump; at-- > first;) {
+    if (!code[at].falls_through()) break;
     if (code[at].flow != Flow::branch) continue;
     if (!decoded.read(code[at].bytes()) || decoded.instruction.mnemonic != ZYDIS_MNEMONIC_JNBE) return std::nullopt;
-    while (at-- > jump - std::min(jump, window) && decoded.read(code[at].bytes())) {
+    while (at-- > first) {
+      if (!decoded.read(code[at].bytes())) break;
       const ZydisAccessedFlags* flags = decoded.instruction.cpu_flags;
       if (flags == nullptr || (flags->modified | flags->set_0 | flags->undefined) == 0) continue;
       const ZydisDecodedOperand& limit = decoded.operands[1];
