@@ -7,12 +7,13 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include "base/bytes.h"
+#include "base/serial.h"
 
 namespace binsmith {
 
 void parallel_for(size_t count, const std::function<void(size_t)>& body) {
-  if (count == 1) {
-    body(0);
+  if (count == 1 || SerialLoops::is_in_force) {
+    for (size_t index = 0; index < count; ++index) body(index);
     return;
   }
   // Isolation keeps a thread that waits for this loop from starting an outer loop's next member meanwhile, which would

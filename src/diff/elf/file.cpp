@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/digest.h"
+#include "base/serial.h"
 #include "base/text.h"
 #include "cuda/nvcc_names.h"
 #include "diff/content.h"
@@ -263,6 +264,9 @@ void compare_with_model(const Scope& scope, const Both<File>& files, const Progr
 }  // namespace
 
 void compare_elf(const Scope& outer, const Both<Blob>& blobs, Difference& out) {
+  // Below this size a second thread saves little time and costs half as much CPU again. Other members can use it.
+  std::optional<SerialLoops> serial;
+  if (blobs.a.size() < 16 * MiB) serial.emplace();
   const Both<File> files = for_both([&](Side side) { return File(blobs[side].bytes()); });
   const Both<const File*> views{&files.a, &files.b};
   if (files.all([](const File& file) { return file.header().machine == EM_CUDA; })) {
