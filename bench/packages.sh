@@ -33,16 +33,22 @@ debian_files() { # NAME
   done
 }
 
-# diffoscope does not open the tarballs of two conda packages unless their names are equal, so it gets copies in which
-# they are.
+# diffoscope pairs neither the tarballs of two conda packages nor libraries named for their versions, and would skip
+# the work. So it gets copies in which those names are equal.
 for_diffoscope() { # FILE SIDE
   if [[ $1 != *.conda ]]; then
     echo "$1"
     return
   fi
-  rm -rf "$scratch/renamed" && mkdir "$scratch/renamed"
-  bsdtar -xf "$1" -C "$scratch/renamed" -s '/^\([a-z]*\)-.*\.tar/\1.tar/'
-  bsdtar -C "$scratch/renamed" --format zip --options zip:compression=store -cf "$scratch/$2.zip" metadata.json {info,pkg}.tar.zst
+  local folder=$scratch/renamed
+  rm -rf "$folder" && mkdir "$folder"
+  bsdtar -xf "$1" -C "$folder" -s '/^\([a-z]*\)-.*\.tar/\1.tar/'
+  if bsdtar -tf "$folder/pkg.tar.zst" | grep 'libnvjpeg\.so' >/dev/null; then
+    mkdir "$folder/pkg"
+    bsdtar -xf "$folder/pkg.tar.zst" -C "$folder/pkg" -s '/\(\.so\.[0-9]*\)\..*/\1.0/'
+    bsdtar -C "$folder/pkg" --zstd -cf "$folder/pkg.tar.zst" .
+  fi
+  bsdtar -C "$folder" --format zip --options zip:compression=store -cf "$scratch/$2.zip" metadata.json {info,pkg}.tar.zst
   echo "$scratch/$2.zip"
 }
 
