@@ -2,7 +2,6 @@ find_package(BZip2 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 find_package(zydis REQUIRED)
 

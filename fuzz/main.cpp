@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <vector>
 
-#include "base/parallel.h"
 #include "target.h"
 
 namespace binsmith::fuzz {
@@ -46,8 +45,7 @@ extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  // With more threads, the same input would not always cover the same code.
-  with_threads(1, [&] { tolerate([&] { target.run({data, size}); }); });
+  tolerate([&] { target.run({data, size}); });
   return 0;
 }
 

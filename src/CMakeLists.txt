@@ -1,5 +1,5 @@
 # A folder uses only folders above it. docs/architecture.md says what each is for.
-binsmith_folder(base LIBRARIES nlohmann_json::nlohmann_json PkgConfig::nettle PkgConfig::libxxhash TBB::tbb Threads::Threads)
+binsmith_folder(base LIBRARIES nlohmann_json::nlohmann_json PkgConfig::nettle PkgConfig::libxxhash Threads::Threads)
 binsmith_folder(elf USES base)
 binsmith_folder(archive USES base
   LIBRARIES BZip2::BZip2 PkgConfig::libarchive PkgConfig::libdeflate PkgConfig::liblz4 PkgConfig::liblzma

@@ -47,12 +47,25 @@ std::string spelled(uint32_t code) {
   }
 }
 
+// Reports pass every line through here, and most are plain ASCII.
+const char* find_special(Bytes bytes) {
+  constexpr size_t block = 16;
+  const auto is_special = [](char c) { return static_cast<uint8_t>(c - ' ') > '~' - ' '; };
+  const char* at = bytes.begin();
+  for (uint8_t any = 0; static_cast<size_t>(bytes.end() - at) >= block; at += block) {
+#pragma omp simd reduction(| : any)
+    for (size_t index = 0; index < block; ++index) any |= static_cast<uint8_t>(is_special(at[index]));
+    if (any != 0) break;
+  }
+  return std::find_if(at, bytes.end(), is_special);
+}
+
 template <typename Predicate>
 std::string escape(Bytes bytes, Predicate must_spell) {
   std::string out;
   out.reserve(bytes.size());
   while (true) {
-    const auto* special = std::ranges::find_if(bytes, [](char c) { return c < ' ' || c > '~'; });
+    const char* special = find_special(bytes);
     out.append(bytes.begin(), special);
     bytes = {special, bytes.end()};
     if (bytes.empty()) return out;
@@ -138,11 +151,11 @@ std::optional<uint64_t> parse_number(std::string_view digits, int base) {
 
 std::string to_hex(Bytes bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
-  std::string out;
-  out.reserve(bytes.size() * 2);
+  std::string out(bytes.size() * 2, '\0');
+  char* digit = out.data();
   for (const uint8_t byte : std::span(unsigned_data(bytes), bytes.size())) {
-    out += digits[byte >> 4];
-    out += digits[byte & 15];
+    *digit++ = digits[byte >> 4];
+    *digit++ = digits[byte & 15];
   }
   return out;
 }
@@ -202,7 +215,7 @@ size_t character_count(std::string_view text) {
 }
 
 std::string elide_end(std::string_view text, size_t width) {
-  if (character_offset(text, width) == text.size()) return std::string(text);
+  if (text.size() <= width || character_offset(text, width) == text.size()) return std::string(text);
   return fmt::format("{}…", text.substr(0, character_offset(text, std::max<size_t>(width, 1) - 1)));
 }
 

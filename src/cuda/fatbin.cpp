@@ -74,8 +74,10 @@ bool unpack_lz4(Bytes block, std::span<char> out) {
 
 // One frame only: the library would skip further ones that hold anything at all.
 bool unpack_zstd(Bytes frame, std::span<char> out) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
   return ZSTD_findFrameCompressedSize(frame.data(), frame.size()) == frame.size() &&
-         ZSTD_decompress(out.data(), out.size(), frame.data(), frame.size()) == out.size();
+         ZSTD_decompressDCtx(context.get(), out.data(), out.size(), frame.data(), frame.size()) == out.size();
 }
 
 }  // namespace

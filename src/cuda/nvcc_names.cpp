@@ -79,10 +79,28 @@ bool fit_to_context(Bytes text, Bytes before, ModuleId& id) {
   return (id.start == 0 || before.ends_with('\0')) && (after.empty() || after[0] == '\0');
 }
 
+// The next place that reads _????????_N. PTX has an underscore every few bytes, so whole blocks are ruled out at once.
+size_t find_id_start(Bytes text, size_t from) {
+  constexpr size_t block = 64;
+  constexpr size_t reach = hash_size + 2;
+  const auto fits = [data = text.data()](size_t at) {
+    return static_cast<uint8_t>(static_cast<int>(data[at] == '_') & static_cast<int>(data[at + reach - 1] == '_') &
+                                static_cast<int>(static_cast<uint8_t>(data[at + reach] - '1') < 9));
+  };
+  for (; from + block + reach <= text.size(); from += block) {
+    uint8_t any = 0;
+#pragma omp simd reduction(| : any)
+    for (size_t at = 0; at < block; ++at) any |= fits(from + at);
+    if (any != 0) break;
+  }
+  while (from + reach < text.size() && fits(from) == 0) ++from;
+  return from + reach < text.size() ? from : Bytes::npos;
+}
+
 std::vector<ModuleId> find_ids(Bytes text) {
   std::vector<ModuleId> ids;
   size_t done = 0;
-  for (size_t at = text.find('_'); at != Bytes::npos; at = text.find('_', std::max(at + 1, done))) {
+  for (size_t at = find_id_start(text, 0); at != Bytes::npos; at = find_id_start(text, std::max(at + 1, done))) {
     std::optional<ModuleId> id = longest_id_at(text, at);
     if (!id || !fit_to_context(text, text.substr(done, at - done), *id)) continue;
     ids.push_back(*id);

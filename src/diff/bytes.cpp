@@ -1,4 +1,6 @@
 // Compares bytes that no reader understands, and shows them as a hex dump.
+#include <fmt/compile.h>
+
 #include "base/text.h"
 #include "diff/leaves.h"
 #include "diff/proofs.h"
@@ -38,12 +40,16 @@ std::vector<Edit> edits_in_place(const Both<std::vector<Bytes>>& rows) {
 }
 
 void append_row(std::string& out, size_t offset, Bytes row) {
+  constexpr std::string_view digits = "0123456789abcdef";
   constexpr size_t text_column = 41;
-  std::string line(text_column, ' ');
-  const std::string hex = to_hex(row);
-  for (size_t at = 0; at < hex.size(); ++at) line[at + at / 4] = hex[at];
-  for (const char c : row) line += c >= ' ' && c <= '~' ? c : '.';
-  out += fmt::format("{:08x}: {}\n", offset, line);
+  fmt::format_to(std::back_inserter(out), FMT_COMPILE("{:08x}: "), offset);
+  out.append(text_column + row.size(), ' ').push_back('\n');
+  char* line = &out[out.size() - 1 - row.size() - text_column];
+  for (size_t at = 0; at < row.size(); ++at) {
+    line[2 * at + at / 2] = digits[unsigned_data(row)[at] >> 4];
+    line[2 * at + at / 2 + 1] = digits[unsigned_data(row)[at] & 15];
+    line[text_column + at] = row[at] >= ' ' && row[at] <= '~' ? row[at] : '.';
+  }
 }
 
 }  // namespace

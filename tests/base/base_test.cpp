@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "base/parallel.h"
 #include "base/reader.h"
 #include "base/text.h"
 
@@ -20,6 +21,32 @@ TEST(Reader, NamesTheStructureAndOffsetOfAShortRead) {
   } catch (const FormatError& error) {
     EXPECT_TRUE(Bytes(error.what()).starts_with("note at offset 0x2: truncated: its owner needs")) << error.what();
   }
+}
+
+TEST(ParallelFor, RunsEachIndexOfNestedLoopsOnce) {
+  std::vector<int> runs(30000);
+  with_threads(8, [&] {
+    parallel_for(100, [&](size_t outer) {
+      parallel_for(
+          2, [&](size_t side) { parallel_for(150, [&](size_t inner) { ++runs[outer * 300 + side * 150 + inner]; }); });
+    });
+  });
+  EXPECT_EQ(runs, std::vector<int>(30000, 1));
+}
+
+TEST(ParallelFor, ThrowsWhatOneThreadWouldMeetFirst) {
+  with_threads(8, [] {
+    for (int round = 0; round < 100; ++round) {
+      try {
+        parallel_for(10000, [](size_t index) {
+          if (index >= 777) throw Error("{}", index);
+        });
+        FAIL();
+      } catch (const Error& error) {
+        EXPECT_STREQ(error.what(), "777");
+      }
+    }
+  });
 }
 
 TEST(Printable, SpellsOutWhatATerminalWouldObey) {

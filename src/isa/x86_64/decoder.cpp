@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <tuple>
+#include <unordered_map>
 
 #include "isa/x86_64/parts.h"
 
@@ -59,6 +60,9 @@ Instruction shape_of(const Decoded& decoded) {
 
 class ShapeTrie {
  public:
+  // Untouched pages cost nothing, and growing would copy megabytes.
+  ShapeTrie() { nodes_.reserve(most_nodes + ZYDIS_MAX_INSTRUCTION_LENGTH); }
+
   // Null for unknown bytes. It is good until the next call.
   const Instruction* find(Bytes code) {
     uint16_t entry = 0;
@@ -78,18 +82,18 @@ class ShapeTrie {
     Decoded decoded;
     if (!decoded.read(code)) return nullptr;
     const Instruction shape = shape_of(decoded);
-    const auto key = [](const Instruction& of) {
-      return std::tuple(of.size, of.flow, of.use, of.access_size, of.field_offset, of.field_size,
-                        of.displacement_offset, of.immediate_offset);
-    };
-    auto known = std::ranges::find(shapes_, key(shape), key);
-    if (known == shapes_.end()) known = shapes_.insert(known, shape);
+    const auto key = std::bit_cast<uint64_t>(
+        std::array{shape.size, static_cast<uint8_t>(shape.flow), static_cast<uint8_t>(shape.use), shape.access_size,
+                   shape.field_offset, shape.field_size, shape.displacement_offset, shape.immediate_offset});
+    const auto [place, is_new] = places_.try_emplace(key, shapes_.size());
+    if (is_new) shapes_.push_back(shape);
+    const Instruction* known = &shapes_[place->second];
 
     // 3DNow! has its opcode at the end.
     const auto& raw = decoded.instruction.raw;
     if (decoded.instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW || nodes_.size() > most_nodes ||
         shapes_.size() >= leaf)
-      return &*known;
+      return known;
     const size_t fixed = raw.disp.size != 0 ? raw.disp.offset : raw.imm[0].size != 0 ? raw.imm[0].offset : shape.size;
     size_t node = 0;
     for (const uint8_t byte : std::span(unsigned_data(code), fixed - 1)) {
@@ -99,12 +103,13 @@ class ShapeTrie {
       }
       node = nodes_[node][byte];
     }
-    nodes_[node][unsigned_data(code)[fixed - 1]] = static_cast<uint16_t>(leaf + (known - shapes_.begin()));
-    return &*known;
+    nodes_[node][unsigned_data(code)[fixed - 1]] = static_cast<uint16_t>(leaf + place->second);
+    return known;
   }
 
   std::vector<std::array<uint16_t, 256>> nodes_{1};
   std::vector<Instruction> shapes_;
+  std::unordered_map<uint64_t, size_t> places_;  // Of each shape in `shapes_`.
 };
 
 int64_t signed_field(const char* field, size_t size) {
