@@ -6,7 +6,7 @@ find_package(Threads REQUIRED)
 find_package(zydis REQUIRED)
 
 find_package(PkgConfig REQUIRED)
-foreach(module libarchive libdeflate liblz4 liblzma libxxhash libzstd nettle re2 zlib)
+foreach(module libarchive libdeflate libdw liblz4 liblzma libseccomp libxxhash libzstd nettle re2 zlib)
   pkg_check_modules(${module} REQUIRED IMPORTED_TARGET ${module})
 endforeach()
 

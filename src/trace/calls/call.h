@@ -1,0 +1,65 @@
+// A system call in a stopped thread, written in strace's notation.
+#pragma once
+
+#include <array>
+#include <csignal>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "trace/calls/syscall.h"
+#include "trace/event.h"
+
+namespace binsmith::trace {
+
+struct Style {
+  enum class Hex : uint8_t { never, unprintable, always };  // -x, -xx
+  enum class Targets : uint8_t { none, paths, details };    // -y, -yy
+
+  size_t string_limit = 32;  // -s. It also bounds arrays, and never paths.
+  bool is_verbose = false;   // -v
+  Hex hex = Hex::never;
+  Targets targets = Targets::none;
+};
+
+using Registers = std::array<uint64_t, 6>;
+
+// Each thread has one, which serves for call after call so that tracing does not allocate. Memory that cannot be read
+// is shown as its address. Views are good until the next enter().
+class Call {
+ public:
+  // `style` must outlive it.
+  explicit Call(const Style& style);
+  ~Call();
+
+  // Reads nothing yet: a filter may turn the call down.
+  void start(Tid thread, const Syscall& syscall, const Registers& registers);
+
+  // The text up to the first argument that the kernel fills, with the comma before that.
+  void decode_entry();
+
+  // The rest. `value` is the kernel's: a negated error number if `is_error`. After execve, `thread` may be another.
+  void decode_return(Tid thread, int64_t value, bool is_error);
+
+  // As the fields of Event with these names.
+  std::string_view arguments() const;
+  std::string_view result() const;
+  std::string_view error() const;
+  std::string_view note() const;
+
+  // For -P, at the entry: the paths that it names, as given, and those that its descriptors are open on.
+  std::vector<std::string> paths() const;
+
+  // For -e read= and -e write=, after the return: all that a call of Syscall::transfer moved through its first
+  // argument.
+  std::string transferred() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// "{si_signo=SIGSEGV, si_code=SEGV_MAPERR, si_addr=NULL}"
+std::string siginfo_text(const siginfo_t& info);
+
+}  // namespace binsmith::trace
