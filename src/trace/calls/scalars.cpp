@@ -1,0 +1,111 @@
+// Numbers, strings and buffers.
+#include <fcntl.h>
+#include <sys/uio.h>
+
+#include <climits>
+
+#include "trace/calls/decoder.h"
+#include "trace/calls/targets.h"
+#include "trace/calls/types.h"
+
+namespace binsmith::trace::type {
+namespace {
+
+template <typename T>
+void bracketed(Decoder& out, uint64_t address, Writer& item) {
+  if (const auto value = out.fetch<T>(address)) {
+    item(out << '[', *value);
+    out << ']';
+  }
+}
+
+// A call that cuts what it gives may return the full size.
+uint64_t size_got(const Decoder& out) { return std::min(static_cast<uint64_t>(out.result), out.next_argument()); }
+
+template <typename Word>
+void write_vectors_of(Decoder& out, uint64_t address, uint64_t count, uint64_t total) {
+  out.array<std::array<Word, 2>>(address, count, [&](const auto& vector) {
+    const auto [base, length] = vector;
+    const uint64_t shown = std::min<uint64_t>(length, total);
+    total -= shown;
+    (out << "{iov_base=").buffer(base, shown);
+    out << ", iov_len=" << length << '}';
+  });
+}
+
+}  // namespace
+
+void i32(Decoder& out, uint64_t value) { out << static_cast<int32_t>(value); }
+void u32(Decoder& out, uint64_t value) { out << static_cast<uint32_t>(value); }
+void word(Decoder& out, uint64_t value) { out << out.to_signed(value); }
+void size(Decoder& out, uint64_t value) { out << value; }
+void hex(Decoder& out, uint64_t value) { out << Hex{value}; }
+void hex32(Decoder& out, uint64_t value) { out << Hex{static_cast<uint32_t>(value)}; }
+void address(Decoder& out, uint64_t value) { out << Address(value); }
+void unused(Decoder& out, uint64_t) { out.omit(); }
+void mode(Decoder& out, uint64_t value) { out << Octal{static_cast<uint16_t>(value)}; }
+void mode_result(Decoder& out, uint64_t value) { out << Octal{value}; }
+void page_offset(Decoder& out, uint64_t value) { out << Hex{value * 4096}; }
+
+// A 32-bit process passes it in two registers.
+void wide_offset(Decoder& out, uint64_t value) {
+  out << static_cast<int64_t>(out.syscall->is_native ? value : value | out.next_argument() << 32);
+}
+
+// Of a user or a group.
+void id(Decoder& out, uint64_t value) { static_cast<int32_t>(value) == -1 ? i32(out, value) : u32(out, value); }
+
+void i32_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, i32); }
+void u32_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, u32); }
+void u64_at(Decoder& out, uint64_t value) { bracketed<uint64_t>(out, value, size); }
+void address_at(Decoder& out, uint64_t value) { bracketed<uint64_t>(out, value, address); }
+void id_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, id); }
+
+void id_list(Decoder& out, uint64_t value) {
+  out.array<uint32_t>(value, static_cast<uint32_t>(out.registers[0]), [&](uint32_t item) { id(out, item); });
+}
+
+void fd(Decoder& out, uint64_t value) { out << Fd{static_cast<int>(value)}; }
+
+// The folder that a relative path starts from.
+void at(Decoder& out, uint64_t value) {
+  if (static_cast<int>(value) != AT_FDCWD) return fd(out, value);
+  out << "AT_FDCWD";
+  if (out.style.targets != Style::Targets::none) write_target(out, AT_FDCWD);
+}
+
+void fd_pair(Decoder& out, uint64_t value) {
+  if (const auto pair = out.fetch<std::array<int, 2>>(value)) {
+    out << '[' << Fd{pair->front()} << ", " << Fd{pair->back()} << ']';
+  }
+}
+
+void path(Decoder& out, uint64_t value) { out.string(value, PATH_MAX - 1); }
+void string(Decoder& out, uint64_t value) { out.string(value, out.style.string_limit); }
+void bytes(Decoder& out, uint64_t value) { out.buffer(value, out.next_argument()); }
+void bytes_got(Decoder& out, uint64_t value) { out.buffer(value, size_got(out)); }
+void name_got(Decoder& out, uint64_t value) { out.buffer(value, static_cast<uint64_t>(out.result)); }
+void binary_got(Decoder& out, uint64_t value) { out.buffer(value, size_got(out), true); }
+
+void write_vectors(Decoder& out, uint64_t address, uint64_t count, uint64_t total) {
+  (out.syscall->is_native ? write_vectors_of<uint64_t> : write_vectors_of<uint32_t>)(out, address, count, total);
+}
+
+void vectors(Decoder& out, uint64_t value) { write_vectors(out, value, out.next_argument(), UINT64_MAX); }
+
+void vectors_got(Decoder& out, uint64_t value) {
+  write_vectors(out, value, out.next_argument(), static_cast<uint64_t>(out.result));
+}
+
+// They point into a third process.
+void remote_vectors(Decoder& out, uint64_t value) {
+  out.array<iovec>(value, out.next_argument(), [&](const iovec& vector) {
+    out << "{iov_base=" << Address(vector.iov_base) << ", iov_len=" << vector.iov_len << '}';
+  });
+}
+
+void resumed_call(Decoder& out, uint64_t) {
+  out << "<... resuming interrupted " << (out.previous_syscall ? out.previous_syscall->name : "system call") << " ...>";
+}
+
+}  // namespace binsmith::trace::type

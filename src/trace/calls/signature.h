@@ -1,0 +1,55 @@
+// What a row of the table of system calls is made of.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace binsmith::trace {
+
+class Decoder;
+class Names;
+
+// Writes one argument or result, given its register.
+using Writer = void(Decoder& out, uint64_t value);
+
+struct Type {
+  constexpr Type() = default;
+  constexpr Type(Writer& writer) : writer(&writer) {}    // NOLINT(google-explicit-constructor): for the table's sake
+  constexpr Type(const Names& names) : names(&names) {}  // NOLINT(google-explicit-constructor)
+
+  bool exists() const { return writer != nullptr || names != nullptr; }
+
+  Writer* writer = nullptr;
+  const Names* names = nullptr;
+  bool is_filled = false;
+};
+
+// A pointer to what the kernel fills: it is read after the return, and only if the call succeeded.
+constexpr Type filled(Type type) {
+  type.is_filled = true;
+  return type;
+}
+
+struct Signature {
+  std::string_view name;
+  std::string_view classes;  // With spaces between.
+  std::array<Type, 6> arguments;
+  Type result;  // A decimal number if absent.
+};
+
+std::span<const Signature> signatures();
+
+// Six numbers in hexadecimal.
+extern const Signature unknown_signature;
+
+struct Numbered {
+  std::string_view name;
+  uint64_t number;
+};
+
+// The calls in the kernel's headers. The build generates this.
+std::span<const Numbered> numbered_syscalls();
+
+}  // namespace binsmith::trace
