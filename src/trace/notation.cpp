@@ -12,20 +12,41 @@ constexpr size_t npos = std::string_view::npos;
 
 bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 
+// Unlike trim, it calls nothing, and leaves an empty view in its place.
+std::string_view without_blanks(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
 // Each of these takes the place of an opening mark, and gives that of its closing mark, or the size of the text.
 size_t end_of_string(std::string_view text, size_t at) {
-  for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1U : 0U;
-  return std::min(at, text.size());
+  while ((at = text.find('"', at + 1)) != npos) {
+    size_t backslashes = 0;
+    while (text[at - backslashes - 1] == '\\') ++backslashes;
+    if (backslashes % 2 == 0) return at;
+  }
+  return text.size();
 }
+
+// -xx spells even the slash in hexadecimal.
+bool is_path(std::string_view target) { return target.starts_with('/') || target.starts_with("\\x2f"); }
 
 // A path has its own "<" and ">" escaped. Only a socket's description holds a bare one, in "->" within brackets.
 size_t end_of_target(std::string_view text, size_t at) {
-  const bool is_path = clamped(text, at + 1).starts_with('/');
-  for (int depth = 0; at < text.size(); ++at) {
-    if (text[at] == '<') ++depth;
-    if (text[at] == '"' && !is_path) at = end_of_string(text, at);
-    if (at >= text.size() || text[at] != '>' || (!is_path && text[at - 1] == '-')) continue;
-    if (--depth == 0) return at;
+  const bool may_be_socket = !is_path(clamped(text, at + 1));
+  bool is_socket = false;
+  for (size_t depth = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '<') {
+      ++depth;
+    } else if (c == '>') {
+      if (!(is_socket && text[at - 1] == '-') && --depth == 0) return at;
+    } else if (c == '[') {
+      is_socket = is_socket || (may_be_socket && text[at - 1] == ':');
+    } else if (c == '"' && is_socket) {
+      at = end_of_string(text, at);
+    }
   }
   return text.size();
 }
@@ -35,13 +56,7 @@ bool starts_target(std::string_view text, size_t at) {
   return at > 0 && is_word_character(text[at - 1]) && at + 1 < text.size() && text[at + 1] != '<';
 }
 
-// The place of the last character of whatever starts at `at`, if that may hold commas and brackets of its own.
-size_t skip_opaque(std::string_view text, size_t at) {
-  if (text[at] == '"') return end_of_string(text, at);
-  if (text[at] == '<' && starts_target(text, at)) return end_of_target(text, at);
-  if (text[at] == '/' && text.substr(at).starts_with("/*")) return std::min(text.find("*/", at), text.size());
-  return at;
-}
+bool may_start_opaque(char c) { return c == '"' || c == '<' || c == '/'; }
 
 // Up to a comma or a closing bracket that belongs to no bracket within it.
 std::string_view first_item(std::string_view text) {
@@ -54,8 +69,8 @@ std::string_view first_item(std::string_view text) {
       if (depth-- == 0) return text.substr(0, at);
     } else if (c == ',' && depth == 0) {
       return text.substr(0, at);
-    } else {
-      at = skip_opaque(text, at);
+    } else if (may_start_opaque(c)) {
+      at = end_of_opaque(text, at);
     }
   }
   return text;
@@ -89,10 +104,18 @@ std::string unescaped(std::string_view text) {
 
 }  // namespace
 
+size_t end_of_opaque(std::string_view text, size_t at) {
+  if (text[at] == '"') return end_of_string(text, at);
+  if (text[at] == '<' && starts_target(text, at)) return end_of_target(text, at);
+  if (text[at] != '/' || !text.substr(at).starts_with("/*")) return at;
+  const size_t end = text.find("*/", at + 2);
+  return end == npos ? text.size() : end + 1;
+}
+
 std::string_view Items::next() {
   const std::string_view item = first_item(rest_);
-  rest_ = trim(clamped(rest_, item.size() + 1), " ");
-  return trim(item, " ");
+  rest_ = without_blanks(clamped(rest_, item.size() + 1));
+  return without_blanks(item);
 }
 
 std::string_view argument(std::string_view list, size_t index) {
@@ -104,8 +127,9 @@ std::string_view argument(std::string_view list, size_t index) {
 }
 
 std::string_view field(std::string_view text, std::string_view name) {
-  for (size_t at = 0; at < text.size(); at = skip_opaque(text, at) + 1) {
-    if (text[at] != '=' || !text.substr(0, at).ends_with(name)) continue;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (may_start_opaque(text[at])) at = end_of_opaque(text, at);
+    if (at >= text.size() || text[at] != '=' || !text.substr(0, at).ends_with(name)) continue;
     if (at == name.size() || !is_word_character(text[at - name.size() - 1])) return first_item(text.substr(at + 1));
   }
   return {};
@@ -117,7 +141,7 @@ std::vector<std::string_view> elements(std::string_view value) {
   for (Items items(value.substr(1)); !items.at_end();) {
     const std::string_view item = items.next();
     if (!item.empty()) result.push_back(item);
-    if (!trim({item.end(), value.end()}, " ").starts_with(',')) break;
+    if (!without_blanks({item.end(), value.end()}).starts_with(',')) break;
   }
   return result;
 }
@@ -132,6 +156,7 @@ std::optional<int64_t> number_in(std::string_view value) {
 }
 
 bool has_flag(std::string_view value, std::string_view flag) {
+  if (flag.empty()) return false;
   for (size_t at = value.find(flag); at != npos; at = value.find(flag, at + 1)) {
     const size_t end = at + flag.size();
     if ((at == 0 || !is_word_character(value[at - 1])) && (end == value.size() || !is_word_character(value[end])))
@@ -152,7 +177,7 @@ std::optional<std::string> target_in(std::string_view descriptor) {
   const size_t start = descriptor.find('<');
   if (start == npos || !starts_target(descriptor, start)) return {};
   std::string_view target = descriptor.substr(start + 1, end_of_target(descriptor, start) - start - 1);
-  if (target.starts_with('/')) target = cut(target, '<').first;  // -yy adds a device's numbers.
+  if (is_path(target)) target = cut(target, '<').first;  // -yy adds a device's numbers.
   return unescaped(target);
 }
 

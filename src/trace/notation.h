@@ -48,4 +48,8 @@ std::optional<Quoted> string_in(std::string_view value);
 // What -y adds to a descriptor: of "3</etc/hosts>", the path; of "4<pipe:[12]>", "pipe:[12]".
 std::optional<std::string> target_in(std::string_view descriptor);
 
+// Strings, targets and comments may hold commas and brackets of their own. If one starts at `at`, this is the place of
+// its last character, or the size of the text if it does not end. Otherwise it is `at`.
+size_t end_of_opaque(std::string_view text, size_t at);
+
 }  // namespace binsmith::trace

@@ -1,0 +1,190 @@
+#include "trace/log/merge.h"
+
+#include <algorithm>
+#include <queue>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "trace/log/scanner.h"
+
+namespace binsmith::trace::log {
+namespace {
+
+using Kind = Record::Kind;
+using namespace std::chrono_literals;
+
+constexpr size_t all_buffers = 16 * MiB;
+
+struct Strand {
+  const TaskFile* file = nullptr;
+  bool has_parent = false;
+  bool is_waiting = false;  // For its clone.
+  std::unique_ptr<Scanner> scanner;
+  const Record* next = nullptr;
+  Time time{};
+  uint64_t serial = 0;
+  std::unique_ptr<KeptRecord> late_return;
+};
+
+struct GoesLater {
+  bool operator()(const Strand* a, const Strand* b) const {
+    return a->time != b->time ? a->time > b->time : a->serial < b->serial;
+  }
+};
+
+class Merge {
+ public:
+  Merge(std::span<const TaskFile> files, Lineage& out, const LogOptions& options, LogSummary& summary)
+      : out_(out),
+        options_(options),
+        summary_(summary),
+        chunk_size_(std::clamp<size_t>(all_buffers / files.size(), 2 * KiB, 256 * KiB)) {
+    for (const TaskFile& file : files) {
+      const auto [strand, is_new] = strands_.try_emplace(file.pid);
+      if (!is_new && strand->second.file->name != file.name)
+        throw Error("{} and {} are both of task {}; give the files of one run", strand->second.file->name, file.name,
+                    file.pid);
+      strand->second.file = &file;
+    }
+  }
+
+  void run() {
+    for (auto& [pid, strand] : strands_) survey(strand);
+    if (std::ranges::none_of(strands_, [](const auto& entry) { return entry.second.is_waiting; }))
+      throw FormatError("{} is not an strace log: it is empty, as are the others", strands_.begin()->second.file->name);
+    // Backwards, so that of those without stamps the lowest pid goes first.
+    for (auto entry = strands_.rbegin(); entry != strands_.rend(); ++entry)
+      if (!entry->second.has_parent) start(entry->second, origin_);
+    drain();
+    // Reused pids can make a circle of parents.
+    for (auto& [pid, strand] : strands_) {
+      while (strand.is_waiting) {
+        start(strand, origin_);
+        drain();
+      }
+    }
+  }
+
+ private:
+  void survey(Strand& strand) {
+    LogSummary ignored;
+    Scanner scanner(Input(strand.file->name, strand.file->open(true), 32 * KiB), options_, ignored);
+    while (const Record* record = scanner.next()) {
+      strand.is_waiting = true;
+      // Tasks without a parent are taken to start within half a day of each other.
+      if (origin_ == Time() && record->clock == Record::Clock::of_day) origin_ = record->stamp + 14h;
+      const Tid pid = child_in(*record);
+      if (const auto child = strands_.find(pid); child != strands_.end()) child->second.has_parent = true;
+    }
+    if (!scanner.is_blank() && ignored.unreadable == 0) scanner.require_log();
+    if (!strand.is_waiting && ignored.unreadable > 0)
+      count_unreadable(summary_, {strand.file->name, 1}, "the record is cut short");
+  }
+
+  void start(Strand& strand, Time time) {
+    if (!std::exchange(strand.is_waiting, false)) return;
+    strand.serial = ++serials_;
+    strand.time = time;
+    if (!strand.scanner) {
+      Input input(strand.file->name, strand.file->open(false), chunk_size_);
+      strand.scanner = std::make_unique<Scanner>(std::move(input), options_, summary_);
+      advance(strand);
+    }
+    if (strand.next != nullptr) ready_.push(&strand);
+  }
+
+  // The stamps of -r count from a record that may be in any file, so they give no order.
+  static void advance(Strand& strand) {
+    strand.next = strand.scanner->next();
+    if (strand.next == nullptr) {
+      strand.scanner.reset();
+    } else if (strand.next->clock == Record::Clock::epoch) {
+      strand.time = strand.next->stamp;
+    } else if (strand.next->clock == Record::Clock::of_day) {
+      strand.time = unwrapped(strand.next->stamp, strand.time);
+    }
+  }
+
+  void drain() {
+    while (!ready_.empty()) {
+      Strand& strand = *ready_.top();
+      ready_.pop();
+      step(strand);
+    }
+  }
+
+  void step(Strand& strand) {
+    if (strand.late_return) {
+      Record returned = strand.late_return->get();
+      returned.clock = strand.next != nullptr ? strand.next->clock : Record::Clock::none;
+      returned.stamp = strand.next != nullptr ? strand.next->stamp : Time();
+      out_.take(returned);
+      strand.late_return.reset();
+    }
+    if (strand.next == nullptr) return;
+
+    Record record = *strand.next;
+    if (record.thread == 0) record.thread = strand.file->pid;
+    if (!std::exchange(has_started_, true)) name_first_task(record.thread);
+    const Time time = strand.time;
+    const Tid child = child_in(record);
+    const bool has_stamp = record.clock == Record::Clock::epoch || record.clock == Record::Clock::of_day;
+    if (has_stamp && record.kind == Kind::call && is_wait(record.name)) put_off_return(strand, record);
+    out_.take(record);
+
+    // Frames belong to the record before them, and nothing may come between.
+    for (advance(strand); strand.next != nullptr && strand.next->kind == Kind::frame; advance(strand))
+      out_.take(*strand.next);
+    if (strand.next == nullptr) strand.time = Time::max();
+    if (strand.next != nullptr && record.ends_task()) {
+      strand.is_waiting = true;  // -A has added the next task of this pid.
+    } else if (strand.next != nullptr || strand.late_return) {
+      ready_.push(&strand);
+    }
+    if (const auto found = strands_.find(child); found != strands_.end()) start(found->second, time);
+  }
+
+  // A call is stamped when it starts. A wait must not return before the end of the child that it reports, so its return
+  // is put just before its task's next record.
+  static void put_off_return(Strand& strand, Record& record) {
+    const size_t head = std::min(record.arguments.find(','), record.arguments.size());
+    Record returned = record;
+    returned.kind = Kind::resumed;
+    returned.arguments.remove_prefix(head);
+    strand.late_return = std::make_unique<KeptRecord>(returned);
+    record.kind = Kind::unfinished;
+    record.arguments = record.arguments.substr(0, head);
+  }
+
+  void name_first_task(Tid pid) {
+    Record named;
+    named.kind = Kind::named;
+    named.other = pid;
+    out_.take(named);
+  }
+
+  Lineage& out_;
+  const LogOptions& options_;
+  LogSummary& summary_;
+  size_t chunk_size_;
+  std::map<Tid, Strand> strands_;
+  std::priority_queue<Strand*, std::vector<Strand*>, GoesLater> ready_;
+  Time origin_{};
+  uint64_t serials_ = 0;
+  bool has_started_ = false;
+};
+
+}  // namespace
+
+Tid pid_in_name(std::string_view path) {
+  const size_t dot = path.rfind('.');
+  if (dot == std::string_view::npos || path.substr(dot).starts_with(".0")) return 0;
+  const uint64_t pid = parse_number(path.substr(dot + 1)).value_or(0);
+  return pid <= highest_tid ? static_cast<Tid>(pid) : 0;
+}
+
+void merge_files(std::span<const TaskFile> files, Lineage& out, const LogOptions& options, LogSummary& summary) {
+  Merge(files, out, options, summary).run();
+}
+
+}  // namespace binsmith::trace::log

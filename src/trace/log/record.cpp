@@ -1,0 +1,40 @@
+#include "trace/log/record.h"
+
+#include <fmt/core.h>
+
+#include "trace/notation.h"
+
+namespace binsmith::trace::log {
+
+KeptRecord::KeptRecord(const Record& record) : record_(record) {
+  const auto views = {&record_.name, &record_.arguments, &record_.result, &record_.error, &record_.note};
+  size_t size = 0;
+  for (const std::string_view* view : views) size += view->size();
+  text_.resize(size);
+  char* next = text_.data();
+  for (std::string_view* view : views) {
+    *view = {next, view->copy(next, view->size())};
+    next += view->size();
+  }
+}
+
+Tid child_in(const Record& record) {
+  if (!record.ends_call() || !is_clone(record.name) || record.is_injected) return 0;
+  const int64_t child = record.other != 0 ? record.other : number_in(record.result).value_or(0);
+  return child > 0 && child <= highest_tid ? static_cast<Tid>(child) : 0;
+}
+
+// A small step back is not midnight: summer time ends, and -z prints calls in the order of their returns.
+Time unwrapped(Time of_day, Time previous) {
+  using namespace std::chrono_literals;
+  previous = std::min<Time>(previous, Time::max() - 200h);
+  const Time time = previous - previous % 24h + of_day;
+  if (time < previous - 2h) return time + 24h;
+  return time > previous + 22h && time >= 24h ? time - 24h : time;
+}
+
+void count_unreadable(LogSummary& summary, Place place, std::string_view why) {
+  if (summary.unreadable++ == 0) summary.first_unreadable = fmt::format("{}, line {}: {}", place.file, place.line, why);
+}
+
+}  // namespace binsmith::trace::log

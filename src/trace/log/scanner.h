@@ -1,0 +1,66 @@
+// Finds the records in one file, among whatever else it holds.
+//
+// Lines are only a hint. A record may follow a prompt or the program's output on its line, go on in a later line, or
+// share its line with a million others. So after each record or word, we ask whether a record starts here, and want
+// more proof of that in the middle of a line than at its start.
+#pragma once
+
+#include "trace/log/input.h"
+#include "trace/log/syntax.h"
+
+namespace binsmith::trace::log {
+
+class Scanner {
+ public:
+  Scanner(Input input, const LogOptions& options, LogSummary& summary);
+
+  // Null at the end. The record is good until the next call. Throws as soon as the file shows itself to be no log.
+  const Record* next();
+
+  // Throws unless a record has been found.
+  void require_log() const;
+
+  // Whether only white space has been found.
+  bool is_blank() const { return !is_log_ && !has_other_text_; }
+
+ private:
+  enum class Position : uint8_t { line_start, after_record, in_other_text };
+
+  // A call whose head has been given out as unfinished, and whose tail may yet follow some output.
+  struct OpenCall {
+    std::string name;
+    Tid thread = 0;
+    bool follows_comma = false;
+  };
+
+  bool scan();
+  bool skip_margin();
+  bool take_frame();
+  std::optional<Parse> parse_here();
+  bool is_credible(const Parse& parse) const;
+  bool take_whole(const Parse& parse);
+  bool take_head(const Parse& parse);
+  void skip_echo(std::string_view start, uint64_t size);
+  bool take_tail();
+  void skip_other_text(size_t examined);
+  void skip_line();
+  bool can_afford(size_t examined);
+  [[noreturn]] void refuse(std::string_view why) const;
+
+  Input input_;
+  const LogOptions& options_;
+  LogSummary& summary_;
+  Record record_;
+  std::string head_;
+  std::optional<OpenCall> open_;
+  Position position_ = Position::line_start;
+  uint64_t wasted_ = 0;
+  bool is_log_ = false;
+  bool has_bare_pids_ = false;
+  bool is_flat_ = false;  // This line has had more than one record.
+  bool line_has_record_ = false;
+  bool has_other_text_ = false;
+  std::string hint_;  // Why there may be no records.
+};
+
+}  // namespace binsmith::trace::log
