@@ -59,6 +59,7 @@ void i32_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, i32)
 void u32_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, u32); }
 void u64_at(Decoder& out, uint64_t value) { bracketed<uint64_t>(out, value, size); }
 void address_at(Decoder& out, uint64_t value) { bracketed<uint64_t>(out, value, address); }
+void fd_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, fd); }
 void id_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, id); }
 
 void id_list(Decoder& out, uint64_t value) {

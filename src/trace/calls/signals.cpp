@@ -39,8 +39,8 @@ void write_set(Decoder& out, SignalSet set) {
 }
 
 void write_set_at(Decoder& out, uint64_t address, uint64_t size) {
-  const auto set = address != 0 && size == sizeof(SignalSet) ? read_value<SignalSet>(out.thread, Remote{address})
-                                                             : std::nullopt;
+  const auto set =
+      address != 0 && size == sizeof(SignalSet) ? read_value<SignalSet>(out.thread, Remote{address}) : std::nullopt;
   set ? write_set(out, *set) : void(out << Address(address));
 }
 
@@ -67,11 +67,6 @@ void write_payload(Decoder& out, const siginfo_t& info) {
   out << ", si_int=" << info.si_int << ", si_ptr=" << Address(info.si_ptr);
 }
 
-void write_ticks(Decoder& out, std::string_view name, clock_t ticks) {
-  out << name << static_cast<uint64_t>(ticks);
-  if (ticks > 0) out << " /* " << ticks / 100 << '.' << ticks / 10 % 10 << ticks % 10 << " s */";
-}
-
 void write_user_details(Decoder& out, const siginfo_t& info) {
   if (info.si_code == SI_TIMER) {
     out << ", si_timerid=" << Hex{static_cast<uint32_t>(info.si_timerid)} << ", si_overrun=" << info.si_overrun;
@@ -90,8 +85,8 @@ void write_kernel_details(Decoder& out, const siginfo_t& info) {
       write_sender(out, info);
       out << ", si_status=";
       info.si_code == CLD_EXITED ? void(out << info.si_status) : write_signal(out, info.si_status);
-      write_ticks(out, ", si_utime=", info.si_utime);
-      write_ticks(out, ", si_stime=", info.si_stime);
+      write_ticks(out << ", si_utime=", info.si_utime);
+      write_ticks(out << ", si_stime=", info.si_stime);
       break;
     case SIGILL:
     case SIGFPE:

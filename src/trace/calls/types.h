@@ -4,6 +4,8 @@
 // from the result; `bytes` takes it from the next argument.
 #pragma once
 
+#include <sys/time.h>
+
 #include <ctime>
 #include <optional>
 #include <vector>
@@ -15,7 +17,7 @@ namespace binsmith::trace::type {
 // scalars.cpp
 Writer i32, u32, word, size, hex, hex32, address, unused, i32_at, u32_at, u64_at, address_at, id, id_at, id_list;
 Writer fd, at, fd_pair, path, string, bytes, bytes_got, name_got, binary_got, vectors, vectors_got, remote_vectors;
-Writer mode, mode_result, wide_offset, page_offset, resumed_call;
+Writer fd_at, mode, mode_result, wide_offset, page_offset, resumed_call;
 
 // Writes at most `total` bytes in all.
 void write_vectors(Decoder& out, uint64_t address, uint64_t count, uint64_t total);
@@ -33,6 +35,8 @@ Writer timespec_at, timeval_at, timezone_at, itimerspec_at, itimerval_at, time_l
 Writer file_timespecs, file_timevals, utimbuf_at, tms_at;
 
 void write_time(Decoder& out, const timespec& time);
+void write_time(Decoder& out, const timeval& time);
+void write_ticks(Decoder& out, clock_t ticks);
 void write_date(Decoder& out, int64_t seconds, uint64_t fraction = 0, int digits = 9);  // As a comment.
 
 // signals.cpp
@@ -41,7 +45,7 @@ Writer pselect_mask;
 
 // processes.cpp
 Writer string_list, environment, clone_arguments, clone3_arguments, wait_status, rusage_at, rlimit_at, cpu_set;
-Writer cpu_set_got, priority_at, policy_result, sched_attr_at, utsname_at, sysinfo_at, capability_header;
+Writer cpu_set_got, policy, policy_result, sched_attr_at, utsname_at, sysinfo_at, capability_header;
 Writer capability_data, persona, persona_result, groups_got, io_priority, io_priority_result;
 
 // operations.cpp: the arguments depend on the first or second.
@@ -57,6 +61,9 @@ std::optional<std::vector<int>> members_of_set(const Decoder& call, uint64_t add
 
 // sockets.cpp
 Writer protocol, sockaddr_at, sockaddr_got, message, message_got, messages, messages_got;
+
+void write_credentials(Decoder& out, std::string_view bytes);
+void write_changed_size(Decoder& out, int before, int after);  // "[128 => 16]"
 
 // socket_options.cpp
 Writer option_name, option_value, option_got;

@@ -1,0 +1,119 @@
+// poll, select and epoll. The first two change their arguments, and the note says what they became.
+#include <poll.h>
+#include <sys/epoll.h>
+
+#include "trace/calls/constants.h"
+#include "trace/calls/decoder.h"
+#include "trace/calls/types.h"
+
+namespace binsmith::trace::type {
+namespace {
+
+// Starts the note. False if nothing is ready, and there is no more to say.
+bool write_count(Decoder& out, uint64_t count) {
+  (out << count).begin_note() << (count == 0 ? "Timeout" : "");
+  return count > 0;
+}
+
+void write_ready_list(Decoder& out) {
+  Separator comma;
+  uint64_t shown = 0;
+  out << '[';
+  for (uint64_t i = 0; i < static_cast<uint32_t>(out.registers[1]) && std::cmp_less(shown, out.result); ++i) {
+    const auto entry = out.read<pollfd>(out.registers[0] + i * sizeof(pollfd));
+    if (!entry) break;
+    if (entry->revents == 0) continue;
+    if (out.is_enough(shown++)) return void(out << comma() << "...]");
+    out << comma() << "{fd=" << Fd{entry->fd} << ", revents=" << poll_events(static_cast<uint16_t>(entry->revents))
+        << '}';
+  }
+  out << ']';
+}
+
+void write_set(Decoder& out, const std::vector<int>& members) {
+  Separator space(" ");
+  out << '[';
+  for (const int member : members) {
+    if (!out.is_full()) out << space() << Fd{member};
+  }
+  out << ']';
+}
+
+void write_ready_sets(Decoder& out) {
+  constexpr std::array labels{"in ", "out ", "except "};
+  Separator comma;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    const auto members = members_of_set(out, out.registers[1 + i]);
+    if (members && !members->empty()) write_set(out << comma() << labels[i], *members);
+  }
+}
+
+template <typename Time>
+void write_time_left(Decoder& out, uint64_t address) {
+  if (const auto time = out.read<Time>(address)) write_time(out << ", left ", *time);
+}
+
+void write_event(Decoder& out, const epoll_event& event) {
+  out << "{events=" << epoll_events(event.events) << ", data={u32=" << event.data.u32 << ", u64=" << event.data.u64
+      << "}}";
+}
+
+}  // namespace
+
+void poll_list(Decoder& out, uint64_t value) {
+  out.array<pollfd>(value, static_cast<uint32_t>(out.next_argument()), [&](const pollfd& entry) {
+    out << "{fd=" << Fd{entry.fd};
+    if (entry.fd >= 0) out << ", events=" << poll_events(static_cast<uint16_t>(entry.events));
+    out << '}';
+  });
+}
+
+void poll_result(Decoder& out, uint64_t value) {
+  if (write_count(out, value)) write_ready_list(out);
+}
+
+void ppoll_result(Decoder& out, uint64_t value) {
+  poll_result(out, value);
+  if (value > 0) write_time_left<timespec>(out, out.registers[2]);
+}
+
+std::optional<std::vector<int>> members_of_set(const Decoder& call, uint64_t address) {
+  constexpr int most = 1 << 20;  // The kernel's usual limit on descriptors.
+  const auto count = static_cast<size_t>(std::clamp(static_cast<int>(call.registers[0]), 0, most));
+  std::vector<char> bits((count + 7) / 8);
+  if (address == 0 || read_memory(call.thread, Remote{address}, bits) != bits.size()) return std::nullopt;
+  std::vector<int> members;
+  for (size_t i = 0; i < count; ++i) {
+    if (bits[i / 8] >> i % 8 & 1) members.push_back(static_cast<int>(i));
+  }
+  return members;
+}
+
+void select_set(Decoder& out, uint64_t value) {
+  const auto members = members_of_set(out, value);
+  members ? write_set(out, *members) : address(out, value);
+}
+
+void select_result(Decoder& out, uint64_t value) {
+  if (!write_count(out, value)) return;
+  write_ready_sets(out);
+  write_time_left<timeval>(out, out.registers[4]);
+}
+
+void pselect_result(Decoder& out, uint64_t value) {
+  if (!write_count(out, value)) return;
+  write_ready_sets(out);
+  write_time_left<timespec>(out, out.registers[4]);
+}
+
+void epoll_change(Decoder& out, uint64_t value) {
+  if (static_cast<int>(out.registers[1]) == EPOLL_CTL_DEL) return address(out, value);
+  if (const auto event = out.fetch<epoll_event>(value)) write_event(out, *event);
+}
+
+void epoll_events_got(Decoder& out, uint64_t value) {
+  out.array<epoll_event>(value, static_cast<uint64_t>(out.result),
+                         [&](const epoll_event& event) { write_event(out, event); });
+}
+
+}  // namespace binsmith::trace::type

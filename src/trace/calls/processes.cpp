@@ -1,0 +1,278 @@
+// Starting and awaiting processes, and their limits, scheduling and credentials.
+#include <linux/capability.h>
+#include <linux/sched.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "trace/calls/constants.h"
+#include "trace/calls/decoder.h"
+#include "trace/calls/records.h"
+#include "trace/calls/types.h"
+
+namespace binsmith::trace::type {
+namespace {
+
+// The kernel's header for it clashes with the C library's.
+struct SchedulingAttributes {
+  uint32_t size, policy;
+  uint64_t flags;
+  int32_t nice;
+  uint32_t priority;
+  uint64_t runtime, deadline, period;
+  uint32_t least_use, most_use;
+};
+
+std::optional<uint64_t> read_pointer(const Decoder& call, uint64_t address) {
+  if (call.syscall->is_native) return call.read<uint64_t>(address);
+  return call.read<uint32_t>(address);
+}
+
+void write_limit(Decoder& out, uint64_t limit) {
+  if (limit == RLIM64_INFINITY) return void(out << "RLIM64_INFINITY");
+  limit > 1024 && limit % 1024 == 0 ? out << limit / 1024 << "*1024" : out << limit;
+}
+
+void write_cpus(Decoder& out, uint64_t address, uint64_t size) {
+  constexpr uint64_t most_bytes = 1024;  // No kernel can be built for more processors than this has bits.
+  const auto mask = size > 0 ? out.read_bytes(address, std::min(size, most_bytes)) : std::nullopt;
+  if (!mask) return void(out << Address(address));
+  Separator space(" ");
+  out << '[';
+  for (size_t cpu = 0; cpu < mask->size() * 8; ++cpu) {
+    if ((*mask)[cpu / 8] >> cpu % 8 & 1) out << space() << cpu;
+  }
+  out << ']';
+}
+
+void write_capabilities(Decoder& out, uint32_t low, uint32_t high) {
+  uint64_t set = uint64_t{high} << 32 | low;
+  if (set == 0) out << '0';
+  Separator bar("|");
+  for (const auto& [number, name] : capabilities.entries) {
+    if (set >> number & 1) out << bar() << "1<<" << name;
+    set &= ~(uint64_t{1} << number);
+  }
+  if (set != 0) out << bar() << Hex{set};
+}
+
+void write_clone3_request(Decoder& out, const clone_args& request) {
+  const uint64_t flags = request.flags;
+  out << "{flags=" << clone_flags(flags);
+  if (flags & CLONE_PIDFD) out << ", pidfd=" << Address(request.pidfd);
+  if (flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)) out << ", child_tid=" << Address(request.child_tid);
+  if (flags & CLONE_PARENT_SETTID) out << ", parent_tid=" << Address(request.parent_tid);
+  signo(out << ", exit_signal=", request.exit_signal);
+  out << ", stack=" << Address(request.stack) << ", stack_size=" << Hex{request.stack_size};
+  if (flags & CLONE_SETTLS) out << ", tls=" << Address(request.tls);
+  if (request.set_tid != 0 || request.set_tid_size != 0) {
+    (out << ", set_tid=").array<int>(request.set_tid, request.set_tid_size, [&](int tid) { out << tid; });
+    out << ", set_tid_size=" << request.set_tid_size;
+  }
+  if ((flags & CLONE_INTO_CGROUP) || request.cgroup != 0) out << ", cgroup=" << request.cgroup;
+  out << '}';
+}
+
+}  // namespace
+
+void string_list(Decoder& out, uint64_t value) {
+  if (!read_pointer(out, value)) return address(out, value);
+  Separator comma;
+  out << '[';
+  for (uint64_t count = 0;; ++count, value += out.word_size()) {
+    const auto item = read_pointer(out, value);
+    if (item == 0) break;
+    out << comma();
+    if (!item) return void(out << "... /* " << Address(value) << " */]");
+    if (out.is_enough(count)) return void(out << "...]");
+    string(out, *item);
+  }
+  out << ']';
+}
+
+void environment(Decoder& out, uint64_t value) {
+  if (out.style.is_verbose) return string_list(out, value);
+  address(out, value);
+  if (!read_pointer(out, value)) return;
+
+  // The kernel would refuse this many.
+  constexpr uint64_t most = 1 << 20;
+  const size_t width = out.word_size();
+  std::array<char, 1024> block;
+  uint64_t count = 0;
+  bool is_ended = false;
+  while (!is_ended && count < most) {
+    std::string_view pointers(block.data(), read_memory(out.thread, Remote{value + count * width}, block));
+    if (pointers.size() < width) break;
+    for (; pointers.size() >= width && !is_ended; pointers.remove_prefix(width)) {
+      is_ended = load<uint64_t>(pointers.substr(0, width)) == 0;
+      count += !is_ended;
+    }
+  }
+  out << " /* " << count << (count == 1 ? " var" : " vars") << (is_ended ? "" : ", unterminated") << " */";
+}
+
+void clone_arguments(Decoder& out, uint64_t flags) {
+  if (out.has_returned) {
+#ifdef __x86_64__
+    const bool has_tls_last = out.syscall->is_native;
+#else
+    const bool has_tls_last = false;
+#endif
+    const uint64_t tls = out.registers[has_tls_last ? 4 : 3], child = out.registers[has_tls_last ? 3 : 4];
+    if (flags & (CLONE_PARENT_SETTID | CLONE_PIDFD)) {
+      out << ", parent_tid=";
+      out.write(filled(flags & CLONE_PIDFD ? fd_at : i32_at), out.registers[2]);
+    }
+    if (flags & CLONE_SETTLS) out << ", tls=" << Address(tls);
+    if (flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)) out << ", child_tidptr=" << Address(child);
+    return;
+  }
+  const uint64_t signal = flags & CSIGNAL, rest = flags - signal;
+  out << "child_stack=" << Address(out.registers[1]) << ", flags=";
+  Separator bar("|");
+  if (rest != 0 || signal == 0) out << bar() << clone_flags(rest);
+  if (signal != 0) signo(out << bar(), signal);
+  out.waits_for_return();
+}
+
+void clone3_arguments(Decoder& out, uint64_t value) {
+  const uint64_t size = std::min(out.next_argument(), sizeof(clone_args));
+  const auto bytes = size >= CLONE_ARGS_SIZE_VER0 ? out.read_bytes(value, size) : std::nullopt;
+  if (!bytes) return out.has_returned ? void() : address(out, value);
+  const auto request = load<clone_args>(*bytes);
+  if (out.waits_for_return()) return write_clone3_request(out, request);
+  if (out.has_failed || !(request.flags & (CLONE_PIDFD | CLONE_PARENT_SETTID))) return;
+  Separator comma;
+  out << " => {";
+  if (request.flags & CLONE_PIDFD) fd_at(out << comma() << "pidfd=", request.pidfd);
+  if (request.flags & CLONE_PARENT_SETTID) i32_at(out << comma() << "parent_tid=", request.parent_tid);
+  out << '}';
+}
+
+void wait_status(Decoder& out, uint64_t value) {
+  if (out.result == 0) return address(out, value);
+  const auto fetched = out.fetch<int>(value);
+  if (!fetched) return;
+  const int status = *fetched;
+  if (WIFEXITED(status)) {
+    out << "[{WIFEXITED(s) && WEXITSTATUS(s) == " << WEXITSTATUS(status);
+  } else if (WIFCONTINUED(status)) {
+    out << "[{WIFCONTINUED(s)";
+  } else if (WIFSTOPPED(status)) {
+    signo(out << "[{WIFSTOPPED(s) && WSTOPSIG(s) == ", WSTOPSIG(status) & 0x7f);
+    if (WSTOPSIG(status) & 0x80) out << " | 0x80";
+  } else {
+    signo(out << "[{WIFSIGNALED(s) && WTERMSIG(s) == ", WTERMSIG(status));
+    if (WCOREDUMP(status)) out << " && WCOREDUMP(s)";
+  }
+  out << '}';
+  if (status >> 16 != 0) out << '|' << ptrace_events(status >> 16) << "<<16";
+  out << ']';
+}
+
+void rusage_at(Decoder& out, uint64_t value) {
+  if (out.syscall->name == "wait4" && out.result == 0) return address(out, value);
+  const auto use = out.fetch<rusage>(value);
+  if (!use) return;
+  write_time(out << "{ru_utime=", use->ru_utime);
+  write_time(out << ", ru_stime=", use->ru_stime);
+  if (!out.style.is_verbose) return void(out << ", ...}");
+  out << ", ru_maxrss=" << use->ru_maxrss << ", ru_ixrss=" << use->ru_ixrss << ", ru_idrss=" << use->ru_idrss
+      << ", ru_isrss=" << use->ru_isrss << ", ru_minflt=" << use->ru_minflt << ", ru_majflt=" << use->ru_majflt
+      << ", ru_nswap=" << use->ru_nswap << ", ru_inblock=" << use->ru_inblock << ", ru_oublock=" << use->ru_oublock
+      << ", ru_msgsnd=" << use->ru_msgsnd << ", ru_msgrcv=" << use->ru_msgrcv << ", ru_nsignals=" << use->ru_nsignals
+      << ", ru_nvcsw=" << use->ru_nvcsw << ", ru_nivcsw=" << use->ru_nivcsw << '}';
+}
+
+void rlimit_at(Decoder& out, uint64_t value) {
+  if (const auto limit = out.fetch<rlimit64>(value)) {
+    write_limit(out << "{rlim_cur=", limit->rlim_cur);
+    write_limit(out << ", rlim_max=", limit->rlim_max);
+    out << '}';
+  }
+}
+
+void cpu_set(Decoder& out, uint64_t value) { write_cpus(out, value, static_cast<uint32_t>(out.registers[1])); }
+void cpu_set_got(Decoder& out, uint64_t value) { write_cpus(out, value, static_cast<uint64_t>(out.result)); }
+
+void policy(Decoder& out, uint64_t value) {
+  if (value & SCHED_RESET_ON_FORK) out << "SCHED_RESET_ON_FORK|";
+  out << policies(value & ~uint64_t{SCHED_RESET_ON_FORK});
+}
+
+void policy_result(Decoder& out, uint64_t value) { policy((out << value).begin_note(), value); }
+
+void sched_attr_at(Decoder& out, uint64_t value) {
+  const auto given = out.fetch<SchedulingAttributes>(value);
+  if (!given) return;
+  out << "{size=" << given->size << ", sched_policy=" << policies(given->policy)
+      << ", sched_flags=" << scheduling_flags(given->flags) << ", sched_nice=" << given->nice
+      << ", sched_priority=" << given->priority << ", sched_runtime=" << given->runtime
+      << ", sched_deadline=" << given->deadline << ", sched_period=" << given->period;
+  if (given->size >= sizeof *given)
+    out << ", sched_util_min=" << given->least_use << ", sched_util_max=" << given->most_use;
+  out << '}';
+}
+
+void io_priority(Decoder& out, uint64_t value) {
+  constexpr int class_shift = 13;
+  out << "IOPRIO_PRIO_VALUE(" << io_classes(value >> class_shift) << ", " << value % (1 << class_shift) << ')';
+}
+
+void io_priority_result(Decoder& out, uint64_t value) { io_priority((out << value).begin_note(), value); }
+
+void utsname_at(Decoder& out, uint64_t value) {
+  const auto names = out.fetch<utsname>(value);
+  if (!names) return;
+  out << "{sysname=" << Quote{until_null(names->sysname)} << ", nodename=" << Quote{until_null(names->nodename)};
+  if (!out.style.is_verbose) return void(out << ", ...}");
+  out << ", release=" << Quote{until_null(names->release)} << ", version=" << Quote{until_null(names->version)}
+      << ", machine=" << Quote{until_null(names->machine)} << ", domainname=" << Quote{until_null(names->domainname)}
+      << '}';
+}
+
+void sysinfo_at(Decoder& out, uint64_t value) {
+  const auto info = out.fetch<struct sysinfo>(value);
+  if (!info) return;
+  out << "{uptime=" << info->uptime << ", loads=[" << info->loads[0] << ", " << info->loads[1] << ", " << info->loads[2]
+      << "], totalram=" << info->totalram << ", freeram=" << info->freeram << ", sharedram=" << info->sharedram
+      << ", bufferram=" << info->bufferram << ", totalswap=" << info->totalswap << ", freeswap=" << info->freeswap
+      << ", procs=" << info->procs << ", totalhigh=" << info->totalhigh << ", freehigh=" << info->freehigh
+      << ", mem_unit=" << info->mem_unit << '}';
+}
+
+void capability_header(Decoder& out, uint64_t value) {
+  if (const auto header = out.fetch<__user_cap_header_struct>(value)) {
+    out << "{version=" << capability_versions(header->version) << ", pid=" << header->pid << '}';
+  }
+}
+
+// The first version has 32 capabilities. Later ones have a second structure for the rest.
+void capability_data(Decoder& out, uint64_t value) {
+  const auto header = out.read<__user_cap_header_struct>(out.registers[0]);
+  if (!header || capability_versions.find(header->version).empty()) return address(out, value);
+  const size_t count = header->version == _LINUX_CAPABILITY_VERSION_1 ? 1 : 2;
+  const auto bytes = out.read_bytes(value, count * sizeof(__user_cap_data_struct));
+  if (!bytes) return address(out, value);
+  const auto [low, high] = load<std::array<__user_cap_data_struct, 2>>(*bytes);
+  write_capabilities(out << "{effective=", low.effective, high.effective);
+  write_capabilities(out << ", permitted=", low.permitted, high.permitted);
+  write_capabilities(out << ", inheritable=", low.inheritable, high.inheritable);
+  out << '}';
+}
+
+// All ones only asks what it is.
+void persona(Decoder& out, uint64_t value) {
+  static_cast<int>(value) == -1 ? hex32(out, value) : void(out << personas(value));
+}
+
+void persona_result(Decoder& out, uint64_t value) { (out << Hex{value}).begin_note() << personas(value); }
+
+void groups_got(Decoder& out, uint64_t value) {
+  if (static_cast<int>(out.registers[0]) == 0 && out.result != 0) return address(out, value);
+  out.array<uint32_t>(value, static_cast<uint64_t>(out.result), [&](uint32_t group) { id(out, group); });
+}
+
+}  // namespace binsmith::trace::type

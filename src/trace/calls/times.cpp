@@ -1,0 +1,143 @@
+// Times, clocks and timers.
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/times.h>
+#include <utime.h>
+
+#include "trace/calls/constants.h"
+#include "trace/calls/decoder.h"
+#include "trace/calls/errors.h"
+#include "trace/calls/types.h"
+
+namespace binsmith::trace::type {
+namespace {
+
+// In local time. Empty for the epoch itself, and for what is no time.
+std::string date_of(int64_t seconds, uint64_t fraction, int digits) {
+  const std::string decimals = std::to_string(fraction);
+  const auto width = static_cast<size_t>(digits);
+  tm parts{};
+  if ((seconds == 0 && fraction == 0) || decimals.size() > width || !localtime_r(&seconds, &parts)) return {};
+  const auto format = [&](const char* pattern) {
+    std::array<char, 64> text;
+    return std::string(text.data(), std::strftime(text.data(), text.size(), pattern, &parts));
+  };
+  const std::string tail = fraction == 0 ? "" : "." + std::string(width - decimals.size(), '0') + decimals;
+  return format("%FT%T") + tail + format("%z");
+}
+
+template <typename Timer>
+void write_timer(Decoder& out, uint64_t address) {
+  if (const auto timer = out.fetch<Timer>(address)) {
+    write_time(out << "{it_interval=", timer->it_interval);
+    write_time(out << ", it_value=", timer->it_value);
+    out << '}';
+  }
+}
+
+}  // namespace
+
+void write_time(Decoder& out, const timespec& time) {
+  out << "{tv_sec=" << time.tv_sec << ", tv_nsec=" << static_cast<uint64_t>(time.tv_nsec) << '}';
+}
+
+void write_time(Decoder& out, const timeval& time) {
+  out << "{tv_sec=" << time.tv_sec << ", tv_usec=" << static_cast<uint64_t>(time.tv_usec) << '}';
+}
+
+void write_date(Decoder& out, int64_t seconds, uint64_t fraction, int digits) {
+  if (const std::string date = date_of(seconds, fraction, digits); !date.empty()) out << " /* " << date << " */";
+}
+
+void write_ticks(Decoder& out, clock_t ticks) {
+  out << static_cast<uint64_t>(ticks);
+  if (ticks > 0) out << " /* " << ticks / 100 << '.' << ticks / 10 % 10 << ticks % 10 << " s */";
+}
+
+void timespec_at(Decoder& out, uint64_t value) {
+  if (const auto time = out.fetch<timespec>(value)) write_time(out, *time);
+}
+
+void timeval_at(Decoder& out, uint64_t value) {
+  if (const auto time = out.fetch<timeval>(value)) write_time(out, *time);
+}
+
+void timezone_at(Decoder& out, uint64_t value) {
+  if (const auto zone = out.fetch<struct timezone>(value)) {
+    out << "{tz_minuteswest=" << zone->tz_minuteswest << ", tz_dsttime=" << zone->tz_dsttime << '}';
+  }
+}
+
+void itimerspec_at(Decoder& out, uint64_t value) { write_timer<itimerspec>(out, value); }
+void itimerval_at(Decoder& out, uint64_t value) { write_timer<itimerval>(out, value); }
+
+// The kernel fills it only if a signal cuts short a sleep for a length of time.
+void time_left(Decoder& out, uint64_t value) {
+  if (out.waits_for_return()) return;
+  const bool is_deadline = out.index == 3 && (out.registers[1] & TIMER_ABSTIME) != 0;
+  const bool was_cut = out.has_failed && is_restart(static_cast<int>(-out.result));
+  was_cut && !is_deadline ? timespec_at(out, value) : address(out, value);
+}
+
+void time_at(Decoder& out, uint64_t value) {
+  if (const auto time = out.fetch<int64_t>(value)) {
+    write_date(out << '[' << *time, *time);
+    out << ']';
+  }
+}
+
+void time_result(Decoder& out, uint64_t value) { (out << value).begin_note() << date_of(out.result, 0, 9); }
+
+// Those of other processes and of devices are negative.
+void clock_id(Decoder& out, uint64_t value) {
+  static_cast<int>(value) < 0 ? i32(out, value) : void(out << clocks(value));
+}
+
+void file_timespecs(Decoder& out, uint64_t value) {
+  const auto times = out.fetch<std::array<timespec, 2>>(value);
+  if (!times) return;
+  Separator comma;
+  out << '[';
+  for (const timespec& time : *times) {
+    out << comma();
+    if (time.tv_nsec == UTIME_NOW || time.tv_nsec == UTIME_OMIT) {
+      out << (time.tv_nsec == UTIME_NOW ? "UTIME_NOW" : "UTIME_OMIT");
+    } else {
+      write_time(out, time);
+      write_date(out, time.tv_sec, static_cast<uint64_t>(time.tv_nsec));
+    }
+  }
+  out << ']';
+}
+
+void file_timevals(Decoder& out, uint64_t value) {
+  const auto times = out.fetch<std::array<timeval, 2>>(value);
+  if (!times) return;
+  Separator comma;
+  out << '[';
+  for (const timeval& time : *times) {
+    write_time(out << comma(), time);
+    write_date(out, time.tv_sec, static_cast<uint64_t>(time.tv_usec), 6);
+  }
+  out << ']';
+}
+
+void utimbuf_at(Decoder& out, uint64_t value) {
+  if (const auto times = out.fetch<utimbuf>(value)) {
+    write_date(out << "{actime=" << times->actime, times->actime);
+    write_date(out << ", modtime=" << times->modtime, times->modtime);
+    out << '}';
+  }
+}
+
+void tms_at(Decoder& out, uint64_t value) {
+  if (const auto times = out.fetch<tms>(value)) {
+    write_ticks(out << "{tms_utime=", times->tms_utime);
+    write_ticks(out << ", tms_stime=", times->tms_stime);
+    write_ticks(out << ", tms_cutime=", times->tms_cutime);
+    write_ticks(out << ", tms_cstime=", times->tms_cstime);
+    out << '}';
+  }
+}
+
+}  // namespace binsmith::trace::type
