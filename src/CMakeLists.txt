@@ -12,10 +12,10 @@ binsmith_folder(symbols USES base elf LIBRARIES llvm PkgConfig::libdeflate PkgCo
 binsmith_folder(listing USES base elf isa program symbols LIBRARIES llvm)
 binsmith_folder(inspect USES base elf cuda isa report program symbols listing)
 binsmith_folder(diff USES base elf archive cuda isa report program symbols listing LIBRARIES PkgConfig::re2)
-binsmith_folder(trace USES base LIBRARIES PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2)
+binsmith_folder(trace USES base symbols LIBRARIES PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2)
 include(${PROJECT_SOURCE_DIR}/cmake/SyscallNumbers.cmake)
 binsmith_syscall_numbers(binsmith_trace)
-binsmith_folder(cli USES base report listing inspect diff LIBRARIES CLI11::CLI11)
+binsmith_folder(cli USES base report listing inspect diff trace LIBRARIES CLI11::CLI11)
 target_compile_definitions(binsmith_cli PRIVATE BINSMITH_VERSION="${PROJECT_VERSION}")
 
 add_executable(binsmith main.cpp)

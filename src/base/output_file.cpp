@@ -22,7 +22,7 @@ OutputFile::OutputFile(std::string path)
   struct stat status{};
   if (is_standard_output_) {
     name_ = "standard output";
-    file_ = Descriptor(dup(STDOUT_FILENO));
+    file_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
   } else if (stat(name_.c_str(), &status) != 0) {
     destination_ = name_;
     open_beside(0666);

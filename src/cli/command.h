@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,9 +24,13 @@ struct Command {
   std::vector<Option> options;
   std::string footer;
   std::function<int()> run;
+  // For a command that wraps another, and so has options only up to its first operand. It is given all arguments from
+  // there on, and returns how many of them are operands.
+  std::function<size_t(std::span<char* const>)> take_operands;
 };
 
 Command diff_command();
 Command inspect_command();
+Command trace_command();
 
 }  // namespace binsmith::cli

@@ -6,8 +6,10 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/command_line.h"
 
 namespace binsmith::cli {
 namespace {
@@ -18,7 +20,7 @@ int complain(std::string_view message, std::string_view advice = "") {
 }
 
 // Reading a mapped file raises this if the file was cut short meanwhile, or its disk fails.
-void on_bus_error(int /*signal*/) {
+void on_bus_error(int /*signal*/, siginfo_t* /*info*/, void* /*context*/) {
   (void)write_all(STDERR_FILENO, "binsmith: an input shrank or became unreadable while it was being read\n");
   _exit(exit_trouble);
 }
@@ -43,9 +45,8 @@ void add_option(CLI::App& parser, const Option& option) {
   if (!option.group.empty()) added->group(option.group);
 }
 
-int parse_and_run(int argc, char** argv) {
-  const std::vector<Command> commands = {diff_command(), inspect_command()};
-  CLI::App app("Tools for people who build and ship native Linux code.", "binsmith");
+void describe(const std::vector<Command>& commands, CLI::App& app) {
+  app.name("binsmith")->description("Tools for people who build and ship native Linux code.");
   app.set_version_flag("--version", "binsmith " BINSMITH_VERSION);
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
@@ -54,16 +55,47 @@ int parse_and_run(int argc, char** argv) {
     CLI::App* parser = app.add_subcommand(command.name, command.question)->group("Commands")->footer(command.footer);
     for (const Option& option : command.options) add_option(*parser, option);
   }
+}
 
+std::string help_for(const std::vector<Command>& commands, const Command& command) {
+  CLI::App app;
+  describe(commands, app);
+  return app.get_subcommand(command.name)->help("binsmith");
+}
+
+int print(std::string_view text) {
+  OutputFile out("-");
+  out.write(text);
+  out.commit();
+  return 0;
+}
+
+int parse_and_run(int argc, char** argv) {
+  const std::vector<Command> commands = {diff_command(), inspect_command(), trace_command()};
+  const bool is_strace = argc > 0 && base_name(argv[0]) == "strace";
+  std::vector<char*> arguments(argv, argv + argc);
+  std::string trace = "trace";
+  if (is_strace) arguments.insert(arguments.begin() + 1, trace.data());
+  const auto wrapper = std::ranges::find_if(commands, [&](const Command& command) {
+    return command.take_operands && arguments.size() > 1 && command.name == arguments[1];
+  });
+  if (wrapper != commands.end()) {
+    try {
+      if (!read_command_line(*wrapper, std::span(arguments).subspan(1))) return print(help_for(commands, *wrapper));
+    } catch (const Error& error) {
+      return complain(error.what(), fmt::format("Try 'binsmith {} --help'.\n", wrapper->name));
+    }
+    return wrapper->run();
+  }
+
+  CLI::App app;
+  describe(commands, app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     std::ostringstream text;
     app.exit(request, text);
-    OutputFile out("-");
-    out.write(text.str());
-    out.commit();
-    return 0;
+    return print(text.str());
   } catch (const CLI::ParseError& error) {
     const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
     return complain(error.what(), fmt::format("Try 'binsmith {}--help'.\n", command));
@@ -78,9 +110,9 @@ int parse_and_run(int argc, char** argv) {
 
 int run(int argc, char** argv) {
   // A failed write should come back as an error, so that no half-written file stays.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  std::signal(SIGBUS, on_bus_error);
+  ignore_signal(SIGPIPE);
+  ignore_signal(SIGXFSZ);
+  catch_signal(SIGBUS, on_bus_error);
   try {
     return parse_and_run(argc, argv);
   } catch (const ClosedPipe&) {

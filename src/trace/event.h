@@ -24,7 +24,7 @@ struct Frame {
   std::string module;    // The file that is mapped there. Empty if none is.
   std::string function;  // As the symbol table spells it. Empty if unknown.
   uint64_t offset = 0;   // Into the function.
-  uint64_t address = 0;  // Into the module's file.
+  uint64_t address = 0;  // As it was linked.
 };
 
 // Its views are good only until the sink returns.
@@ -64,6 +64,7 @@ struct Event {
 
   // Only the live tracer gives these.
   std::optional<uint64_t> instruction;
+  Time system_time{};     // What the call took in the kernel, if that was asked for.
   std::string_view data;  // What a call read or wrote, if that was asked for.
 };
 

@@ -1,0 +1,158 @@
+#include "trace/live/call_watcher.h"
+
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "trace/live/registers.h"
+
+namespace binsmith::trace {
+namespace {
+
+// Empty if the thread was killed meanwhile.
+std::optional<__ptrace_syscall_info> syscall_info(Tid thread) {
+  __ptrace_syscall_info info{};
+  if (ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof info, &info) > 0) return info;
+  if (errno == EIO) throw Error("tracing needs Linux 5.3 or later");
+  return {};
+}
+
+}  // namespace
+
+const CallWatcher::Plan& CallWatcher::plan_for(const Syscall& syscall) {
+  const auto [place, is_new] = plans_.try_emplace(&syscall);
+  Plan& plan = place->second;
+  if (!is_new) return plan;
+  plan = {watch_.selection.calls.contains(syscall.name), syscall.name == "exit" || syscall.name == "exit_group",
+          PatientWait::kind_of(syscall)};
+  for (const Injection& injection : watch_.selection.injections) {
+    if (injection.calls.contains(syscall.name)) plan.injection = &injection;
+  }
+  return plan;
+}
+
+Time CallWatcher::handle_stop(Tracee& tracee, const Moment& now) {
+  const auto info = syscall_info(tracee.thread);
+  if (!info) return {};
+  const Event event{.thread = tracee.thread, .time = now.clock, .instruction = info->instruction_pointer};
+  if (info->op == PTRACE_SYSCALL_INFO_EXIT)
+    return tracee.syscall != nullptr ? leave(tracee, info->exit.rval, info->exit.is_error != 0, event, now) : Time();
+  // The filter's stop follows that at the entry, if there was one. It starts with the same fields.
+  if (info->op == PTRACE_SYSCALL_INFO_SECCOMP && tracee.syscall != nullptr) return {};
+  return enter(tracee, syscall_for(info->arch, info->entry.nr), std::to_array(info->entry.args), event, now);
+}
+
+Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers& registers, Event event,
+                        const Moment& now) {
+  const Plan& plan = plan_for(syscall);
+  const Selection& selection = watch_.selection;
+  is_launching_ = is_launching_ && syscall.name != "execve";
+  tracee.syscall = &syscall;
+  tracee.entered = now;
+  tracee.injection = nullptr;
+  tracee.wait.enter(tracee.thread, plan.wait, registers, now.steady);
+  // A child that escaped us would keep the filter, and each call that it stops would fail.
+  if (watch_.uses_kernel_filter && syscall.is_native && syscall.name == "clone" && (registers[0] & CLONE_UNTRACED) != 0)
+    set_argument(tracee.thread, 0, registers[0] & ~uint64_t{CLONE_UNTRACED});
+
+  tracee.call.start(tracee.thread, syscall, registers);
+  const auto is_chosen = [&](const std::string& path) { return selection.paths.contains(path); };
+  tracee.is_reported = plan.is_selected && !is_launching_ &&
+                       (selection.paths.empty() || std::ranges::any_of(tracee.call.paths(), is_chosen));
+  if (!tracee.is_reported) return {};
+
+  const NameSet& dumped =
+      syscall.transfer == Syscall::Transfer::reads ? selection.dumped_reads : selection.dumped_writes;
+  tracee.dumps_data = syscall.transfer != Syscall::Transfer::none && !dumped.is_none() &&
+                      dumped.contains(std::to_string(static_cast<int>(registers[0])));
+  if (watch_.wants_arguments) tracee.call.decode_entry();
+  event.name = syscall.name;
+  event.arguments = tracee.call.arguments();
+  sink_.take(event);
+
+  if (plan.injection != nullptr && plan.injection->applies_to(++tracee.uses[&syscall])) {
+    tracee.injection = plan.injection;
+    if (plan.injection->result) cancel_call(tracee.thread);
+    if (plan.injection->signal != 0) tgkill(tracee.process, tracee.thread, plan.injection->signal);
+    return plan.injection->delay_at_entry;
+  }
+  if (plan.never_returns) {
+    abandon(tracee, now);
+    tracee.syscall = &syscall;
+    report_stack(tracee);
+  }
+  return {};
+}
+
+Time CallWatcher::leave(Tracee& tracee, int64_t value, bool is_error, Event event, const Moment& now) {
+  const Syscall& syscall = *std::exchange(tracee.syscall, nullptr);
+  value = tracee.wait.leave(tracee.thread, value, now.steady);
+  if (!std::exchange(tracee.is_reported, false)) return {};
+  const Injection* injection = tracee.injection;
+  if (injection != nullptr && injection->result) {
+    value = *injection->result;
+    is_error = injection->is_error;
+    set_result(tracee.thread, value);
+    event.is_injected = true;
+  }
+
+  event.kind = Event::Kind::return_;
+  event.name = syscall.name;
+  event.duration = now.steady - tracee.entered.steady;
+  event.system_time = now.system_time - tracee.entered.system_time;
+  std::string data;
+  if (watch_.wants_arguments) {
+    Call& call = tracee.call;
+    call.decode_return(tracee.thread, value, is_error);
+    event.arguments = call.arguments();
+    event.result = call.result();
+    event.error = call.error();
+    event.note = call.note();
+    if (tracee.dumps_data) event.data = data = call.transferred();
+  } else if (is_error) {
+    event.error = error_name(static_cast<int>(-value));
+  }
+  sink_.take(event);
+  report_stack(tracee);
+  return injection != nullptr ? injection->delay_at_return : Time();
+}
+
+void CallWatcher::abandon(Tracee& tracee, const Moment& now) {
+  const Syscall* syscall = std::exchange(tracee.syscall, nullptr);
+  if (!std::exchange(tracee.is_reported, false)) return;
+  sink_.take({.kind = Event::Kind::return_,
+              .thread = tracee.thread,
+              .time = now.clock,
+              .name = syscall->name,
+              .arguments = tracee.call.arguments(),
+              .result = "?"});
+}
+
+void CallWatcher::report_signal(Tracee& tracee, int signal, const Moment& now) {
+  tracee.wait.note_signal(tracee.thread, signal);
+  siginfo_t info{};
+  if (!watch_.selection.signals.contains(signal_name(signal)) ||
+      ptrace(PTRACE_GETSIGINFO, tracee.thread, 0, &info) != 0)
+    return;
+  const std::string details = siginfo_text(info);
+  const auto place = syscall_info(tracee.thread);
+  sink_.take({.kind = Event::Kind::signal,
+              .thread = tracee.thread,
+              .time = now.clock,
+              .name = signal_name(signal),
+              .arguments = details,
+              .instruction = place ? std::optional(place->instruction_pointer) : std::nullopt});
+  report_stack(tracee);
+}
+
+void CallWatcher::report_stack(const Tracee& tracee) {
+  if (!watch_.wants_stacks) return;
+  const std::vector<Frame> frames = unwinder_.frames(tracee.process, tracee.thread);
+  sink_.take({.kind = Event::Kind::stack, .thread = tracee.thread, .frames = frames});
+}
+
+}  // namespace binsmith::trace

@@ -1,0 +1,37 @@
+// The signals that the tracer itself gets, and a steady tick. Both interrupt its wait.
+#pragma once
+
+#include <optional>
+
+#include "trace/event.h"
+
+namespace binsmith::trace {
+
+// There is one at a time.
+class Inbox {
+ public:
+  static constexpr Time tick = std::chrono::milliseconds(50);
+
+  struct Signal {
+    int number = 0;
+    bool is_from_terminal = false;  // Then the whole process group has it.
+  };
+
+  Inbox();
+  Inbox(const Inbox&) = delete;
+  Inbox& operator=(const Inbox&) = delete;
+  ~Inbox();
+
+  // Whether a tick or a signal came since the last call.
+  bool take_news();
+  std::optional<Signal> take_signal();
+
+  // Returns when we are continued.
+  void stop_as(int signal);
+
+  // Moves the next tick.
+  void tick_in(Time delay);
+  void stop_ticking();
+};
+
+}  // namespace binsmith::trace

@@ -1,0 +1,17 @@
+// Changes the system call at which a thread is stopped. This is all of the tracer that depends on the architecture.
+#pragma once
+
+#include "trace/event.h"
+
+namespace binsmith::trace {
+
+// At its entry: the kernel will skip it.
+void cancel_call(Tid thread);
+
+// At its return.
+void set_result(Tid thread, int64_t value);
+
+// Of a native call.
+void set_argument(Tid thread, size_t index, uint64_t value);
+
+}  // namespace binsmith::trace

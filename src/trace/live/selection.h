@@ -1,0 +1,62 @@
+// Which events to report and which calls to tamper with, and strace's -e syntax for saying so.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "trace/calls/syscall.h"
+#include "trace/event.h"
+
+namespace binsmith::trace {
+
+// Some names, or all but those. Signals go by their names, and descriptors by their numbers in decimal.
+struct NameSet {
+  std::set<std::string, std::less<>> names;
+  bool is_negated = false;
+
+  static NameSet all() { return {{}, true}; }
+  bool contains(std::string_view name) const { return names.contains(name) != is_negated; }
+  bool is_all() const { return is_negated && names.empty(); }
+  bool is_none() const { return !is_negated && names.empty(); }
+};
+
+struct Injection {
+  NameSet calls;
+  std::optional<int64_t> result;  // In place of making the call. A negated error number, if `is_error`.
+  bool is_error = false;
+  int signal = 0;
+  Time delay_at_entry{};
+  Time delay_at_return{};
+  uint64_t first = 1;  // Counted for each call and thread.
+  uint64_t last = UINT64_MAX;
+  uint64_t step = 1;
+
+  bool applies_to(uint64_t use) const { return use >= first && use <= last && (use - first) % step == 0; }
+};
+
+// With a kernel filter, `call` stops only if this holds.
+struct Condition {
+  enum class Test : uint8_t { lacks_bits, at_least };
+
+  std::string_view call;
+  unsigned argument = 0;
+  Test test = Test::at_least;
+  uint64_t value = 0;
+};
+
+struct Selection {
+  NameSet calls = NameSet::all();
+  NameSet signals = NameSet::all();
+  NameSet statuses = NameSet::all();
+  NameSet dumped_reads;
+  NameSet dumped_writes;
+  std::set<std::string> paths;  // If any, only calls on these.
+  std::vector<Injection> injections;
+  std::vector<Condition> conditions;
+
+  // Applies "trace=%file,read", "!close", "inject=open:error=EIO:when=3+" and the like. Throws for anything else.
+  void qualify(std::string_view expression);
+};
+
+}  // namespace binsmith::trace

@@ -1,0 +1,279 @@
+#include "trace/live/tracer.h"
+
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "base/error.h"
+#include "trace/live/proc.h"
+
+namespace binsmith::trace {
+namespace {
+
+constexpr int syscall_stop = SIGTRAP | 0x80;
+
+Time steady_now() { return std::chrono::steady_clock::now().time_since_epoch(); }
+Moment moment() { return {std::chrono::system_clock::now().time_since_epoch(), steady_now()}; }
+
+bool stops_a_job(int signal) {
+  return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+bool asks_to_end(int signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGQUIT || signal == SIGHUP; }
+
+Tid event_message(Tid thread) {
+  unsigned long message = 0;
+  ptrace(PTRACE_GETEVENTMSG, thread, 0, &message);
+  return static_cast<Tid>(message);
+}
+
+Tid status_id(std::string_view status, std::string_view key) { return static_cast<Tid>(proc_number(status, key)); }
+
+}  // namespace
+
+int Tracer::ptrace_options() const {
+  return PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC |
+         (watch_.follows_children ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0) |
+         (watch_.uses_kernel_filter ? PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL : 0);
+}
+
+Tid Tracer::start(const Launch& command) {
+  command_ = launch(command, ptrace_options(), watch_.uses_kernel_filter ? &watch_.selection : nullptr);
+  calls_.hide_launch();
+  add(command_, command_);
+  return command_;
+}
+
+size_t Tracer::attach(Tid process) {
+  const size_t before = tracees_.size();
+  const Tid leader = status_id(proc_file(process, "status"), "Tgid");
+  // A thread that we do not hold yet may start another meanwhile.
+  for (size_t known = SIZE_MAX; std::exchange(known, tracees_.size()) != tracees_.size();) {
+    const std::vector<int> threads = watch_.follows_children ? proc_numbers(process, "task") : std::vector{process};
+    for (const Tid thread : threads) {
+      const std::string status = proc_file(thread, "status");
+      const bool has_ended = threads.size() > 1 && (status.empty() || proc_value(status, "State").starts_with('Z'));
+      if (has_ended || status_id(status, "TracerPid") == getpid()) continue;
+      try {
+        if (seize(thread, ptrace_options())) add(thread, leader);
+      } catch (const Error&) {
+        // The kernel refuses a thread that is ending as it would a forbidden one.
+        if (tracees_.size() == before) throw;
+      }
+    }
+  }
+  if (tracees_.size() == before && !tracees_.contains(process)) throw Error("there is no process {}", process);
+  return tracees_.size() - before;
+}
+
+void Tracer::run(const Supervision& supervision) {
+  supervision_ = &supervision;
+  std::vector<Stop> stops;
+  for (uint64_t round = 0; !tracees_.empty() && interruption_ == 0; ++round) {
+    stops.clear();
+    if (const std::optional<Stop> stop = next_stop(0)) stops.push_back(*stop);
+    // wait() always prefers the same threads, so a few busy ones could starve the rest.
+    if (tracees_.size() > 1 && round % 16 == 0) {
+      while (const std::optional<Stop> stop = next_stop(WNOHANG)) stops.push_back(*stop);
+    }
+    const bool has_news = inbox_.take_news();
+    if (has_news) read_inbox();
+    const bool command_ran = command_runs();
+    for (const Stop& stop : stops) handle(stop);
+    if (!delayed_.empty()) wake_delayed();
+    if ((has_news || command_ran != command_runs()) && !supervision.goes_on()) break;
+  }
+  supervision_ = nullptr;
+}
+
+std::optional<Tracer::Stop> Tracer::next_stop(int flags) {
+  int status = 0;
+  rusage usage{};
+  const Tid thread = wait4(-1, &status, __WALL | flags, watch_.wants_system_time ? &usage : nullptr);
+  // A leader can vanish without a word, when a thread that we do not follow calls execve.
+  if (thread < 0 && errno == ECHILD && flags == 0) let_go();
+  if (thread <= 0) return {};
+  Stop stop{thread, status, moment()};
+  stop.when.system_time =
+      std::chrono::seconds(usage.ru_stime.tv_sec) + std::chrono::microseconds(usage.ru_stime.tv_usec);
+  return stop;
+}
+
+void Tracer::handle(const Stop& stop) {
+  if (!WIFSTOPPED(stop.status)) return handle_end(stop);
+  const auto known = tracees_.find(stop.thread);
+  Tracee* tracee = known != tracees_.end() ? &known->second : nullptr;
+  if (tracee == nullptr) {
+    // A child's first stop can overtake its parent's report of it.
+    const std::string status = proc_file(stop.thread, "status");
+    const Tid process = status.empty() ? stop.thread : status_id(status, "Tgid");
+    seen_before_their_birth_.insert(stop.thread);
+    tracee = &add_child(process != stop.thread ? process : status_id(status, "PPid"), stop.thread, process, stop.when);
+  }
+
+  const int signal = WSTOPSIG(stop.status);
+  const int event = stop.status >> 16;
+  if (signal == syscall_stop || event == PTRACE_EVENT_SECCOMP) {
+    is_filtering_ = is_filtering_ || event == PTRACE_EVENT_SECCOMP;
+    const Time delay = calls_.handle_stop(*tracee, stop.when);
+    if (delay == Time(0)) return resume(*tracee);
+    delayed_.emplace(stop.when.steady + delay, stop.thread);
+  } else if (event != 0) {
+    handle_event(*tracee, stop);
+  } else {
+    // The terminal signals a group from the youngest up, so ours may be still on its way.
+    siginfo_t info{};
+    if (signal == SIGINT && ptrace(PTRACE_GETSIGINFO, stop.thread, 0, &info) == 0 && info.si_code == SI_KERNEL &&
+        getpgid(stop.thread) == getpgrp())
+      supervision_->on_interrupt(signal);
+    last_delivered_[signal] = stop.when.steady;
+    calls_.report_signal(*tracee, signal, stop.when);
+    resume(*tracee, signal);
+  }
+}
+
+void Tracer::handle_end(const Stop& stop) {
+  if (stop.thread == command_ && command_runs()) command_status_ = stop.status;
+  auto node = tracees_.extract(stop.thread);
+  if (!node) {
+    seen_before_their_birth_.insert(stop.thread);
+    return;
+  }
+  calls_.abandon(node.mapped(), stop.when);
+  std::erase_if(delayed_, [&](const auto& item) { return item.second == stop.thread; });
+  Event event{.kind = Event::Kind::exited, .thread = stop.thread, .time = stop.when.clock};
+  if (WIFEXITED(stop.status)) {
+    event.status = WEXITSTATUS(stop.status);
+  } else {
+    event.kind = Event::Kind::killed;
+    event.name = signal_name(WTERMSIG(stop.status));
+    event.dumped_core = WCOREDUMP(stop.status) != 0;
+  }
+  sink_.take(event);
+}
+
+void Tracer::handle_event(Tracee& tracee, const Stop& stop) {
+  const int signal = WSTOPSIG(stop.status);
+  const int event = stop.status >> 16;
+  if (event == PTRACE_EVENT_EXEC) {
+    handle_exec(tracee, stop.when);
+  } else if (event != PTRACE_EVENT_STOP) {
+    const Tid child = event_message(tracee.thread);
+    if (child != 0 && seen_before_their_birth_.erase(child) == 0)
+      add_child(tracee.thread, child, tgkill(tracee.process, child, 0) == 0 ? tracee.process : child, stop.when);
+  } else {
+    if (tracee.process == command_) command_stop_ = stops_a_job(signal) ? signal : 0;
+    if (stops_a_job(signal)) {
+      if (watch_.selection.signals.contains(signal_name(signal)))
+        sink_.take(
+            {.kind = Event::Kind::stop, .thread = stop.thread, .time = stop.when.clock, .name = signal_name(signal)});
+      ptrace(PTRACE_LISTEN, stop.thread, 0, 0);  // It stays stopped, and we hear when it is continued.
+      return;
+    }
+  }
+  resume(tracee);
+}
+
+// A thread that calls execve takes over the leader's id, and the leader's end is never reported.
+void Tracer::handle_exec(Tracee& leader, const Moment& now) {
+  const Tid caller = event_message(leader.thread);
+  auto node = caller != leader.thread ? tracees_.extract(caller) : decltype(tracees_)::node_type();
+  if (!node) return;
+  calls_.abandon(leader, now);
+  sink_.take({.kind = Event::Kind::superseded, .thread = leader.thread, .time = now.clock, .other = caller});
+  node.mapped().thread = leader.thread;
+  std::destroy_at(&leader);
+  std::construct_at(&leader, std::move(node.mapped()));
+}
+
+Tracee& Tracer::add(Tid thread, Tid process) {
+  return tracees_.try_emplace(thread, thread, process, watch_.style).first->second;
+}
+
+Tracee& Tracer::add_child(Tid parent, Tid child, Tid process, const Moment& now) {
+  const bool is_thread = process != child;
+  sink_.take({.kind = Event::Kind::spawn,
+              .thread = parent,
+              .time = now.clock,
+              .other = child,
+              .is_thread = is_thread,
+              .shares_files = is_thread});
+  return add(child, process);
+}
+
+void Tracer::resume(const Tracee& tracee, int signal) const {
+  ptrace(is_filtering_ && tracee.syscall == nullptr ? PTRACE_CONT : PTRACE_SYSCALL, tracee.thread, 0, signal);
+}
+
+void Tracer::wake_delayed() {
+  const Time now = steady_now();
+  for (; !delayed_.empty() && delayed_.begin()->first <= now; delayed_.erase(delayed_.begin())) {
+    if (const auto found = tracees_.find(delayed_.begin()->second); found != tracees_.end()) resume(found->second);
+  }
+  if (!delayed_.empty() && delayed_.begin()->first - now < Inbox::tick) inbox_.tick_in(delayed_.begin()->first - now);
+}
+
+void Tracer::read_inbox() {
+  const Time now = steady_now();
+  while (const std::optional<Inbox::Signal> signal = inbox_.take_signal()) {
+    if (stops_a_job(signal->number)) {
+      own_stop_ = signal->number;
+      own_stop_time_ = now;
+    }
+    if (asks_to_end(signal->number)) {
+      supervision_->on_interrupt(signal->number);
+      if (!command_runs()) interruption_ = signal->number;
+    }
+    if (!signal->is_from_terminal) to_pass_on_.emplace(signal->number, now);
+  }
+  // Nothing says whether a signal was sent to us or to our whole group, except that it reaches a tracee too.
+  std::erase_if(to_pass_on_, [&](const auto& item) {
+    const auto [signal, received] = item;
+    if (now - received < Inbox::tick) return false;
+    if (last_delivered_[signal] < received - Inbox::tick) pass_on(signal);
+    return true;
+  });
+  // The shell waits for us to stop. Had we done so first, the command could not have handled its own signal.
+  const bool is_asked_to_stop = own_stop_ != 0 && now - own_stop_time_ < std::chrono::seconds(2);
+  if ((is_asked_to_stop && (command_stop_ != 0 || !command_runs())) || command_stop_ == SIGTTOU) {
+    inbox_.stop_as(is_asked_to_stop ? own_stop_ : SIGTTOU);
+    own_stop_ = command_stop_ = 0;
+    to_pass_on_[SIGCONT] = steady_now();
+  }
+}
+
+void Tracer::pass_on(int signal) const {
+  for (const Tid process : processes()) {
+    if (process == command_ || (supervision_->signals_reach_group && getpgid(process) == getpgrp()))
+      kill(process, signal);
+  }
+}
+
+void Tracer::let_go() {
+  const Time now = moment().clock;
+  for (const auto& [thread, tracee] : std::exchange(tracees_, {}))
+    sink_.take({.kind = Event::Kind::detached, .thread = thread, .time = now});
+}
+
+void Tracer::linger() {
+  inbox_.stop_ticking();
+  for (const auto& [time, thread] : delayed_) ptrace(PTRACE_CONT, thread, 0, 0);
+  int status = 0;
+  for (Tid thread = 0; (thread = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL))) > 0;) {
+    if (!WIFSTOPPED(status)) continue;
+    const int signal = WSTOPSIG(status);
+    const int event = status >> 16;
+    const bool is_group_stop = event == PTRACE_EVENT_STOP && stops_a_job(signal);
+    ptrace(is_group_stop ? PTRACE_LISTEN : PTRACE_CONT, thread, 0, event == 0 && signal != syscall_stop ? signal : 0);
+  }
+}
+
+std::vector<Tid> Tracer::processes() const {
+  std::set<Tid> found;
+  for (const auto& [thread, tracee] : tracees_) found.insert(tracee.process);
+  return {found.begin(), found.end()};
+}
+
+}  // namespace binsmith::trace

@@ -1,0 +1,92 @@
+// Follows threads with ptrace, and keeps them behaving as they would alone.
+//
+// There is no detaching here: the kernel lets go of every thread when we exit, and since they were seized and not
+// attached, it leaves each running or stopped as it should be. Under a kernel filter it kills them instead, as every
+// call that the filter stops would fail.
+#pragma once
+
+#include <functional>
+#include <unordered_set>
+
+#include "trace/live/call_watcher.h"
+#include "trace/live/inbox.h"
+#include "trace/live/launch.h"
+
+namespace binsmith::trace {
+
+// What the owner of a tracer decides.
+struct Supervision {
+  // Asked at every tick, and when the command has ended.
+  std::function<bool()> goes_on;
+  // We were told to end. No thread has acted on that yet.
+  std::function<void(int signal)> on_interrupt = [](int) {};
+  // A signal that was sent to us alone goes to the command. With this, to all of its processes in our group.
+  bool signals_reach_group = false;
+};
+
+// It reaps every child of this process.
+class Tracer {
+ public:
+  // Both must outlive it. The sink is called while the event's thread is stopped.
+  Tracer(const Watch& watch, EventSink& sink) : watch_(watch), sink_(sink), calls_(watch, sink) {}
+
+  Tid start(const Launch& command);
+
+  // Returns how many threads it attached to.
+  size_t attach(Tid process);
+
+  // Until no thread is left, or the owner says so, or we are told to end and have no command to pass that on to.
+  void run(const Supervision& supervision);
+
+  // Reports the threads that are left as detached.
+  void let_go();
+
+  // Keeps the threads that are left working, for as long as they live. Only a kernel filter makes that necessary.
+  void linger();
+
+  std::vector<Tid> processes() const;
+  bool is_filtering() const { return is_filtering_; }
+  std::optional<int> command_status() const { return command_status_; }  // As wait() gives it.
+  int interruption() const { return interruption_; }                     // The signal that ended run(), if one did.
+
+ private:
+  struct Stop {
+    Tid thread = 0;
+    int status = 0;
+    Moment when;
+  };
+
+  int ptrace_options() const;
+  std::optional<Stop> next_stop(int flags);
+  void handle(const Stop& stop);
+  void handle_end(const Stop& stop);
+  void handle_event(Tracee& tracee, const Stop& stop);
+  void handle_exec(Tracee& leader, const Moment& now);
+  Tracee& add(Tid thread, Tid process);
+  Tracee& add_child(Tid parent, Tid child, Tid process, const Moment& now);
+  void resume(const Tracee& tracee, int signal = 0) const;
+  void wake_delayed();
+  void read_inbox();
+  void pass_on(int signal) const;
+  bool command_runs() const { return command_ != 0 && !command_status_; }
+
+  const Watch& watch_;
+  EventSink& sink_;
+  CallWatcher calls_;
+  Inbox inbox_;
+  const Supervision* supervision_ = nullptr;
+  std::unordered_map<Tid, Tracee> tracees_;
+  std::unordered_set<Tid> seen_before_their_birth_;
+  std::multimap<Time, Tid> delayed_;
+  Tid command_ = 0;
+  std::optional<int> command_status_;
+  bool is_filtering_ = false;
+  int command_stop_ = 0;  // The signal that it is stopped by.
+  int interruption_ = 0;
+  int own_stop_ = 0;  // A signal of job control, which we obey once the command has.
+  Time own_stop_time_{};
+  std::map<int, Time> to_pass_on_;      // When each reached us.
+  std::map<int, Time> last_delivered_;  // When each last reached a tracee.
+};
+
+}  // namespace binsmith::trace

@@ -1,0 +1,106 @@
+#include "trace/session.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "trace/live/tracer.h"
+#include "trace/print/json_lines.h"
+
+namespace binsmith::trace {
+namespace {
+
+using Kind = Event::Kind;
+
+// Passes events to each output, once it is known that they are wanted.
+class Outputs : public EventSink {
+ public:
+  explicit Outputs(const Selection& selection) : selection_(selection) {}
+
+  void add(EventSink& sink) { sinks_.push_back(&sink); }
+
+  void take(const Event& event) override {
+    if (event.kind == Kind::killed && !selection_.signals.contains(event.name)) {
+      pass({.kind = Kind::killed, .thread = event.thread});
+    } else if (selection_.statuses.is_all()) {
+      pass(event);
+    } else {
+      choose_by_status(event);
+    }
+  }
+
+ private:
+  void pass(const Event& event) {
+    for (EventSink* sink : sinks_) sink->take(event);
+  }
+
+  void choose_by_status(const Event& event) {
+    if (event.kind == Kind::entry || (event.kind == Kind::stack && !was_chosen_)) return;
+    const char* status = !event.duration ? "unfinished" : event.error.empty() ? "successful" : "failed";
+    was_chosen_ = event.kind != Kind::return_ || selection_.statuses.contains(status);
+    if (!was_chosen_) return;
+    if (event.kind == Kind::return_) {
+      Event entry = event;
+      entry.kind = Kind::entry;
+      entry.time = *event.time - event.duration.value_or(Time());
+      pass(entry);
+    }
+    pass(event);
+  }
+
+  const Selection& selection_;
+  std::vector<EventSink*> sinks_;
+  bool was_chosen_ = false;
+};
+
+// With -ff, every living thread holds a file open. The command has already inherited the limit as it was.
+void allow_many_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+int run_session(Session& session) {
+  std::optional<LogFile> log;
+  std::optional<LogFile> json_file;
+  if (!session.has_file_for_each_thread) log.emplace(session.output, session.appends);
+  if (session.json_lines) json_file.emplace(*session.json_lines, session.appends);
+  Printer printer = log ? Printer(session.layout, *log) : Printer(session.layout, session.output, session.appends);
+  std::optional<JsonLines> json;
+  Outputs outputs(session.watch.selection);
+  if (session.prints_log) outputs.add(printer);
+  if (session.counts) outputs.add(*session.counts);
+  if (json_file) outputs.add(json.emplace(*json_file));
+
+  Tracer tracer(session.watch, outputs);
+  for (const Tid process : session.attached) {
+    const size_t threads = tracer.attach(process);
+    printer.add_threads(threads);
+    printer.notify(
+        fmt::format("Process {} attached{}", process, threads > 1 ? fmt::format(" with {} threads", threads) : ""));
+  }
+  if (!session.command.arguments.empty()) {
+    tracer.start(session.command);
+    printer.add_threads(1);
+  }
+  allow_many_files();
+
+  tracer.run({.goes_on = [&] {
+    printer.flush();
+    if (log) log->flush();
+    if (json_file) json_file->flush();
+    return true;
+  }});
+  tracer.let_go();
+
+  printer.close();
+  if (session.counts) log->text() += session.counts->table();
+  if (json_file) json_file->close();
+  if (log) log->close();
+  return tracer.interruption() != 0 ? W_EXITCODE(0, tracer.interruption()) : tracer.command_status().value_or(0);
+}
+
+}  // namespace binsmith::trace
