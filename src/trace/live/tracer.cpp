@@ -157,9 +157,8 @@ void Tracer::handle_end(const Stop& stop) {
 void Tracer::handle_event(Tracee& tracee, const Stop& stop) {
   const int signal = WSTOPSIG(stop.status);
   const int event = stop.status >> 16;
-  if (event == PTRACE_EVENT_EXEC) {
-    handle_exec(tracee, stop.when);
-  } else if (event != PTRACE_EVENT_STOP) {
+  if (event == PTRACE_EVENT_EXEC) return resume(handle_exec(tracee, stop.when));
+  if (event != PTRACE_EVENT_STOP) {
     const Tid child = event_message(tracee.thread);
     if (child != 0 && seen_before_their_birth_.erase(child) == 0)
       add_child(tracee.thread, child, tgkill(tracee.process, child, 0) == 0 ? tracee.process : child, stop.when);
@@ -177,15 +176,16 @@ void Tracer::handle_event(Tracee& tracee, const Stop& stop) {
 }
 
 // A thread that calls execve takes over the leader's id, and the leader's end is never reported.
-void Tracer::handle_exec(Tracee& leader, const Moment& now) {
-  const Tid caller = event_message(leader.thread);
-  auto node = caller != leader.thread ? tracees_.extract(caller) : decltype(tracees_)::node_type();
-  if (!node) return;
+Tracee& Tracer::handle_exec(Tracee& leader, const Moment& now) {
+  const Tid id = leader.thread;
+  const Tid caller = event_message(id);
+  if (caller == id || !tracees_.contains(caller)) return leader;
   calls_.abandon(leader, now);
-  sink_.take({.kind = Event::Kind::superseded, .thread = leader.thread, .time = now.clock, .other = caller});
-  node.mapped().thread = leader.thread;
-  std::destroy_at(&leader);
-  std::construct_at(&leader, std::move(node.mapped()));
+  sink_.take({.kind = Event::Kind::superseded, .thread = id, .time = now.clock, .other = caller});
+  tracees_.erase(id);
+  auto node = tracees_.extract(caller);
+  node.key() = node.mapped().thread = id;
+  return tracees_.insert(std::move(node)).position->second;
 }
 
 Tracee& Tracer::add(Tid thread, Tid process) {
@@ -261,13 +261,25 @@ void Tracer::linger() {
   inbox_.stop_ticking();
   for (const auto& [time, thread] : delayed_) ptrace(PTRACE_CONT, thread, 0, 0);
   int status = 0;
-  for (Tid thread = 0; (thread = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL))) > 0;) {
+  for (Tid thread = 0; (thread = static_cast<Tid>(TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL)))) > 0;) {
     if (!WIFSTOPPED(status)) continue;
     const int signal = WSTOPSIG(status);
     const int event = status >> 16;
     const bool is_group_stop = event == PTRACE_EVENT_STOP && stops_a_job(signal);
     ptrace(is_group_stop ? PTRACE_LISTEN : PTRACE_CONT, thread, 0, event == 0 && signal != syscall_stop ? signal : 0);
   }
+}
+
+bool Tracer::halt(Tid thread) {
+  ptrace(PTRACE_INTERRUPT, thread, 0, 0);
+  // A thread that waits for a disk or a vfork child cannot stop, and must not hold us up.
+  for (int attempt = 0; attempt < 100; ++attempt) {
+    siginfo_t info{};
+    if (waitid(P_PID, static_cast<id_t>(thread), &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
+    if (info.si_pid != 0) return true;
+    usleep(2000);
+  }
+  return false;
 }
 
 std::vector<Tid> Tracer::processes() const {

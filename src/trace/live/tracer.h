@@ -44,6 +44,9 @@ class Tracer {
   // Keeps the threads that are left working, for as long as they live. Only a kernel filter makes that necessary.
   void linger();
 
+  // Stops a thread until run() goes on, so that its stack can be read. False if it does not stop soon.
+  static bool halt(Tid thread);
+
   std::vector<Tid> processes() const;
   bool is_filtering() const { return is_filtering_; }
   std::optional<int> command_status() const { return command_status_; }  // As wait() gives it.
@@ -61,7 +64,7 @@ class Tracer {
   void handle(const Stop& stop);
   void handle_end(const Stop& stop);
   void handle_event(Tracee& tracee, const Stop& stop);
-  void handle_exec(Tracee& leader, const Moment& now);
+  Tracee& handle_exec(Tracee& leader, const Moment& now);
   Tracee& add(Tid thread, Tid process);
   Tracee& add_child(Tid parent, Tid child, Tid process, const Moment& now);
   void resume(const Tracee& tracee, int signal = 0) const;
