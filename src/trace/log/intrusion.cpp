@@ -99,7 +99,10 @@ std::optional<Echo> echo_of_write(Text text) {
     const std::string size = std::to_string(data->bytes.size());
     if (text.substr(count).starts_with(size)) end = count + size.size();
   } else if (end - count > digits.size() && digits.size() < data->bytes.size()) {
-    if (text.substr(0, end).ends_with(digits) && clamped(text, end, 1) != ")") end -= digits.size();
+    const Text rest = text.substr(end);
+    const char next = data->bytes[digits.size()];
+    const bool goes_on = rest.empty() ? next == '\n' : rest[0] == (next == '\n' ? ' ' : next);
+    if (goes_on && !rest.starts_with(" <unfinished") && text.substr(0, end).ends_with(digits)) end -= digits.size();
   } else if (const size_t at = text.substr(0, end).find(digits, count + 1); at != npos && !digits.empty()) {
     end = at;
   }

@@ -19,6 +19,9 @@ constexpr size_t margin = KiB;
 // Text with no record in so much of it is no log.
 constexpr uint64_t longest_preamble = 16 * MiB;
 
+// Copying this is faster than the string instruction with which GCC clears a record.
+constexpr Record blank_record;
+
 constexpr size_t result_column = 40;
 constexpr Text cut_short = "the record is cut short";
 
@@ -56,6 +59,7 @@ const Record* Scanner::next() {
   while (!input_.at_end()) {
     if (!skip_margin() || !scan()) continue;
     if (record_.kind != Kind::frame && !record_.is_notice()) ++summary_.records;
+    if (record_.starts_call()) ++calls_;
     is_log_ = true;
     is_flat_ = line_has_record_;
     line_has_record_ = true;
@@ -122,7 +126,7 @@ bool Scanner::take_frame() {
       input_.skip_in_line(std::min(text.size(), 8 * margin));
     return false;
   }
-  record_ = {};
+  record_ = blank_record;
   record_.kind = Kind::frame;
   record_.arguments = text.substr(0, size);
   input_.skip_in_line(size + 2);
@@ -133,7 +137,7 @@ bool Scanner::take_frame() {
 std::optional<Parse> Scanner::parse_here() {
   for (;;) {
     const Text line = input_.line();
-    record_ = {};
+    record_ = blank_record;
     record_.place = input_.place();
     const Parse parse = parse_record(line, record_);
     if (parse.size > options_.most_record_bytes) {
@@ -155,11 +159,14 @@ std::optional<Parse> Scanner::parse_here() {
 
 bool Scanner::is_credible(const Parse& parse) const {
   const bool is_in_text = position_ == Position::in_other_text;
-  // In "error 2 close(3) = 0", the number is no pid.
-  if (is_log_ && is_in_text && parse.has_bare_pid && !has_bare_pids_) return false;
   const bool is_call = record_.kind == Kind::call;
   const Text line = input_.line();
 
+  // In "error 2 close(3) = 0" on a terminal, the number is no pid. But a first line that was cut has lost its own.
+  if (parse.has_bare_pid && !has_bare_pids_ && is_log_) {
+    const bool is_short = is_call && parse.size < result_column;
+    if (is_in_text || (calls_ > 1 && (is_short || position_ != Position::line_start))) return false;
+  }
   if (parse.outcome != Outcome::whole) {
     if (!is_call) return !is_in_text || parse.has_prefix;
     if (is_log_ && parse.has_prefix && (!parse.has_bare_pid || has_bare_pids_)) return true;
@@ -177,6 +184,8 @@ bool Scanner::is_credible(const Parse& parse) const {
   if (is_log_ && !is_in_text && offset_in(line, record_.result) >= result_column) return true;
   if (!is_log_ || (is_in_text && !is_flat_)) {
     const Text next = trim(rest.substr(0, margin), " \t`");
+    // Nor is it in "$ strace sleep 5 execve(...) = 0 brk(NULL)".
+    if (is_in_text && parse.has_bare_pid && starts_record(next) && !is_digit(next[0])) return false;
     if (!next.empty() && !starts_record(next) && !(is_familiar_call(record_.name) && is_letter(next[0]))) return false;
   }
   return (parse.has_prefix && !parse.has_bare_pid) || looks_like_system_call(record_) ||
@@ -201,7 +210,7 @@ bool Scanner::take_head(const Parse& parse) {
   const size_t start = offset_in(line, arguments);
   // Nothing but strace writes to a file of -o.
   const std::optional<Echo> echo =
-      record_.name == "write" && !parse.has_bare_pid ? echo_of_write(arguments) : std::nullopt;
+      record_.name == "write" && !parse.has_bare_pid ? echo_of_write(line.substr(start)) : std::nullopt;
   const Text after = line.substr(start + arguments.size());
   const bool meets_record = parse.has_bare_pid && after.starts_with(' ') && starts_prefixed_record(after.substr(1));
   size_t size = arguments.size();
@@ -211,8 +220,9 @@ bool Scanner::take_head(const Parse& parse) {
     size = head_size(record_.name, arguments);
   }
 
+  const size_t examined_in_vain = parse.size - std::min(parse.size, start + size);
   const bool lacks_result = parse.is_closed && !echo && size == arguments.size();
-  if (lacks_result || ends_in_string(arguments.substr(0, size)) || !can_afford(parse.size - start - size)) {
+  if (lacks_result || ends_in_string(line.substr(start, size)) || !can_afford(examined_in_vain)) {
     count_unreadable(summary_, input_.place(), cut_short);
     input_.skip_in_line(parse.size);
     position_ = Position::in_other_text;
@@ -220,7 +230,7 @@ bool Scanner::take_head(const Parse& parse) {
     return false;
   }
 
-  head_ = arguments.substr(0, size);  // Skipping the echo may move the window.
+  head_ = line.substr(start, size);  // Skipping the echo may move the window.
   open_ = {std::string(record_.name), record_.thread, trim(head_, " ").ends_with(',')};
   record_.is_unmarked = record_.kind != Kind::unfinished;
   record_.kind = Kind::unfinished;
@@ -239,8 +249,9 @@ void Scanner::skip_echo(Text start, uint64_t size) {
   const Text text = input_.ahead(size + margin);
   Text tail = clamped(text, size, margin);
   Record returned;
-  if (take_result(tail, returned) && parse_number(returned.result) == size &&
-      (text.starts_with(start.substr(0, 1)) || text.starts_with(' '))) {
+  const bool ends_there =
+      tail.starts_with(" <unfinished") || (take_result(tail, returned) && parse_number(returned.result) == size);
+  if (ends_there && (text.starts_with(start.substr(0, 1)) || text.starts_with(' '))) {
     input_.skip(size);
   } else if (text.starts_with(start) && !start.starts_with(')')) {
     input_.skip(start.size());
@@ -250,7 +261,7 @@ void Scanner::skip_echo(Text start, uint64_t size) {
 bool Scanner::take_tail() {
   for (;;) {
     const Text line = input_.line();
-    record_ = {};
+    record_ = blank_record;
     record_.kind = Kind::resumed;
     record_.thread = open_->thread;
     record_.name = head_ = open_->name;

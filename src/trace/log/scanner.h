@@ -54,6 +54,7 @@ class Scanner {
   std::string head_;
   std::optional<OpenCall> open_;
   Position position_ = Position::line_start;
+  uint64_t calls_ = 0;
   uint64_t wasted_ = 0;
   bool is_log_ = false;
   bool has_bare_pids_ = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/text.h"
 #include "trace/notation.h"
@@ -16,28 +17,29 @@ using std::chrono::seconds;
 
 constexpr size_t npos = Text::npos;
 
-// Each take_ function removes what it recognises from the start of the text.
+// Each take_ function removes what it recognises from the start of the text. The smallest run dozens of times for a
+// record, and come to a few instructions only if they are inlined with their constants.
 
-bool take(Text& text, Text start) {
-  if (!text.starts_with(start)) return false;
+[[gnu::always_inline]] inline bool take(Text& text, Text start) {
+  if (text.size() < start.size() || std::memcmp(text.data(), start.data(), start.size()) != 0) return false;
   text.remove_prefix(start.size());
   return true;
 }
 
-Text take_first(Text& text, size_t size) {
+[[gnu::always_inline]] inline Text take_first(Text& text, size_t size) {
   const Text taken = text.substr(0, size);
   text.remove_prefix(taken.size());
   return taken;
 }
 
 template <typename Test>
-Text take_while(Text& text, Test test) {
+[[gnu::always_inline]] inline Text take_while(Text& text, Test test) {
   size_t size = 0;
   while (size < text.size() && test(text[size])) ++size;
   return take_first(text, size);
 }
 
-bool take_blanks(Text& text) {
+[[gnu::always_inline]] inline bool take_blanks(Text& text) {
   return !take_while(text, [](char c) { return c == ' ' || c == '\t'; }).empty();
 }
 
@@ -46,13 +48,13 @@ Text take_constant(Text& text) {
 }
 
 Text take_name(Text& text) {
-  if (text.starts_with("????")) return take_first(text, 4);  // A call that strace could not identify.
+  if (take(text, "????")) return "????";  // A call that strace could not identify.
   if (text.empty() || is_digit(text[0])) return {};
   return take_while(text, [](char c) { return (c >= 'a' && c <= 'z') || is_digit(c) || c == '_'; });
 }
 
 // Longer numbers are left half taken, so that what follows does not fit.
-std::optional<int64_t> take_number(Text& text, size_t most_digits = 9) {
+[[gnu::always_inline]] inline std::optional<int64_t> take_number(Text& text, size_t most_digits = 9) {
   int64_t number = 0;
   size_t size = 0;
   for (; size < text.size() && size < most_digits && is_digit(text[size]); ++size)
@@ -205,7 +207,7 @@ constexpr auto matters_in_arguments = [] {
 // Whether another record or a notice starts at `at`, which follows a space. Most numbers there are just arguments.
 bool breaks_in(Text text, size_t at) {
   if (at >= text.size()) return false;
-  if (text[at] == '[') return text.substr(at).starts_with("[pid ") && starts_prefixed_record(text.substr(at));
+  if (Text rest = text.substr(at); take(rest, "[pid ")) return starts_prefixed_record(text.substr(at));
   size_t end = at;
   while (end < text.size() && is_digit(text[end])) ++end;
   if (end == at || end == text.size() || (text[end] != ' ' && text[end] != '<')) return false;
@@ -217,8 +219,8 @@ Outcome take_call(Text& text, Record& record, Parse& parse) {
   size_t depth = 0;
   size_t at = 0;
   for (; at < text.size(); ++at) {
+    while (at + 1 < text.size() && !matters_in_arguments[static_cast<uint8_t>(text[at])]) ++at;
     const char c = text[at];
-    if (!matters_in_arguments[static_cast<uint8_t>(c)]) continue;
     if (c == ' ') {
       if (breaks_in(text, at + 1)) break;
     } else if (c == '(') {
