@@ -142,7 +142,7 @@ std::string Call::transferred() const {
   const uint64_t address = call.registers[1];
   const auto result = static_cast<uint64_t>(call.result);
   Gatherer gather(call);
-  if (writer == type::bytes || writer == type::bytes_got) {
+  if (writer == type::bytes || writer == type::datagram || writer == type::datagram_got || writer == type::bytes_got) {
     gather.buffer(address, std::min(result, call.registers[2]));
   } else if (writer == type::vectors || writer == type::vectors_got) {
     gather.vectors(address, call.registers[2], result);

@@ -60,7 +60,7 @@ extern const Names creation_flags, ipc_commands, semaphore_commands, segment_com
 extern const Names attach_flags, semaphore_flags, queue_flags;
 
 // Sockets
-extern const Names families, socket_flags, socket_types, ip_protocols, netlink_protocols;
+extern const Names families, socket_flags, socket_kinds, ip_protocols, netlink_protocols;
 extern const Names shutdown_modes, message_flags, control_types, socket_levels, socket_options;
 extern const Names ip_options, ipv6_options, tcp_options, udp_options, netlink_options;
 

@@ -177,6 +177,10 @@ Decoder& Decoder::operator<<(Quote quote) {
   return *this << '"';
 }
 
+void Decoder::binary(std::string_view bytes) {
+  *this << Quote{bytes.substr(0, style.string_limit), true} << (bytes.size() > style.string_limit ? "..." : "");
+}
+
 // A byte may take four characters.
 size_t Decoder::room() const { return is_full() ? 0 : (most_text - text_->size() + 3) / 4; }
 

@@ -108,6 +108,9 @@ class Decoder {
   // Without quotes. The characters in `also` are escaped too.
   void escape(std::string_view bytes, std::string_view also = "");
 
+  // In hexadecimal, as far as -s allows.
+  void binary(std::string_view bytes);
+
   // These write the address if the memory cannot be read.
   void buffer(uint64_t address, uint64_t size, bool is_binary = false);
   void string(uint64_t address, size_t limit);

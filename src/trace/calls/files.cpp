@@ -61,8 +61,8 @@ void write_entry(Decoder& out, const EntryHeader& header, std::string_view body)
 
 // The null that ends a textual value is not shown.
 void write_attribute(Decoder& out, uint64_t address, uint64_t size) {
-  const bool ends_in_null =
-      size > 0 && size - 1 <= out.style.string_limit && out.read<char>(address + size - 1) == '\0';
+  const bool ends_in_null = out.style.hex == Style::Hex::never && size > 0 && size - 1 <= out.style.string_limit &&
+                            out.read<char>(address + size - 1) == '\0';
   out.buffer(address, size - ends_in_null);
 }
 

@@ -5,6 +5,7 @@
 #include <linux/fiemap.h>
 #include <linux/fs.h>
 #include <linux/sockios.h>
+#include <net/if.h>
 
 #include <bit>
 
@@ -90,6 +91,28 @@ void inode_flags_at(Decoder& out, uint64_t value) {
   if (const auto flags = out.fetch<uint32_t>(value)) out << '[' << inode_flags(*flags) << ']';
 }
 
+// Programs give the name and get the index, or the other way round.
+void write_interface_request(Decoder& out, uint64_t address, bool gives_name) {
+  const auto request = out.read<ifreq>(address);
+  if (!request) return out.has_returned ? void() : void(out << Address(address));
+  const auto write_field = [&](bool is_name) {
+    is_name ? out << "ifr_name=" << Quote{until_null(request->ifr_name)}
+            : out << "ifr_ifindex=" << request->ifr_ifindex;
+  };
+  if (out.waits_for_return()) {
+    out << '{';
+    return write_field(gives_name);
+  }
+  if (!out.has_failed) {
+    out << ", ";
+    write_field(!gives_name);
+  }
+  out << '}';
+}
+
+void index_request(Decoder& out, uint64_t value) { write_interface_request(out, value, true); }
+void name_request(Decoder& out, uint64_t value) { write_interface_request(out, value, false); }
+
 struct Request {
   uint32_t number;
   std::string_view name;
@@ -150,8 +173,8 @@ constexpr auto requests = std::to_array<Request>({
     {NAMED(BLKSSZGET), filled(i32_at)},
     {NAMED(SIOCATMARK), filled(i32_at)},
     {NAMED(SIOCGIFCONF), address},
-    {NAMED(SIOCGIFNAME), address},
-    {NAMED(SIOCGIFINDEX), address},
+    {NAMED(SIOCGIFNAME), name_request},
+    {NAMED(SIOCGIFINDEX), index_request},
     {NAMED(SIOCGIFFLAGS), address},
     {NAMED(SIOCGIFADDR), address},
     {NAMED(SIOCGIFNETMASK), address},

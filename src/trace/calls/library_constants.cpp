@@ -54,7 +54,6 @@ const Names families = CHOICE("AF_???", AF_UNSPEC, AF_UNIX, AF_INET, AF_AX25, AF
 const Names socket_kinds =
     CHOICE("SOCK_???", SOCK_STREAM, SOCK_DGRAM, SOCK_RAW, SOCK_RDM, SOCK_SEQPACKET, SOCK_DCCP, SOCK_PACKET);
 const Names socket_flags = FLAGS("SOCK_???", SOCK_CLOEXEC, SOCK_NONBLOCK);
-const Names socket_types = Names(socket_flags).with_field(0xf, socket_kinds);
 const Names ip_protocols = CHOICE("IPPROTO_???", IPPROTO_IP, IPPROTO_ICMP, IPPROTO_IGMP, IPPROTO_IPIP, IPPROTO_TCP,
                                   IPPROTO_UDP, IPPROTO_DCCP, IPPROTO_IPV6, IPPROTO_GRE, IPPROTO_ESP, IPPROTO_AH,
                                   IPPROTO_ICMPV6, IPPROTO_SCTP, IPPROTO_UDPLITE, IPPROTO_RAW, IPPROTO_MPTCP);

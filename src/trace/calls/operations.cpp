@@ -1,11 +1,14 @@
 // Calls that do many jobs, where one argument says what the others are.
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
 #include <linux/mman.h>
+#include <linux/mqueue.h>
 #include <linux/prctl.h>
 #include <linux/ptrace.h>
 #include <linux/seccomp.h>
 #include <sys/sem.h>
+#include <unistd.h>
 
 #include "trace/calls/constants.h"
 #include "trace/calls/decoder.h"
@@ -58,7 +61,7 @@ Rest futex_types(int operation) {
 
 void thread_name(Decoder& out, uint64_t value) {
   constexpr size_t longest = 15;
-  out.string(value, longest);
+  out.string(value, std::min(longest, out.style.string_limit));
 }
 
 void signo_at(Decoder& out, uint64_t value) {
@@ -172,6 +175,33 @@ void membarrier_result(Decoder& out, uint64_t value) {
   Names supported = barrier_commands;
   supported.kind = Names::Kind::flags;
   (out << Hex{value}).begin_note() << supported(value);
+}
+
+void resident_pages(Decoder& out, uint64_t value) {
+  const auto page_size = static_cast<uint64_t>(getpagesize());
+  out.array<uint8_t>(value, (out.registers[1] + page_size - 1) / page_size, [&](uint8_t state) { out << (state & 1); });
+}
+
+void policy_got(Decoder& out, uint64_t value) {
+  if (const auto policy = out.fetch<int>(value)) out << '[' << memory_policies(*policy) << ']';
+}
+
+void queue_message(Decoder& out, uint64_t value) {
+  if (const auto kind = out.fetch<long>(value)) {
+    (out << "{mtype=" << *kind << ", mtext=").buffer(value + sizeof(long), out.next_argument());
+    out << '}';
+  }
+}
+
+void queue_attributes(Decoder& out, uint64_t value) {
+  const bool is_opening = out.syscall->name == "mq_open";
+  if (is_opening && !(out.registers[1] & O_CREAT)) return out.omit();
+  if (const auto queue = out.fetch<mq_attr>(value)) {
+    out << "{mq_flags=";
+    is_opening ? hex(out, static_cast<uint64_t>(queue->mq_flags)) : void(out << descriptor_flags(queue->mq_flags));
+    out << ", mq_maxmsg=" << queue->mq_maxmsg << ", mq_msgsize=" << queue->mq_msgsize
+        << ", mq_curmsgs=" << queue->mq_curmsgs << '}';
+  }
 }
 
 void ipc_key(Decoder& out, uint64_t value) {

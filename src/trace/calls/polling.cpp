@@ -24,8 +24,7 @@ void write_ready_list(Decoder& out) {
     if (!entry) break;
     if (entry->revents == 0) continue;
     if (out.is_enough(shown++)) return void(out << comma() << "...]");
-    out << comma() << "{fd=" << Fd{entry->fd} << ", revents=" << poll_events(static_cast<uint16_t>(entry->revents))
-        << '}';
+    out << comma() << "{fd=" << entry->fd << ", revents=" << poll_events(static_cast<uint16_t>(entry->revents)) << '}';
   }
   out << ']';
 }
@@ -34,7 +33,8 @@ void write_set(Decoder& out, const std::vector<int>& members) {
   Separator space(" ");
   out << '[';
   for (const int member : members) {
-    if (!out.is_full()) out << space() << Fd{member};
+    if (out.is_full()) break;
+    out.has_returned ? out << space() << member : out << space() << Fd{member};
   }
   out << ']';
 }
@@ -81,7 +81,9 @@ std::optional<std::vector<int>> members_of_set(const Decoder& call, uint64_t add
   constexpr int most = 1 << 20;  // The kernel's usual limit on descriptors.
   const auto count = static_cast<size_t>(std::clamp(static_cast<int>(call.registers[0]), 0, most));
   std::vector<char> bits((count + 7) / 8);
-  if (address == 0 || read_memory(call.thread, Remote{address}, bits) != bits.size()) return std::nullopt;
+  if (address == 0 || static_cast<int>(call.registers[0]) < 0 ||
+      read_memory(call.thread, Remote{address}, bits) != bits.size())
+    return std::nullopt;
   std::vector<int> members;
   for (size_t i = 0; i < count; ++i) {
     if (bits[i / 8] >> i % 8 & 1) members.push_back(static_cast<int>(i));

@@ -23,12 +23,13 @@ void bracketed(Decoder& out, uint64_t address, Writer& item) {
 uint64_t size_got(const Decoder& out) { return std::min(static_cast<uint64_t>(out.result), out.next_argument()); }
 
 template <typename Word>
-void write_vectors_of(Decoder& out, uint64_t address, uint64_t count, uint64_t total) {
+void write_vectors_of(Decoder& out, uint64_t address, uint64_t count, uint64_t total, bool is_netlink) {
   out.array<std::array<Word, 2>>(address, count, [&](const auto& vector) {
     const auto [base, length] = vector;
     const uint64_t shown = std::min<uint64_t>(length, total);
     total -= shown;
-    (out << "{iov_base=").buffer(base, shown);
+    out << "{iov_base=";
+    is_netlink ? write_netlink_data(out, base, shown) : out.buffer(base, shown);
     out << ", iov_len=" << length << '}';
   });
 }
@@ -76,9 +77,7 @@ void at(Decoder& out, uint64_t value) {
 }
 
 void fd_pair(Decoder& out, uint64_t value) {
-  if (const auto pair = out.fetch<std::array<int, 2>>(value)) {
-    out << '[' << Fd{pair->front()} << ", " << Fd{pair->back()} << ']';
-  }
+  out.array<int>(value, 2, [&](int end) { out << Fd{end}; });
 }
 
 void path(Decoder& out, uint64_t value) { out.string(value, PATH_MAX - 1); }
@@ -88,8 +87,9 @@ void bytes_got(Decoder& out, uint64_t value) { out.buffer(value, size_got(out));
 void name_got(Decoder& out, uint64_t value) { out.buffer(value, static_cast<uint64_t>(out.result)); }
 void binary_got(Decoder& out, uint64_t value) { out.buffer(value, size_got(out), true); }
 
-void write_vectors(Decoder& out, uint64_t address, uint64_t count, uint64_t total) {
-  (out.syscall->is_native ? write_vectors_of<uint64_t> : write_vectors_of<uint32_t>)(out, address, count, total);
+void write_vectors(Decoder& out, uint64_t address, uint64_t count, uint64_t total, bool is_netlink) {
+  (out.syscall->is_native ? write_vectors_of<uint64_t> : write_vectors_of<uint32_t>)(out, address, count, total,
+                                                                                     is_netlink);
 }
 
 void vectors(Decoder& out, uint64_t value) { write_vectors(out, value, out.next_argument(), UINT64_MAX); }

@@ -20,12 +20,6 @@ struct ControlHeader {
   int level, type;
 };
 
-void write_host(Decoder& out, int family, const void* host) {
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  inet_ntop(family, host, text.data(), text.size());
-  out << Quote{text.data()};
-}
-
 void write_inet(Decoder& out, const sockaddr_in& address) {
   out << "sin_port=htons(" << ntohs(address.sin_port) << "), sin_addr=inet_addr(";
   write_host(out, AF_INET, &address.sin_addr);
@@ -39,13 +33,8 @@ void write_inet6(Decoder& out, const sockaddr_in6& address, bool has_scope) {
   out << ", &sin6_addr)";
   if (!has_scope) return;
   out << ", sin6_scope_id=";
-  std::array<char, IF_NAMESIZE> interface;
   const bool is_local = IN6_IS_ADDR_LINKLOCAL(&address.sin6_addr) || IN6_IS_ADDR_MC_LINKLOCAL(&address.sin6_addr);
-  if (is_local && if_indextoname(address.sin6_scope_id, interface.data())) {
-    out << "if_nametoindex(" << Quote{until_null(interface)} << ')';
-  } else {
-    out << address.sin6_scope_id;
-  }
+  is_local ? write_interface(out, address.sin6_scope_id) : u32(out, address.sin6_scope_id);
 }
 
 void write_netlink(Decoder& out, const sockaddr_nl& address) {
@@ -95,7 +84,7 @@ void write_control_data(Decoder& out, const ControlHeader& header, std::string_v
   } else if (is_general && header.type == SCM_CREDENTIALS && data.size() >= sizeof(ucred)) {
     write_credentials(out, data);
   } else {
-    out << Quote{data.substr(0, out.style.string_limit), true} << (data.size() > out.style.string_limit ? "..." : "");
+    out.binary(data);
   }
 }
 
@@ -115,6 +104,9 @@ void write_control(Decoder& out, uint64_t address, uint64_t size) {
   out << ']';
 }
 
+// Going by the address spares a look at the socket for each message.
+bool is_netlink(const Decoder& call, uint64_t address) { return call.read<sa_family_t>(address) == AF_NETLINK; }
+
 // `room` is what the caller had for the name, and `total` bounds the data.
 void write_message(Decoder& out, const msghdr& header, socklen_t room, uint64_t total) {
   write_sockaddr(out << "{msg_name=", Address(header.msg_name).value,
@@ -122,7 +114,8 @@ void write_message(Decoder& out, const msghdr& header, socklen_t room, uint64_t 
   out << ", msg_namelen=";
   if (room != header.msg_namelen) out << static_cast<int>(room) << " => ";
   out << static_cast<int>(header.msg_namelen);
-  write_vectors(out << ", msg_iov=", Address(header.msg_iov).value, header.msg_iovlen, total);
+  write_vectors(out << ", msg_iov=", Address(header.msg_iov).value, header.msg_iovlen, total,
+                is_netlink(out, Address(header.msg_name).value));
   out << ", msg_iovlen=" << header.msg_iovlen;
   if (header.msg_controllen != 0) {
     write_control(out << ", msg_control=", Address(header.msg_control).value, header.msg_controllen);
@@ -143,6 +136,17 @@ void write_messages(Decoder& out, uint64_t address, uint64_t count, bool are_rec
 
 }  // namespace
 
+void write_host(Decoder& out, int family, const void* host) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  inet_ntop(family, host, text.data(), text.size());
+  out << Quote{text.data()};
+}
+
+void write_interface(Decoder& out, uint32_t index) {
+  std::array<char, IF_NAMESIZE> name;
+  if_indextoname(index, name.data()) ? out << "if_nametoindex(" << Quote{until_null(name)} << ')' : out << index;
+}
+
 void write_credentials(Decoder& out, std::string_view bytes) {
   const auto sender = load<ucred>(bytes);
   id(out << "{pid=" << sender.pid << ", uid=", sender.uid);
@@ -156,10 +160,27 @@ void write_changed_size(Decoder& out, int before, int after) {
   out << ']';
 }
 
+void socket_type(Decoder& out, uint64_t value) {
+  const uint32_t kind = value & 0xf, flags = static_cast<uint32_t>(value) - kind;
+  if (socket_kinds.find(kind).empty()) return void(out << socket_flags(value));
+  out << socket_kinds(kind);
+  if (flags != 0) out << '|' << socket_flags(flags);
+}
+
+void datagram(Decoder& out, uint64_t value) {
+  is_netlink(out, out.registers[4]) ? write_netlink_data(out, value, out.next_argument()) : bytes(out, value);
+}
+
+// The sender's address comes later, but the room for it must be noted now.
+void datagram_got(Decoder& out, uint64_t value) {
+  if (!out.has_returned) out.remembered = out.read<uint32_t>(out.registers[5]).value_or(0);
+  out.write(filled(bytes_got), value);
+}
+
 void protocol(Decoder& out, uint64_t value) {
   const auto family = static_cast<int>(out.registers[0]);
   if (family == AF_INET || family == AF_INET6) return void(out << ip_protocols(value));
-  family == AF_NETLINK ? void(out << netlink_protocols(value)) : i32(out, value);
+  family == AF_NETLINK ? void(out << netlink_protocols(value)) : u32(out, value);
 }
 
 void sockaddr_at(Decoder& out, uint64_t value) { write_sockaddr(out, value, static_cast<int>(out.next_argument())); }

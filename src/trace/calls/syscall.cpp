@@ -37,8 +37,8 @@ Syscall::Transfer transfer_of(const Signature& row) {
   const auto is_one_of = [&](std::initializer_list<Writer*> writers) {
     return row.arguments[0].writer == fd && std::ranges::count(writers, row.arguments[1].writer) > 0;
   };
-  if (is_one_of({bytes, vectors, message, messages})) return Syscall::Transfer::writes;
-  if (is_one_of({bytes_got, vectors_got, message_got, messages_got})) return Syscall::Transfer::reads;
+  if (is_one_of({bytes, datagram, vectors, message, messages})) return Syscall::Transfer::writes;
+  if (is_one_of({bytes_got, datagram_got, vectors_got, message_got, messages_got})) return Syscall::Transfer::reads;
   return Syscall::Transfer::none;
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
+#include <linux/netlink_diag.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 #include <sys/stat.h>
@@ -14,6 +15,8 @@
 #include <climits>
 
 #include "base/descriptor.h"
+#include "base/text.h"
+#include "trace/calls/constants.h"
 #include "trace/calls/decoder.h"
 #include "trace/calls/records.h"
 
@@ -89,6 +92,34 @@ void write_unix_ends(Decoder& out, uint32_t inode) {
   name[0] == '\0' ? out << ",@" << Quote{name.substr(1)} : out << ',' << Quote{until_null(name)};
 }
 
+std::optional<netlink_diag_msg> netlink_socket(uint64_t inode) {
+  const netlink_diag_req request{.sdiag_family = AF_NETLINK, .sdiag_protocol = NDIAG_PROTO_ALL};
+  const std::string answer = ask_kernel(
+      request, NLM_F_DUMP, [&](std::string_view body) { return load<netlink_diag_msg>(body).ndiag_ino == inode; });
+  return answer.empty() ? std::nullopt : std::optional(load<netlink_diag_msg>(answer));
+}
+
+void write_netlink_end(Decoder& out, uint32_t inode) {
+  const auto end = netlink_socket(inode);
+  if (!end) return void(out << inode);
+  const std::string_view name = cut(type::netlink_protocols.find(end->ndiag_protocol), '_').second;
+  (name.empty() ? out << end->ndiag_protocol : out << name) << ':' << end->ndiag_portid;
+}
+
+bool write_process(Decoder& out, int descriptor) {
+  const std::string path = "/proc/" + std::to_string(out.thread) + "/fdinfo/" + std::to_string(descriptor);
+  std::array<char, 512> text{};
+  if (read(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get(), text.data(), text.size()) <= 0) return false;
+  for (const std::string_view line : split(until_null(text), "\n")) {
+    const auto [key, value] = cut(line, ':');
+    if (const auto process = parse_number(trim(value)); key == "Pid" && process) {
+      out << "pid:" << *process;
+      return true;
+    }
+  }
+  return false;
+}
+
 bool write_socket(Decoder& out, const std::string& link, uint32_t inode) {
   std::array<char, 64> name{};
   if (getxattr(link.c_str(), "system.sockprotoname", name.data(), name.size()) <= 0) return false;
@@ -98,6 +129,8 @@ bool write_socket(Decoder& out, const std::string& link, uint32_t inode) {
     write_unix_ends(out, inode);
   } else if (protocol.starts_with("TCP") || protocol.starts_with("UDP")) {
     write_internet_ends(out, protocol, inode);
+  } else if (protocol == "NETLINK") {
+    write_netlink_end(out, inode);
   } else {
     out << inode;
   }
@@ -113,6 +146,13 @@ std::string target_of(Tid thread, int descriptor) {
   return {target.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
 }
 
+std::optional<int> netlink_protocol(Tid thread, int descriptor) {
+  struct stat file{};
+  if (stat(link_for(thread, descriptor).c_str(), &file) != 0 || !S_ISSOCK(file.st_mode)) return std::nullopt;
+  const auto end = netlink_socket(file.st_ino);
+  return end ? std::optional<int>(end->ndiag_protocol) : std::nullopt;
+}
+
 void write_target(Decoder& out, int descriptor) {
   constexpr std::string_view deleted = " (deleted)";
   std::string target = target_of(out.thread, descriptor);
@@ -125,7 +165,10 @@ void write_target(Decoder& out, int descriptor) {
   if (out.style.targets == Style::Targets::details && stat(link.c_str(), &file) != 0) file = {};
 
   out << '<';
-  if (!S_ISSOCK(file.st_mode) || !write_socket(out, link, static_cast<uint32_t>(file.st_ino))) out.escape(target, "<>");
+  const bool is_process = out.style.targets == Style::Targets::details && target == "anon_inode:[pidfd]";
+  const bool is_written = S_ISSOCK(file.st_mode) ? write_socket(out, link, static_cast<uint32_t>(file.st_ino))
+                                                 : is_process && write_process(out, descriptor);
+  if (!is_written) out.escape(target, "<>");
   if (S_ISCHR(file.st_mode) || S_ISBLK(file.st_mode)) {
     out << (S_ISCHR(file.st_mode) ? "<char " : "<block ") << major(file.st_rdev) << ':' << minor(file.st_rdev) << '>';
   }

@@ -1,6 +1,7 @@
 // What a tracee's descriptors are open on.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "trace/event.h"
@@ -11,6 +12,9 @@ class Decoder;
 
 // As /proc gives it: a path, or such as "pipe:[12]". Empty if it is not open. AT_FDCWD gives the working folder.
 std::string target_of(Tid thread, int descriptor);
+
+// Empty unless it is a netlink socket that has an address.
+std::optional<int> netlink_protocol(Tid thread, int descriptor);
 
 // What -y and -yy add to a descriptor: "</dev/null<char 1:3>>", "<TCP:[127.0.0.1:80]>".
 void write_target(Decoder& out, int descriptor);

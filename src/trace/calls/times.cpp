@@ -88,38 +88,22 @@ void time_at(Decoder& out, uint64_t value) {
 
 void time_result(Decoder& out, uint64_t value) { (out << value).begin_note() << date_of(out.result, 0, 9); }
 
-// Those of other processes and of devices are negative.
-void clock_id(Decoder& out, uint64_t value) {
-  static_cast<int>(value) < 0 ? i32(out, value) : void(out << clocks(value));
-}
-
 void file_timespecs(Decoder& out, uint64_t value) {
-  const auto times = out.fetch<std::array<timespec, 2>>(value);
-  if (!times) return;
-  Separator comma;
-  out << '[';
-  for (const timespec& time : *times) {
-    out << comma();
+  out.array<timespec>(value, 2, [&](const timespec& time) {
     if (time.tv_nsec == UTIME_NOW || time.tv_nsec == UTIME_OMIT) {
       out << (time.tv_nsec == UTIME_NOW ? "UTIME_NOW" : "UTIME_OMIT");
     } else {
       write_time(out, time);
       write_date(out, time.tv_sec, static_cast<uint64_t>(time.tv_nsec));
     }
-  }
-  out << ']';
+  });
 }
 
 void file_timevals(Decoder& out, uint64_t value) {
-  const auto times = out.fetch<std::array<timeval, 2>>(value);
-  if (!times) return;
-  Separator comma;
-  out << '[';
-  for (const timeval& time : *times) {
-    write_time(out << comma(), time);
+  out.array<timeval>(value, 2, [&](const timeval& time) {
+    write_time(out, time);
     write_date(out, time.tv_sec, static_cast<uint64_t>(time.tv_usec), 6);
-  }
-  out << ']';
+  });
 }
 
 void utimbuf_at(Decoder& out, uint64_t value) {

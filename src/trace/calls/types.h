@@ -20,7 +20,7 @@ Writer fd, at, fd_pair, path, string, bytes, bytes_got, name_got, binary_got, ve
 Writer fd_at, mode, mode_result, wide_offset, page_offset, resumed_call;
 
 // Writes at most `total` bytes in all.
-void write_vectors(Decoder& out, uint64_t address, uint64_t count, uint64_t total);
+void write_vectors(Decoder& out, uint64_t address, uint64_t count, uint64_t total, bool is_netlink = false);
 
 // files.cpp
 Writer creation_mode, node_mode, node_device, device, stat_at, statx_at, statfs_at, entries_got, open_how_at;
@@ -31,7 +31,7 @@ Writer mount_options;
 Writer ioctl_request, ioctl_argument;
 
 // times.cpp
-Writer timespec_at, timeval_at, timezone_at, itimerspec_at, itimerval_at, time_left, time_at, time_result, clock_id;
+Writer timespec_at, timeval_at, timezone_at, itimerspec_at, itimerval_at, time_left, time_at, time_result;
 Writer file_timespecs, file_timevals, utimbuf_at, tms_at;
 
 void write_time(Decoder& out, const timespec& time);
@@ -51,6 +51,7 @@ Writer capability_data, persona, persona_result, groups_got, io_priority, io_pri
 // operations.cpp: the arguments depend on the first or second.
 Writer futex_arguments, prctl_arguments, prctl_result, arch_prctl_argument, ptrace_arguments, seccomp_arguments;
 Writer mremap_target, mapping_flags, ipc_key, ipc_flags, ipc_command, semaphore_operations, membarrier_result;
+Writer resident_pages, policy_got, queue_message, queue_attributes;
 
 // polling.cpp
 Writer poll_list, poll_result, ppoll_result, select_set, select_result, pselect_result, epoll_change;
@@ -60,10 +61,17 @@ Writer epoll_events_got;
 std::optional<std::vector<int>> members_of_set(const Decoder& call, uint64_t address);
 
 // sockets.cpp
-Writer protocol, sockaddr_at, sockaddr_got, message, message_got, messages, messages_got;
+Writer socket_type, datagram, datagram_got, protocol, sockaddr_at, sockaddr_got, message, message_got, messages,
+    messages_got;
 
 void write_credentials(Decoder& out, std::string_view bytes);
 void write_changed_size(Decoder& out, int before, int after);  // "[128 => 16]"
+
+void write_host(Decoder& out, int family, const void* host);
+void write_interface(Decoder& out, uint32_t index);
+
+// netlink.cpp
+void write_netlink_data(Decoder& out, uint64_t address, uint64_t size);
 
 // socket_options.cpp
 Writer option_name, option_value, option_got;
