@@ -162,10 +162,11 @@ done[{WIFEXITED(s) && WEXITSTATUS(s) == 0}], 0, NULL) = 8
 read(0, yes
 "yes\n", 64) = 4
 Name: close(3) = 0
+read(0, ^C0x10, 64) = ? ERESTARTSYS (To be restarted)
 step(1) = -1 ENOENT
 )log"),
               ElementsAre("0 sync() = 0", "0 wait4(-1, [{WIFEXITED(s) && WEXITSTATUS(s) == 0}], 0, NULL) = 8",
-                          R"(0 read(0, "yes\n", 64) = 4)", "0 close(3) = 0"));
+                          R"(0 read(0, "yes\n", 64) = 4)", "0 close(3) = 0", "0 read(0, 0x10, 64) = ? ERESTARTSYS"));
 }
 
 TEST(Log, ALineWithoutAPidIsOfTheTaskThatIsLeft) {
@@ -176,6 +177,11 @@ close(0) = 0
 )"),
               ElementsAre("0 spawns 8", "0 clone(child_stack=0, flags=SIGCHLD, child_tidptr=0x10) = 8", "7 identified",
                           "7 exit_group(0) = ?", "8 close(0) = 0"));
+}
+
+TEST(Log, AnOldCloneHasItsFlagsAfterTheNotice) {
+  EXPECT_THAT(told("clone(Process 8 attached\nchild_stack=0x10, flags=CLONE_THREAD) = 8\n"),
+              ElementsAre("0 spawns 8 thread", "0 clone(child_stack=0x10, flags=CLONE_THREAD) = 8"));
 }
 
 TEST(Log, TheFirstTaskIsFoundWhereNoBirthsAreShown) {
@@ -255,7 +261,7 @@ TEST(Log, OtherFilesAreRefused) {
   EXPECT_THAT(refusal_of({"ab\0cd", 5}), HasSubstr("binary"));
   EXPECT_THAT(refusal_of("% time     seconds  usecs/call\n100.00 0.1 40 1 total\n"), HasSubstr("-c"));
   EXPECT_THAT(refusal_of("strace: Can't stat 'x'\n"), HasSubstr("Can't stat"));
-  EXPECT_THAT(refusal_of("int f() {\n  read(fd,\n    b);\n  time(x) = 3;\n  at(i) = 0;\n}\nfib(0) = 0\n"),
+  EXPECT_THAT(refusal_of("int f() {\n  read(fd,\n    b);\n  time(x) = 3;\n  at(i) = 0;\n}\n2. fib(0) = 0\n"),
               HasSubstr("no system call"));
 }
 

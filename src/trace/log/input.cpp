@@ -77,6 +77,8 @@ std::string_view Input::ahead(size_t size) {
       buffer_.resize(needed);
       buffer_.shrink_to_fit();
     }
+    // Pages cost nothing until they are touched, while growing by steps would hold two copies of a huge record.
+    if (size > 2 * MiB && buffer_.capacity() < 20 * MiB) buffer_.reserve(20 * MiB);
     while (end_ - at_ < size && !is_drained_) read_chunk();
     find_line_end(line_end_);
   }

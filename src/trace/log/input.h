@@ -23,7 +23,7 @@ Source reopening_source(const std::string& path);
 class Input {
  public:
   // `name` must outlive every record.
-  Input(std::string_view name, Source source, size_t chunk_size = 256 * KiB);
+  Input(std::string_view name, Source source, size_t chunk_size);
 
   // From here to the end of the line, or of the window if that comes first.
   std::string_view line() const { return {buffer_.data() + at_, line_end_ - at_}; }

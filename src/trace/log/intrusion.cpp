@@ -73,6 +73,8 @@ bool prints_one_argument_first(Text name) {
 
 // `text` is output followed by the last arguments, if there are any.
 Text tail_arguments(Text name, Text text, bool follows_comma) {
+  // Old versions print nothing of a clone until it returns.
+  if (const size_t first = text.find("child_stack="); name == "clone" && first != npos) return text.substr(first);
   if (!follows_comma) {
     const Text start = trim(text, " ");
     const bool goes_on = start.starts_with("=> ") || (start.starts_with(", ") && head_size({}, start.substr(2)) > 0);
@@ -123,6 +125,7 @@ size_t head_size(Text name, Text text) {
 
 bool hides_output(const Record& call) {
   const Text text = call.arguments;
+  if (call.error.starts_with("ERESTART") && contains(clamped(text, head_size(call.name, text)), "^C")) return true;
   if (call.name == "wait4" || call.name == "waitpid") {
     const size_t status = text.find("[{WIF");
     return status != npos && status > 0 && text[status - 1] != '=' && status != head_size(call.name, text);

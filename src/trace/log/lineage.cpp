@@ -7,7 +7,7 @@ namespace {
 
 using Kind = Record::Kind;
 
-constexpr size_t most_held_bytes = 12 * MiB;
+constexpr size_t most_held_bytes = 8 * MiB;
 
 // -z prints a clone only when it has returned, so one may be under way unseen.
 constexpr size_t least_held_records = 64;

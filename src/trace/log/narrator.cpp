@@ -155,7 +155,9 @@ void Narrator::resume_call(Task& task, const Record& record) {
   // Versions differ in their spaces around the break, and pasting changes them again.
   const Text rest = trim(record.arguments, " ");
   if (task.call != record.name) return finish_call(task, record, rest);
-  joined_ = task.arguments;
+  joined_.clear();
+  joined_.reserve(task.arguments.size() + 1 + rest.size());
+  joined_ += task.arguments;
   if (!rest.empty() && (joined_.ends_with(',') || rest.starts_with("=>"))) joined_ += ' ';
   joined_ += rest;
   finish_call(task, record, joined_);

@@ -18,8 +18,8 @@ class Reading {
   Reading(EventSink& sink, const LogOptions& options) : options_(options), lineage_(sink, summary_) {}
 
   // `pid` is what the file's name suggests.
-  void read_whole(std::string_view name, Source source, Tid pid) {
-    Input input(name, with_progress(std::move(source)));
+  void read_whole(std::string_view name, Source source, size_t chunk_size, Tid pid) {
+    Input input(name, with_progress(std::move(source)), chunk_size);
     if (pid != 0 && contains(input.ahead(MiB), "[pid ")) pid = 0;
     Scanner scanner(std::move(input), options_, summary_);
     const Record* record = scanner.next();
@@ -77,14 +77,15 @@ LogSummary read_logs(std::span<const std::string> paths, EventSink& sink, const 
   } else {
     // Without pids in their names, several files can only be the parts of one log.
     for (size_t index = 0; index < paths.size(); ++index)
-      reading.read_whole(names[index], stream_source(paths[index]), pid_in_name(paths[index]));
+      reading.read_whole(names[index], stream_source(paths[index]), 256 * KiB, pid_in_name(paths[index]));
   }
   return reading.finish();
 }
 
 LogSummary read_log_text(Bytes text, EventSink& sink, const LogOptions& options) {
   Reading reading(sink, options);
-  reading.read_whole("the text", memory_source(text), 0);
+  // Small chunks cost little here, and let tests and the fuzzer meet the edge of the window.
+  reading.read_whole("the text", memory_source(text), KiB, 0);
   return reading.finish();
 }
 

@@ -170,7 +170,9 @@ bool Scanner::is_credible(const Parse& parse) const {
   if (parse.outcome != Outcome::whole) {
     if (!is_call) return !is_in_text || parse.has_prefix;
     if (is_log_ && parse.has_prefix && (!parse.has_bare_pid || has_bare_pids_)) return true;
-    if (!is_familiar_call(record_.name) || (is_in_text && !is_flat_ && !parse.has_prefix)) return false;
+    if (!is_familiar_call(record_.name)) return false;
+    const bool is_blocked = is_log_ && !parse.is_closed && record_.arguments.ends_with(", ");  // "Name: read(0, "
+    if (is_in_text && !is_flat_ && !parse.has_prefix && !is_blocked) return false;
     if (is_log_) return !has_bare_pids_ && !(parse.is_closed && clamped(line, parse.size + 1).starts_with(';'));
     // Source code has such lines too, numbered or not. But it has other text before them.
     return !parse.is_closed && (!has_other_text_ || (parse.has_prefix && !parse.has_bare_pid));
@@ -188,13 +190,14 @@ bool Scanner::is_credible(const Parse& parse) const {
     if (is_in_text && parse.has_bare_pid && starts_record(next) && !is_digit(next[0])) return false;
     if (!next.empty() && !starts_record(next) && !(is_familiar_call(record_.name) && is_letter(next[0]))) return false;
   }
+  if (!is_log_ && is_in_text && !parse.has_prefix && !is_familiar_call(record_.name) && record_.error.empty())
+    return false;  // Most likely a comment in source code, or the end of a name in a line that was cut.
   return (parse.has_prefix && !parse.has_bare_pid) || looks_like_system_call(record_) ||
          (offset_in(line, record_.result) == result_column + 2 && contains(line.substr(0, result_column), ")  "));
 }
 
 bool Scanner::take_whole(const Parse& parse) {
-  const bool may_hide_output = record_.starts_call() && !parse.has_bare_pid && record_.name.starts_with('w');
-  if (may_hide_output && hides_output(record_)) return take_head(parse);
+  if (record_.starts_call() && !parse.has_bare_pid && hides_output(record_)) return take_head(parse);
   if (!record_.is_notice()) {
     open_.reset();
     has_bare_pids_ = parse.has_bare_pid;

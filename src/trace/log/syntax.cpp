@@ -106,7 +106,9 @@ void take_stamp(Text& text, Record& record) {
   } else if (!rest.starts_with('.') && *first < 100'000'000) {
     return;
   }
+  const size_t before_fraction = rest.size();
   const Time fraction = take_fraction(rest);
+  if (clock == Record::Clock::relative && before_fraction - rest.size() < 4) return;  // "2." numbers a paragraph.
   if (!take_blanks(rest)) return;
   record.clock = clock;
   record.stamp = seconds(whole) + fraction;
