@@ -19,7 +19,7 @@ extern const Names fspick_flags, fsconfig_commands, mount_attributes;
 
 // Waiting for descriptors
 extern const Names poll_events, epoll_flags, epoll_operations, epoll_events, ring_flags;
-extern const Names ring_operations;
+extern const Names ring_setup_flags, ring_features, ring_operations;
 
 // Memory
 extern const Names protections, map_flags, mremap_flags, memory_advice, msync_flags;

@@ -33,7 +33,7 @@ void Decoder::start() {
   index = 0;
   has_returned = has_failed = is_waiting_ = false;
   result = 0;
-  remembered = 0;
+  remembered = wasted_ = 0;
   arguments.clear();
   result_text.clear();
   note.clear();
@@ -187,7 +187,10 @@ size_t Decoder::room() const { return is_full() ? 0 : (most_text - text_->size()
 std::optional<std::string_view> Decoder::read_bytes(uint64_t address, size_t size) {
   if (address == 0 || size > most_text) return std::nullopt;
   if (scratch_.size() < size) scratch_.resize(size);
-  if (read_memory(thread, Remote{address}, {scratch_.data(), size}) != size) return std::nullopt;
+  if (const size_t done = read_memory(thread, Remote{address}, {scratch_.data(), size}); done != size) {
+    wasted_ += done;
+    return std::nullopt;
+  }
   return std::string_view(scratch_.data(), size);
 }
 
@@ -201,7 +204,10 @@ std::optional<std::string_view> Decoder::read_string(uint64_t address, size_t li
     const size_t step = std::min({size == 0 ? first_step : page_size, in_page, limit + 1 - size});
     if (scratch_.size() < size + step) scratch_.resize(size + step);
     const std::span<char> piece(&scratch_[size], step);
-    if (read_memory(thread, Remote{address + size}, piece) != step) return std::nullopt;
+    if (read_memory(thread, Remote{address + size}, piece) != step) {
+      wasted_ += size;
+      return std::nullopt;
+    }
     const size_t length = until_null(piece).size();
     size += length;
     if (length < step) break;

@@ -136,7 +136,7 @@ class Decoder {
 
   // Whether an array that has had `count` items should end in "...".
   bool is_enough(uint64_t count) const { return is_full() || (!style.is_verbose && count >= style.string_limit); }
-  bool is_full() const { return text_->size() >= most_text; }
+  bool is_full() const { return text_->size() + wasted_ >= most_text; }
 
   template <typename T>
   void array(uint64_t address, uint64_t count, auto write_item) {
@@ -161,6 +161,7 @@ class Decoder {
 
   std::string* text_ = &arguments;
   std::string scratch_;
+  size_t wasted_ = 0;  // Bytes of reads that failed part way. They count as text, so that time is bounded too.
   bool is_waiting_ = false;
 };
 

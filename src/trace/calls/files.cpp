@@ -21,6 +21,11 @@ struct [[gnu::packed]] EntryHeader {
   uint16_t size;
 };
 
+struct HandleHeader {
+  uint32_t size;
+  int type;
+};
+
 bool creates(uint64_t flags) { return (flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))) != 0; }
 bool is_device(uint64_t mode) { return S_ISCHR(mode) || S_ISBLK(mode); }
 uint64_t previous_argument(const Decoder& out) { return out.registers[out.index - 1]; }
@@ -213,6 +218,18 @@ void open_how_at(Decoder& out, uint64_t value) {
   out << "{flags=" << open_flags(how->flags);
   if (creates(how->flags) || how->mode != 0) out << ", mode=" << Octal{how->mode};
   out << ", resolve=" << resolve_flags(how->resolve) << '}';
+}
+
+void file_handle_got(Decoder& out, uint64_t value) {
+  const auto handle = out.read<HandleHeader>(value);
+  if (!handle) return out.has_returned ? void(out << '}') : address(out, value);
+  if (out.waits_for_return()) return void(out << "{handle_bytes=" << (out.remembered = handle->size));
+  if (handle->size != out.remembered) out << " => " << handle->size;
+  if (!out.has_failed) {
+    out << ", handle_type=" << handle->type << ", f_handle=";
+    out.buffer(value + sizeof *handle, handle->size, true);
+  }
+  out << '}';
 }
 
 void attribute_value(Decoder& out, uint64_t value) { write_attribute(out, value, out.next_argument()); }

@@ -21,7 +21,7 @@
 #define MSG_PROBE MSG_PROXY
 
 // statfs sets this to say that it filled the flags. It is in no header.
-#define ST_VALID 0x20
+constexpr int ST_VALID = 0x20;
 
 namespace binsmith::trace::type {
 

@@ -1,4 +1,5 @@
-// poll, select and epoll. The first two change their arguments, and the note says what they became.
+// poll, select, epoll and io_uring. The first two change their arguments, and the note says what they became.
+#include <linux/io_uring.h>
 #include <poll.h>
 #include <sys/epoll.h>
 
@@ -106,6 +107,31 @@ void pselect_result(Decoder& out, uint64_t value) {
   if (!write_count(out, value)) return;
   write_ready_sets(out);
   write_time_left<timespec>(out, out.registers[4]);
+}
+
+void ring_parameters(Decoder& out, uint64_t value) {
+  const auto ring = out.read<io_uring_params>(value);
+  if (!ring) return out.has_returned ? void(out << '}') : address(out, value);
+  if (out.waits_for_return()) {
+    out << "{flags=" << ring_setup_flags(ring->flags) << ", sq_thread_cpu=" << Hex{ring->sq_thread_cpu}
+        << ", sq_thread_idle=" << ring->sq_thread_idle;
+    return;
+  }
+  if (out.has_failed) return void(out << '}');
+  const auto& submissions = ring->sq_off;
+  const auto& completions = ring->cq_off;
+  const auto write_offsets = [&](const auto& queue) {
+    out << "{head=" << queue.head << ", tail=" << queue.tail << ", ring_mask=" << queue.ring_mask
+        << ", ring_entries=" << queue.ring_entries;
+  };
+  out << ", sq_entries=" << ring->sq_entries << ", cq_entries=" << ring->cq_entries
+      << ", features=" << ring_features(ring->features) << ", sq_off=";
+  write_offsets(submissions);
+  out << ", flags=" << submissions.flags << ", dropped=" << submissions.dropped << ", array=" << submissions.array
+      << "}, cq_off=";
+  write_offsets(completions);
+  out << ", overflow=" << completions.overflow << ", cqes=" << completions.cqes << ", flags=" << completions.flags
+      << "}}";
 }
 
 void epoll_change(Decoder& out, uint64_t value) {

@@ -203,6 +203,10 @@ void type::siginfo_at(Decoder& out, uint64_t value) {
   if (const auto info = out.fetch<siginfo_t>(value)) write_siginfo(out, *info);
 }
 
+void type::awaited_siginfo(Decoder& out, uint64_t value) {
+  out.write(value == 0 ? address : filled(siginfo_at), value);
+}
+
 void type::sigevent_at(Decoder& out, uint64_t value) {
   const auto event = out.fetch<sigevent>(value);
   if (!event) return;

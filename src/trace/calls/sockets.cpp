@@ -115,7 +115,7 @@ void write_message(Decoder& out, const msghdr& header, socklen_t room, uint64_t 
   if (room != header.msg_namelen) out << static_cast<int>(room) << " => ";
   out << static_cast<int>(header.msg_namelen);
   write_vectors(out << ", msg_iov=", Address(header.msg_iov).value, header.msg_iovlen, total,
-                is_netlink(out, Address(header.msg_name).value));
+                header.msg_iovlen == 1 && is_netlink(out, Address(header.msg_name).value));
   out << ", msg_iovlen=" << header.msg_iovlen;
   if (header.msg_controllen != 0) {
     write_control(out << ", msg_control=", Address(header.msg_control).value, header.msg_controllen);
@@ -188,9 +188,9 @@ void sockaddr_at(Decoder& out, uint64_t value) { write_sockaddr(out, value, stat
 // With the next argument, which points to the size: the room for it before the call, and its own after.
 void sockaddr_got(Decoder& out, uint64_t value) {
   const auto size = out.read<int>(out.next_argument());
-  if (out.waits_for_return()) return void(out.remembered = static_cast<uint32_t>(size.value_or(0)));
-  const auto room = static_cast<int>(out.remembered);
   if (!size) return void(out << Address(value) << ", " << Address(out.next_argument()));
+  if (out.waits_for_return()) return void(out.remembered = static_cast<uint32_t>(*size));
+  const auto room = static_cast<int>(out.remembered);
   out.has_failed ? address(out, value) : write_sockaddr(out, value, std::min(room, *size));
   write_changed_size(out << ", ", room, *size);
 }

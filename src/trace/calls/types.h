@@ -25,7 +25,7 @@ void write_vectors(Decoder& out, uint64_t address, uint64_t count, uint64_t tota
 // files.cpp
 Writer creation_mode, node_mode, node_device, device, stat_at, statx_at, statfs_at, entries_got, open_how_at;
 Writer attribute_value, attribute_got, attribute_names_got, moved_offset, fcntl_argument, fcntl_result, mount_type;
-Writer mount_options;
+Writer mount_options, file_handle_got;
 
 // ioctl.cpp
 Writer ioctl_request, ioctl_argument;
@@ -41,7 +41,7 @@ void write_date(Decoder& out, int64_t seconds, uint64_t fraction = 0, int digits
 
 // signals.cpp
 Writer signo, signo_result, sigset_at, sized_sigset_at, sigaction_at, stack_at, siginfo_at, sigevent_at, signal_frame;
-Writer pselect_mask;
+Writer pselect_mask, awaited_siginfo;
 
 // processes.cpp
 Writer string_list, environment, clone_arguments, clone3_arguments, wait_status, rusage_at, rlimit_at, cpu_set;
@@ -55,7 +55,7 @@ Writer resident_pages, policy_got, queue_message, queue_attributes;
 
 // polling.cpp
 Writer poll_list, poll_result, ppoll_result, select_set, select_result, pselect_result, epoll_change;
-Writer epoll_events_got;
+Writer epoll_events_got, ring_parameters;
 
 // The descriptors in one of select's sets. Empty if it cannot be read.
 std::optional<std::vector<int>> members_of_set(const Decoder& call, uint64_t address);
