@@ -41,7 +41,8 @@ size_t end_of_target(std::string_view text, size_t at) {
     if (c == '<') {
       ++depth;
     } else if (c == '>') {
-      if (!(is_socket && text[at - 1] == '-') && --depth == 0) return at;
+      const bool is_arrow = is_socket && text[at - 1] == '-';
+      if (!is_arrow && --depth == 0) return at;
     } else if (c == '[') {
       is_socket = is_socket || (may_be_socket && text[at - 1] == ':');
     } else if (c == '"' && is_socket) {

@@ -22,7 +22,9 @@ Tid death_in(const Record& record) {
 }
 
 void tally(std::map<Tid, int>& counts, Tid id, int change) {
-  if ((counts[id] += change) == 0) counts.erase(id);
+  int& count = counts[id];
+  count += change;
+  if (count == 0) counts.erase(id);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -53,8 +54,8 @@ class Merge {
     if (std::ranges::none_of(strands_, [](const auto& entry) { return entry.second.is_waiting; }))
       throw FormatError("{} is not an strace log: it is empty, as are the others", strands_.begin()->second.file->name);
     // Backwards, so that of those without stamps the lowest pid goes first.
-    for (auto entry = strands_.rbegin(); entry != strands_.rend(); ++entry)
-      if (!entry->second.has_parent) start(entry->second, origin_);
+    for (auto& [pid, strand] : std::views::reverse(strands_))
+      if (!strand.has_parent) start(strand, origin_);
     drain();
     // Reused pids can make a circle of parents.
     for (auto& [pid, strand] : strands_) {
