@@ -15,7 +15,8 @@ binsmith_folder(diff USES base elf archive cuda isa report program symbols listi
 binsmith_folder(trace USES base symbols LIBRARIES PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2)
 include(${PROJECT_SOURCE_DIR}/cmake/SyscallNumbers.cmake)
 binsmith_syscall_numbers(binsmith_trace)
-binsmith_folder(cli USES base report listing inspect diff trace LIBRARIES CLI11::CLI11)
+binsmith_folder(explain USES base elf report symbols trace)
+binsmith_folder(cli USES base report listing inspect diff trace explain LIBRARIES CLI11::CLI11)
 target_compile_definitions(binsmith_cli PRIVATE BINSMITH_VERSION="${PROJECT_VERSION}")
 
 add_executable(binsmith main.cpp)
@@ -28,3 +29,4 @@ binsmith_embed(report widget_script html/page.js html/tree.js html/treemap.js ht
 binsmith_embed(diff causes_style render/html/causes.css)
 binsmith_embed(diff explorer_style render/html/explorer.css)
 binsmith_embed(diff explorer_script render/html/model.js render/html/detail.js render/html/explorer.js)
+binsmith_embed(explain timeline_style render/timeline.css)

@@ -11,6 +11,9 @@ namespace binsmith {
 // The content of a file or pipe. Large files are mapped.
 Blob read_file(const std::string& path, Budget& budget);
 
+// Up to the end, or to the first error.
+std::string read_all(int descriptor);
+
 // Maps the first `size` bytes read-only. `name` is for errors.
 Blob map_file(const Descriptor& file, size_t size, std::string_view name);
 

@@ -23,10 +23,13 @@ OutputFile::OutputFile(std::string path)
   if (is_standard_output_) {
     name_ = "standard output";
     file_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+  } else if (name_ == "/dev/stderr") {
+    name_ = "standard error";
+    file_ = Descriptor(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3));
   } else if (stat(name_.c_str(), &status) != 0) {
     destination_ = name_;
     open_beside(0666);
-  } else if (S_ISREG(status.st_mode) && !name_.starts_with("/dev/fd/") && name_ != "/dev/stderr") {
+  } else if (S_ISREG(status.st_mode) && !name_.starts_with("/dev/fd/") ) {
     destination_ = std::filesystem::canonical(name_);  // A symbolic link is written through, not replaced.
     open_beside(status.st_mode & 0777);
   } else {

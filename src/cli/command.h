@@ -32,5 +32,6 @@ struct Command {
 Command diff_command();
 Command inspect_command();
 Command trace_command();
+Command explain_command();
 
 }  // namespace binsmith::cli

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/reports.h"
 #include "cli/values.h"
 #include "inspect/disassembly.h"
 #include "inspect/render.h"
@@ -58,24 +58,7 @@ std::vector<Option> options_for(Settings& s) {
 void check(const Settings& settings) {
   if (settings.dot && !settings.function) throw Error("--dot needs --function, to say whose graph to draw");
   if (settings.lists_functions && settings.function) throw Error("choose one of --functions and --function");
-  for (const auto& path : {settings.json, settings.dot}) {
-    if (path == "") throw Error("a report needs a file name, or - for standard output");
-    if (path && path != "-" && exists_within(*path, settings.path))
-      throw Error("the report {} would overwrite the input", *path);
-  }
-  if (settings.json && settings.dot && is_same_path(*settings.json, *settings.dot))
-    throw Error("two reports would be written to {}", *settings.json);
-}
-
-template <typename Render>
-void write_report(std::optional<OutputFile>& file, Render render) {
-  if (!file) return;
-  try {
-    report::Sink out(*file);
-    render(out);
-    file->commit();
-  } catch (const ClosedPipe&) {  // NOLINT(bugprone-empty-catch): the other reports and the status still count.
-  }
+  check_reports({settings.json, settings.dot}, {settings.path});
 }
 
 int run_inspect(Settings& settings) {
@@ -100,8 +83,7 @@ int run_inspect(Settings& settings) {
   write_report(json, [&](report::Sink& out) { render_json(overview, listing, out); });
   write_report(dot, [&](report::Sink& out) { inspect::render_dot(*listing, out); });
   write_report(text, [&](report::Sink& out) {
-    report::Terminal terminal;
-    if (text->is_terminal()) terminal = {report::colour_is_welcome(), report::terminal_width()};
+    const report::Terminal terminal = terminal_for(*text);
     if (listing) {
       inspect::render_listing(*listing, terminal, out);
     } else if (settings.lists_functions) {

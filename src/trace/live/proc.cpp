@@ -8,7 +8,7 @@
 #include <array>
 #include <climits>
 
-#include "base/descriptor.h"
+#include "base/mapped_file.h"
 #include "base/text.h"
 
 namespace binsmith::trace {
@@ -19,12 +19,7 @@ std::string proc_path(Tid thread, std::string_view name) { return fmt::format("/
 }  // namespace
 
 std::string read_pseudo_file(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text;
-  std::array<char, 4 * KiB> chunk;
-  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), chunk.size()))) > 0;)
-    text.append(chunk.data(), static_cast<size_t>(size));
-  return text;
+  return read_all(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get());
 }
 
 std::string proc_file(Tid thread, std::string_view name) { return read_pseudo_file(proc_path(thread, name)); }

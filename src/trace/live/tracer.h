@@ -41,7 +41,10 @@ class Tracer {
   // Reports the threads that are left as detached.
   void let_go();
 
-  // Keeps the threads that are left working, for as long as they live. Only a kernel filter makes that necessary.
+  // The tick interrupts our own calls too.
+ void stop_ticking() { inbox_.stop_ticking(); }
+
+// Keeps the threads that are left working, for as long as they live. Only a kernel filter makes that necessary.
   void linger();
 
   // Stops a thread until run() goes on, so that its stack can be read. False if it does not stop soon.

@@ -1,0 +1,21 @@
+// What the commands' reports have in common.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "report/sink.h"
+#include "report/terminal.h"
+
+namespace binsmith::cli {
+
+// Throws if a report has no name, or would overwrite another or an input.
+void check_reports(const std::vector<std::optional<std::string>>& reports, const std::vector<std::string>& inputs);
+
+// Does nothing without a file. If its reader has gone, the other reports and the status still count.
+void write_report(std::optional<OutputFile>& file, const std::function<void(report::Sink&)>& render);
+
+report::Terminal terminal_for(const OutputFile& file);
+
+}  // namespace binsmith::cli

@@ -1,0 +1,31 @@
+// Why a run failed, as plain data.
+#pragma once
+
+#include "explain/record/process.h"
+
+namespace binsmith::explain {
+
+// One piece of evidence, or advice.
+struct Exhibit {
+  std::string title;
+  std::vector<std::string> lines;
+};
+
+struct Cause {
+  enum class Kind : uint8_t { signal, failed_call, exit, limit, blocked };
+
+  Kind kind = Kind::exit;
+  ProcessId process = no_process;
+  Tid thread = 0;
+  std::string program;
+  std::string summary;
+  bool is_guess = false;
+  std::vector<Exhibit> evidence;
+
+  void add(std::string title, std::vector<std::string> lines) {
+    if (!lines.empty()) evidence.push_back({std::move(title), std::move(lines)});
+  }
+  void advise(std::string advice) { add("Try", {std::move(advice)}); }
+};
+
+}  // namespace binsmith::explain

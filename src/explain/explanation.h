@@ -1,0 +1,29 @@
+// The result of `binsmith explain`.
+#pragma once
+
+#include "explain/cause.h"
+#include "explain/record/history.h"
+#include "trace/log/reader.h"
+
+namespace binsmith::explain {
+
+struct Explanation {
+  History history;
+  std::optional<Cause> cause;
+  bool has_ended = true;           // False if a log stops before its command does.
+  std::vector<std::string> notes;  // What was not seen, or was left running.
+  std::optional<trace::LogSummary> log;
+
+  // From the root down to the culprit. Empty without a cause.
+  std::vector<ProcessId> chain() const;
+};
+
+// Looks for a cause, unless `explanation` has one, and makes its text fit to be shown and pasted.
+void conclude(Explanation& explanation);
+
+void explain_logs(std::span<const std::string> paths, const trace::LogOptions& options, Explanation& out);
+
+// Puts $NAME for the value of each of our environment variables whose name suggests a secret.
+std::string without_secrets(std::string text);
+
+}  // namespace binsmith::explain

@@ -1,0 +1,16 @@
+// Asks the kernel for the state of traced processes, which spares tracing every call that changes it.
+#pragma once
+
+#include "explain/hang.h"
+
+namespace binsmith::explain {
+
+// Empty if it is not open.
+std::optional<Opened> opened_in(Tid thread, int descriptor);
+
+Standstill live_standstill(const History& history);
+
+// Fills in the source line of each frame whose file has debug information.
+void add_source_lines(std::span<trace::Frame> frames);
+
+}  // namespace binsmith::explain

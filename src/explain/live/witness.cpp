@@ -1,0 +1,152 @@
+#include "explain/live/witness.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "explain/live/obstacle.h"
+#include "explain/live/snapshot.h"
+#include "explain/record/calls.h"
+#include "trace/live/proc.h"
+#include "trace/notation.h"
+
+namespace binsmith::explain {
+namespace {
+
+using trace::Event;
+using Kind = Event::Kind;
+
+std::vector<std::string> strings_in(std::string_view list) {
+  std::vector<std::string> strings;
+  for (; !list.empty(); list = cut(list, '\0').second) strings.emplace_back(until_nul(list));
+  return strings;
+}
+
+// What env must be told to turn our environment into the thread's.
+std::vector<std::string> environment_changes(Tid thread) {
+  const std::vector<std::string> theirs = strings_in(trace::proc_file(thread, "environ"));
+  std::vector<std::string> changes;
+  for (char** ours = environ; *ours != nullptr; ++ours) {
+    const std::string_view name = cut(*ours, '=').first;
+    if (std::ranges::none_of(theirs, [&](std::string_view variable) { return cut(variable, '=').first == name; })) changes.push_back(fmt::format("--unset={}", name));
+  }
+  for (const std::string& variable : theirs) {
+    const auto [name, value] = cut(variable, '=');
+    const char* own = std::getenv(std::string(name).c_str());
+    if ((own == nullptr || own != value) && !trace::has_flag("_ PWD OLDPWD SHLVL", name)) changes.push_back(variable);
+  }
+  return changes;
+}
+
+std::string privileges_of(const std::string& program) {
+  struct stat status{};
+  if (geteuid() == 0 || stat(program.c_str(), &status) != 0) return {};
+  if ((status.st_mode & S_ISUID) != 0 && status.st_uid != geteuid()) return "set-uid";
+  if ((status.st_mode & S_ISGID) != 0 && status.st_gid != getegid()) return "set-gid";
+  return getxattr(program.c_str(), "security.capability", nullptr, 0) > 0 ? "marked with file capabilities" : "";
+}
+
+void measure_memory(Tid thread, Dossier& dossier) {
+  const auto limit = dossier.limits.find("RLIMIT_AS");
+  if (limit != dossier.limits.end() && limit->second.soft) dossier.peak_address_space = trace::proc_number(trace::proc_file(thread, "status"), "VmPeak") * KiB;
+}
+
+}  // namespace
+
+trace::Watch Witness::watch() {
+  using Test = trace::Condition::Test;
+  trace::Watch watch{.style = {.string_limit = 128, .targets = trace::Style::Targets::paths}, .follows_children = true, .uses_kernel_filter = true};
+  trace::Selection& selection = watch.selection;
+  selection.calls = {};
+  for (const std::string_view call : calls_worth_stopping_at()) selection.calls.names.emplace(call);
+  selection.dumped_writes = {{"2"}};
+  // glibc's fstat comes this way, the loader maps small pieces, and of fcntl only locks matter.
+  selection.conditions = {{"newfstatat", 3, Test::lacks_bits, AT_EMPTY_PATH},
+                          {"statx", 2, Test::lacks_bits, AT_EMPTY_PATH},
+                          {"mmap", 1, Test::at_least, 4 * MiB},
+                          {"fcntl", 1, Test::at_least, F_SETLK},
+                          {"prlimit64", 2, Test::at_least, 1}};
+  return watch;
+}
+
+void Witness::introduce(Tid command) {
+  history_.standard_error = opened_in(getpid(), STDERR_FILENO).value_or(Opened()).target;
+  history_.has_merged_streams = opened_in(getpid(), STDOUT_FILENO).value_or(Opened()).target == history_.standard_error;
+  Dossier& dossier = *history_[history_.thread(command).process].dossier;
+  dossier.start_folder = dossier.folder = trace::proc_link(getpid(), "cwd");
+  const auto finite = [](rlim_t value) { return value != RLIM_INFINITY ? std::optional(static_cast<int64_t>(value)) : std::nullopt; };
+  for (const auto& [name, resource] : {std::pair("RLIMIT_AS", RLIMIT_AS), {"RLIMIT_CPU", RLIMIT_CPU}, {"RLIMIT_FSIZE", RLIMIT_FSIZE}, {"RLIMIT_NOFILE", RLIMIT_NOFILE}, {"RLIMIT_STACK", RLIMIT_STACK}}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0) dossier.limits[name] = {finite(limit.rlim_cur), finite(limit.rlim_max)};
+  }
+}
+
+void Witness::take(const Event& event) {
+  if (!is_listening) return;
+ const ProcessId id = history_.process_of(event.thread);
+  if (id == no_process || history_[id].end.has_come()) return history_.take(event);
+  Process& process = history_[id];
+  if (!process.started) process.started = event.time;
+  const bool is_exec = event.kind == Kind::return_ && event.name.starts_with("execve") && event.result != "?";
+  const bool is_exit = event.kind == Kind::entry && event.name == "exit_group";
+  if ((is_exec && event.error.empty()) || (is_exit && event.arguments != "0")) look_at_streams(event.thread, *process.dossier);
+  if ((is_exit && event.arguments != "0") || event.kind == Kind::signal) measure_memory(event.thread, *process.dossier);
+  history_.take(event);
+  if (is_exec && event.error.empty()) after_exec(event.thread, process);
+  if (is_exec && !event.error.empty()) after_failed_exec(event, *process.dossier);
+  if (event.kind == Kind::signal) after_signal(event, process);
+}
+
+void Witness::look_at_streams(Tid thread, Dossier& dossier) {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    (*dossier.descriptors)[descriptor] = opened_in(thread, descriptor).value_or(Opened());
+}
+
+void Witness::after_exec(Tid thread, Process& process) const {
+  Dossier& dossier = *process.dossier;
+  // We never see these closed, and would copy them into every descendant.
+  dossier.descriptors->erase(dossier.descriptors->upper_bound(STDERR_FILENO), dossier.descriptors->end());
+  if (dossier.are_arguments_cut) {
+    std::vector<std::string> whole = strings_in(trace::proc_file(thread, "cmdline"));
+    dossier.are_arguments_cut = whole.empty();
+    if (!whole.empty()) dossier.arguments = std::move(whole);
+  }
+  dossier.lost_privileges = privileges_of(joined(dossier.folder, process.program));
+  if (wants_environment_) dossier.environment_changes = environment_changes(thread);
+}
+
+void Witness::after_failed_exec(const Event& event, Dossier& dossier) const {
+  const std::optional<trace::Quoted> path = trace::string_in(event.arguments);
+  if (!path) return;
+  if (dossier.failed_exec->attempts == 1) dossier.obstacle = dossier.remedy = "";
+  const Obstacle obstacle = obstacle_to_running(joined(dossier.folder, path->bytes), event.error);
+  if (obstacle.what.empty() || !dossier.obstacle.empty()) return;
+  dossier.obstacle = obstacle.what;
+  dossier.remedy = obstacle.remedy;
+  dossier.obstructed = path->bytes;
+}
+
+void Witness::after_signal(const Event& event, Process& process) {
+  on_signal(event.thread);
+  const auto found = process.dossier->signals.find(event.name);
+  if (found == process.dossier->signals.end() || found->second.order != history_.order()) return;
+  if (!trace::has_flag("SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGTRAP SIGSYS SIGXCPU SIGXFSZ", event.name)) return;
+  // A run-time such as Java's takes faults by the thousand, and handles them.
+  constexpr size_t most_handled = 8;
+  if (found->second.count > most_handled && trace::has_handler(event.thread, trace::signal_number(event.name).value_or(1))) return;
+  found->second.frames = stack_of(event.thread);
+}
+
+std::vector<trace::Frame> Witness::stack_of(Tid thread) {
+  std::vector<trace::Frame> frames = unwinder_.frames(history_[history_.process_of(thread)].pid, thread);
+  add_source_lines(frames);
+  return frames;
+}
+
+}  // namespace binsmith::explain

@@ -1,0 +1,43 @@
+// The calls of one process that failed and were not made good.
+//
+// Most failures are steps of a search: a header is sought in five folders and found in the sixth. So failures on one
+// file name are one attempt, and a success on that name forgets it.
+#pragma once
+
+#include <map>
+
+#include "explain/record/words.h"
+
+namespace binsmith::explain {
+
+struct Failure {
+  std::string call;
+  std::string error;
+  std::string subject;              // A path, an address, what a descriptor is open on; or empty.
+  bool is_path = false;
+  bool is_injected = false;
+  Order order = 0;
+  uint64_t progress = 0;            // The process's, at that time.
+  std::vector<std::string> sought;  // The first paths of the search, in order.
+  size_t attempts = 0;
+};
+
+class Failures {
+ public:
+  // Failures with one `key` are one attempt.
+  void add(std::string_view key, Failure failure);
+  void forgive(std::string_view key);
+
+  const std::map<std::string, Failure, std::less<>>& all() const { return by_key_; }
+
+ private:
+  std::map<std::string, Failure, std::less<>> by_key_;
+};
+
+// How seldom a program that is doing well meets this error, from 0, for one that means nothing, to 60.
+int weight_of(std::string_view call, std::string_view error);
+
+// Whether programs look for this path as a matter of course: locales, the loader's files, caches.
+bool is_routine_probe(std::string_view path);
+
+}  // namespace binsmith::explain

@@ -1,0 +1,61 @@
+// Which process wrote each file and pipe, and which read it.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace binsmith::explain {
+
+// A place in the run's list of processes. Unlike a pid, it is never reused.
+using ProcessId = uint32_t;
+using VersionId = uint32_t;
+
+inline constexpr ProcessId no_process = UINT32_MAX;
+
+inline bool is_pipe(std::string_view target) { return target.starts_with("pipe:"); }
+
+// A pipe, or what a file held from its creation or truncation on.
+struct Version {
+  std::string path;                 // The last that it had.
+  ProcessId opener = no_process;    // Often only a shell that redirects.
+  std::vector<ProcessId> writers;   // Those that wrote to it or had it as standard output. The latest is last.
+  ProcessId reader = no_process;    // The latest.
+  ProcessId deleter = no_process;
+
+  ProcessId author() const { return writers.empty() ? opener : writers.back(); }
+};
+
+// Files that the run only read are not recorded.
+class Flow {
+ public:
+  // Unless it `replaces` the content, this continues a version that the run made.
+  void open_for_writing(ProcessId process, std::string_view path, bool replaces);
+  void write(ProcessId process, std::string_view path);
+  void read(ProcessId process, std::string_view path);
+  void rename(ProcessId process, std::string_view from, std::string_view to);
+  void remove(ProcessId process, std::string_view path);
+
+  // The latest at this path, even if it was deleted.
+  std::optional<VersionId> find(std::string_view path) const;
+  const Version& operator[](VersionId id) const { return versions_[id]; }
+  std::span<const VersionId> inputs_of(ProcessId process) const;
+
+  // Past a size, nothing new is recorded.
+  bool is_cut() const { return size_ >= most_bytes; }
+
+ private:
+  static constexpr size_t most_bytes = 64 << 20;
+
+  Version* add(ProcessId process, std::string_view path);
+
+  std::deque<Version> versions_;
+  std::unordered_map<std::string_view, VersionId> latest_;  // Each key is its version's path.
+  std::unordered_map<ProcessId, std::vector<VersionId>> inputs_;
+  size_t size_ = 0;
+};
+
+}  // namespace binsmith::explain

@@ -1,0 +1,71 @@
+// Folds the events of a run into its processes and the flow of files between them. It keeps no event.
+#pragma once
+
+#include <unordered_set>
+
+#include "explain/record/process.h"
+
+namespace binsmith::explain {
+
+class History : public trace::EventSink {
+ public:
+  struct Thread {
+    ProcessId process = no_process;
+    std::string call;  // The one that it is in; empty if none.
+    std::string arguments;
+    bool is_stopped = false;
+  };
+
+  void take(const trace::Event& event) override;
+
+  // In order of their start, until there are so many that the places of small successes are used again.
+  const std::deque<Process>& processes() const { return processes_; }
+  Process& operator[](ProcessId id) { return processes_[id]; }
+  const Process& operator[](ProcessId id) const { return processes_[id]; }
+  uint64_t forgotten() const { return forgotten_; }
+
+  const std::unordered_map<Tid, Thread>& threads() const { return threads_; }
+  ProcessId process_of(Tid thread) const;
+
+  // Adds a process for it, if it is new.
+  Thread& thread(Tid id);
+
+  Flow& flow() { return flow_; }
+  const Flow& flow() const { return flow_; }
+  Order order() const { return order_; }
+  std::optional<Time> last_time() const { return last_time_; }
+  std::string_view intern(std::string_view text) { return *names_.emplace(text).first; }
+
+  // What the first process's standard error is open on.
+  std::string standard_error = "standard error";
+ bool has_merged_streams = false;  // Its standard output is open on the same.
+
+  // A parent learned of its child's end, which is news only if the child has no records of its own.
+  void hear_of_end(ProcessId parent, Tid child, End end, bool is_reaped);
+  void finish(ProcessId id, End end);
+
+  // A call to send `signal`, which for SIGKILL is all there is to see.
+  void note_sent(ProcessId sender, Tid target, std::string_view signal);
+
+ private:
+  ProcessId add_process(Tid pid, ProcessId parent);
+  void spawn(const trace::Event& event);
+  void deliver(ProcessId id, const trace::Event& event);
+  void end_thread(const trace::Event& event);
+  void retire(ProcessId id);
+
+  std::deque<Process> processes_;
+  std::unordered_map<Tid, Thread> threads_;
+  std::unordered_map<Tid, ProcessId> unreaped_;
+  std::unordered_set<std::string> names_;
+  Flow flow_;
+  Order order_ = 0;
+  std::optional<Time> last_time_;
+  std::deque<ProcessId> failed_;  // Those that still have their dossiers.
+  std::vector<ProcessId> reusable_;
+  uint64_t forgotten_ = 0;
+  ProcessId group_killer_ = no_process;
+  std::string_view awaited_stack_;  // The signal whose stack would come next.
+};
+
+}  // namespace binsmith::explain

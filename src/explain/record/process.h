@@ -1,0 +1,115 @@
+// What is remembered of one process.
+#pragma once
+
+#include <memory>
+
+#include "explain/record/failures.h"
+#include "explain/record/flow.h"
+#include "trace/event.h"
+
+namespace binsmith::explain {
+
+using trace::Tid;
+using trace::Time;
+
+struct End {
+  enum class Kind : uint8_t { running, detached, exited, killed };
+
+  Kind kind = Kind::running;
+  int status = 0;
+  std::string_view signal;  // The history owns it.
+
+  bool has_come() const { return kind == Kind::exited || kind == Kind::killed; }
+  bool is_failure() const { return kind == Kind::killed || status != 0; }
+
+  // By its own doing, and not because another told it to or stopped listening.
+  bool is_crash() const;
+
+  // "exit 1", "SIGSEGV", "detached", "running"
+  std::string text() const;
+};
+
+// What a descriptor is open on.
+struct Opened {
+  std::string target;  // A path, "pipe:[7]", an address, or "standard error" where a log does not say more.
+  bool reads = false;
+  bool writes = false;
+  bool closes_on_exec = false;
+  bool holds_lock = false;
+ bool is_fifo = false;
+ bool is_socket = false;
+};
+
+using Descriptors = std::map<int, Opened>;
+
+struct Delivery {
+  Tid thread = 0;
+  std::string info;
+  std::vector<trace::Frame> frames;
+  Order order = 0;
+  ProcessId sender = no_process;
+  size_t count = 0;
+};
+
+struct Limit {
+  std::optional<int64_t> soft;  // Empty for no limit.
+  std::optional<int64_t> hard;
+};
+
+// The evidence, which is dropped when it can no longer matter.
+struct Dossier {
+  struct Input {
+    std::string path;
+    std::optional<VersionId> version;
+  };
+
+  std::vector<std::string> arguments;
+  bool are_arguments_cut = false;
+  std::string start_folder;
+  std::string folder;  // Empty while a log has not given it away.
+  std::shared_ptr<Descriptors> descriptors;
+  std::map<std::string, Limit, std::less<>> limits;
+
+  Failures failures;
+  uint64_t progress = 0;  // Counts the files opened and children started.
+  std::optional<Failure> failed_exec;
+  std::vector<std::string> failed_exec_arguments;
+  std::vector<Input> inputs;  // The last few.
+  Words errors;
+  Words output;
+  std::map<std::string_view, Delivery> signals;
+
+  // Only a live run has these.
+  std::vector<std::string> environment_changes;
+  std::string obstructed;  // The file of `failed_exec` that does exist,
+ std::string obstacle;  // why it could not be run,
+ std::string remedy;  // and what to do.
+  std::string lost_privileges;  // What it would have gained alone: "set-uid", "set-gid", "file capabilities".
+  uint64_t peak_address_space = 0;
+};
+
+struct Process {
+  Tid pid = 0;
+  ProcessId parent = no_process;
+  std::string_view program;  // The last path that it or an ancestor executed. The history owns it.
+  std::string command;       // The start of its arguments.
+  End end;
+  bool is_seen = false;          // False if it is known only from its parent's calls.
+  bool has_executed = false;
+  bool is_silenced = false;      // Its standard error was /dev/null, so someone expected it to fail.
+  bool is_loud = false;          // It, or a child that failed, crashed or wrote to the run's standard error.
+  bool was_ended_by_parent = false;
+  uint32_t children = 0;
+  uint64_t syscalls = 0;
+  Order first = 0;
+  Order last = 0;
+  Order last_spawn = 0;
+  std::optional<Time> started;
+  std::optional<Time> ended;
+  std::unique_ptr<Dossier> dossier;
+
+  // Its program's file name, or else "process 12".
+  std::string name() const;
+};
+
+}  // namespace binsmith::explain

@@ -1,0 +1,61 @@
+#include "base/text.h"
+#include "explain/render/render.h"
+#include "report/json_writer.h"
+
+namespace binsmith::explain {
+namespace {
+
+using report::JsonWriter;
+
+void write_id(JsonWriter& json, Tid id) { id > 0 ? json.number(static_cast<uint64_t>(id)) : json.null(); }
+void write_name(JsonWriter& json, std::string_view name) { name.empty() ? json.null() : json.string(name); }
+
+void write_cause(const Explanation& explanation, JsonWriter& json) {
+  const Cause& cause = *explanation.cause;
+  json.key("kind").string(kind_name(cause.kind));
+  write_id(json.key("pid"), explanation.history[cause.process].pid);
+  write_id(json.key("thread"), cause.thread);
+  write_name(json.key("program"), explanation.history[cause.process].is_seen ? cause.program : "");
+  json.key("summary").string(cause.summary);
+  json.key("guess").boolean(cause.is_guess);
+  json.key("evidence").array(cause.evidence, [&](const Exhibit& exhibit) {
+    for (const std::string& line : exhibit.lines) json.string(fmt::format("{}: {}", exhibit.title, line));
+  });
+}
+
+void write_process(const History& history, const Process& process, JsonWriter& json) {
+  write_id(json.key("pid"), process.pid);
+  write_id(json.key("parent"), process.parent != no_process ? history[process.parent].pid : 0);
+  write_name(json.key("program"), process.is_seen ? process.program : "");
+  write_name(json.key("command"), process.has_executed ? without_secrets(process.command) : "");
+  json.key("end").string(process.end.text());
+  json.key("syscalls").number(process.syscalls);
+  const auto write_time = [&](std::string_view key, std::optional<Time> time) {
+    const std::optional<Time> origin = history[0].started;
+    time && origin ? json.key(key).number(static_cast<uint64_t>(std::max(Time(), *time - *origin).count() / 1000)) : json.key(key).null();
+  };
+  write_time("start_us", process.started);
+  write_time("end_us", process.ended);
+}
+
+}  // namespace
+
+void render_json(const Explanation& explanation, report::Sink& out) {
+  const History& history = explanation.history;
+  JsonWriter json(out);
+  json.object([&] {
+    json.key("format").string("binsmith-explain/1");
+    explanation.cause ? json.key("cause").object([&] { write_cause(explanation, json); }) : json.key("cause").null();
+    json.key("chain").array(explanation.chain(), [&](ProcessId id) { write_id(json, history[id].pid); });
+    json.key("complete").boolean(explanation.has_ended);
+    json.key("notes").array(explanation.notes, [&](const std::string& note) { json.string(note); });
+    if (explanation.log) {
+      json.key("records").number(explanation.log->records);
+      json.key("unreadable_records").number(explanation.log->unreadable);
+    }
+    json.key("processes").array(history.processes(), [&](const Process& process) { json.object([&] { write_process(history, process, json); }); });
+  });
+  out.write("\n");
+}
+
+}  // namespace binsmith::explain
