@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "symbols/legacy_rust.h"
+#include "symbols/rust_weight.h"
 
 namespace binsmith::symbols {
 namespace {
@@ -136,7 +137,8 @@ std::string demangle(std::string_view symbol) {
   std::string name;
   if (symbol.size() > longest_symbol) return std::string(symbol);
   if (symbol.starts_with("_R")) {
-    name = adopt(llvm::rustDemangle(symbol.substr(0, symbol.find('.'))));
+    const std::string_view mangled = symbol.substr(0, symbol.find('.'));
+    if (is_rust_name_within(mangled, most_printed_nodes)) name = adopt(llvm::rustDemangle(mangled));
   } else if (symbol.starts_with("_Z")) {
     name = demangle_legacy_rust(symbol);
     if (name.empty()) name = demangle_cpp(symbol);

@@ -53,5 +53,37 @@ TEST_F(Demangle, RefusesNamesThatWouldExhaustIt) {
   EXPECT_EQ(demangle("_Z1fI1pIiiES0_IS1_S1_EE"), "f<p<int, int>, p<p<int, int>, p<int, int> > >");
 }
 
+// A Rust name's reference to the type at this place in it.
+std::string back_reference(size_t place) {
+  constexpr std::string_view digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  const size_t number = place - std::string_view("_R").size() - 1;
+  return {'B', digits[number / 62], digits[number % 62], '_'};
+}
+
+TEST_F(Demangle, RefusesRustNamesThatWouldExhaustIt) {
+  // Each argument is a pair of the one before.
+  const auto doubling = [](int times) {
+    std::string name = "_RIC1fh";
+    for (size_t previous = name.size() - 1; times > 0; --times) {
+      const std::string half = back_reference(std::exchange(previous, name.size()));
+      name += "T" + half + half + "E";
+    }
+    return name + "E";
+  };
+  EXPECT_EQ(demangle(doubling(2)), "f::<u8, (u8, u8), ((u8, u8), (u8, u8))>");
+  EXPECT_EQ(demangle(doubling(60)), doubling(60));
+
+  const std::string holds_itself = "_RIC1fT" + back_reference(6) + "EE";
+  EXPECT_EQ(demangle(holds_itself), holds_itself);
+}
+
+TEST_F(Demangle, ReadsEachKindOfRustType) {
+  EXPECT_EQ(demangle("_RIC1fAhj4_SeRL_hQhPhOhKb1_Kan1_KpL_E"),
+            "f::<[u8; 4], [str], &u8, &mut u8, *const u8, *mut u8, true, -1, _, '_>");
+  EXPECT_EQ(demangle("_RIC1fFG_UKCRL0_hEuDC1Tp4ItemhEL_E"),
+            "f::<for<'a> unsafe extern \"C\" fn(&'a u8), dyn T<Item = u8>>");
+  EXPECT_EQ(demangle("_RNCNvXs_C1mhC1T1f0C5other"), "<u8 as T>::f::{closure#0}");
+}
+
 }  // namespace
 }  // namespace binsmith::test
