@@ -25,6 +25,7 @@ namespace {
 
 using elf::File;
 using elf::Section;
+using SectionPairs = std::vector<Both<const Section*>>;
 
 std::string hex(uint64_t number) { return fmt::format("{:#x}", number); }
 
@@ -81,11 +82,11 @@ Properties section_properties(const File& file, const Section& section, bool by_
 }
 
 // By name; several of one name in order.
-std::vector<Both<const Section*>> pair_sections(const Both<File>& files) {
+SectionPairs pair_sections(const Both<File>& files) {
   std::multimap<std::string, const Section*> unpaired;
   for (const Section& section : files.b.sections())
     unpaired.emplace(cuda::without_random_names(section.name), &section);
-  std::vector<Both<const Section*>> pairs;
+  SectionPairs pairs;
   for (const Section& section : files.a.sections()) {
     const std::string name = cuda::without_random_names(section.name);
     const auto partner = unpaired.lower_bound(name);
@@ -100,8 +101,8 @@ Difference part_named(std::string_view name) {
   return {{std::string(name), std::string(name)}, Difference::Kind::part};
 }
 
-void compare_by_section(const Scope& scope, const Both<File>& files, bool by_model, Difference& out) {
-  const std::vector<Both<const Section*>> pairs = pair_sections(files);
+void compare_by_section(const Scope& scope, const Both<File>& files, const SectionPairs& pairs, bool by_model,
+                        Difference& out) {
   const bool same_names = std::ranges::all_of(pairs, [](const auto& pair) {
     return pair.a != nullptr && pair.b != nullptr && pair.a->name == pair.b->name && pair.a->index == pair.b->index;
   });
@@ -212,10 +213,10 @@ void settle_consequences(const Scope& scope, Difference& out) {
 }
 
 // Decoding is needless if nothing moved and no byte of code or data changed, but for paths of the same length.
-bool needs_model(const Scope& scope, const Both<File>& files) {
+bool needs_model(const Scope& scope, const Both<File>& files, const SectionPairs& pairs) {
   const auto kinds = files.map([](const File& file) { return std::pair(file.header().machine, file.header().type); });
   if (!files.all(program::Program::can_read) || !kinds.same()) return false;
-  return std::ranges::any_of(pair_sections(files), [&](Both<const Section*> sections) {
+  return std::ranges::any_of(pairs, [&](Both<const Section*> sections) {
     const Side side = sections.a != nullptr ? Side::a : Side::b;
     const Section& section = *sections[side];
     const bool is_object = kinds.a.second == ET_REL;
@@ -231,8 +232,9 @@ bool needs_model(const Scope& scope, const Both<File>& files) {
   });
 }
 
-void compare_with_model(const Scope& scope, const Both<File>& files, const ProgramPair& programs, Difference& out) {
-  compare_by_section(scope, files, true, out);
+void compare_with_model(const Scope& scope, const Both<File>& files, const SectionPairs& pairs,
+                        const ProgramPair& programs, Difference& out) {
+  compare_by_section(scope, files, pairs, true, out);
   const size_t with_sizes = out.details.size();
   compare_programs(scope, programs, out);
   for (Difference& part : std::span(out.details).subspan(with_sizes)) {
@@ -253,7 +255,7 @@ void compare_with_model(const Scope& scope, const Both<File>& files, const Progr
            finding.cause != Cause::toolchain_version;
   };
   if (out.any(moves_things) || out.any([](const Finding& finding) { return finding.cause == Cause::layout; })) return;
-  for (const auto& [a, b] : pair_sections(files)) {
+  for (const auto& [a, b] : pairs) {
     if (a == nullptr || b == nullptr || !a->is_loaded() || a->type == SHT_NOTE || holds_fat_binaries(*a) ||
         a->bytes == b->bytes)
       continue;
@@ -279,9 +281,10 @@ void compare_elf(const Scope& outer, const Both<Blob>& blobs, Difference& out) {
   scope.build_paths = build_paths;
   attempt(out, [&] { compare_symbol_names(scope, views, out); });
 
+  const SectionPairs pairs = pair_sections(files);
   // If a table that the model rests on is damaged, that is said, and the sections are compared as they are.
   std::optional<ProgramPair> programs;
-  if (needs_model(scope, files)) attempt(out, [&] { programs.emplace(scope, views); });
+  if (needs_model(scope, files, pairs)) attempt(out, [&] { programs.emplace(scope, views); });
   PropertyChanges header = changes_between(files.map(header_properties));
   if (programs)
     std::erase_if(header, [](const PropertyChange& change) {
@@ -291,9 +294,9 @@ void compare_elf(const Scope& outer, const Both<Blob>& blobs, Difference& out) {
 
   const bool has_sections = files.all([](const File& file) { return !file.sections().empty(); });
   if (programs) {
-    attempt(out, [&] { compare_with_model(scope, files, *programs, out); });
+    attempt(out, [&] { compare_with_model(scope, files, pairs, *programs, out); });
   } else if (has_sections) {
-    compare_by_section(scope, files, false, out);
+    compare_by_section(scope, files, pairs, false, out);
   } else {
     compare_by_segment(scope, files, out);
   }

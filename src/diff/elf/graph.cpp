@@ -274,9 +274,8 @@ class GraphBuilder {
     if (!node.has_exact_size) node.bytes = node.bytes.substr(0, node.bytes.find_last_not_of('\0') + 1);
     if (node.kind == Kind::slot && !node.edges.empty())
       node.name = nodes_[node.edges.front().target].kind == Kind::import ? nodes_[node.edges.front().target].name : "";
-    // A number after a local's name, as in __func__.3, is not the same from build to build.
-    const bool is_numbered = node.is_local && contains(node.name, ".") && is_digit(node.name.back());
-    if (node.kind == Kind::data && (node.name.empty() || is_numbered) && !node.is_writable() && node.edges.empty())
+    if (node.kind == Kind::data && (node.name.empty() || node.is_numbered()) && !node.is_writable() &&
+        node.edges.empty())
       node.kind = Kind::constant;
     node.shape = fast_hash(node.bytes) + static_cast<uint64_t>(node.kind);
     for (const Edge& edge : node.edges) node.shape = node.shape * 0x9e3779b97f4a7c15 + edge.at;

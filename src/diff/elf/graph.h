@@ -5,6 +5,7 @@
 // that it points at. Two programs are the same if their nodes pair up with equal bytes and corresponding edges.
 #pragma once
 
+#include "base/text.h"
 #include "diff/elf/links.h"
 
 namespace binsmith::diff {
@@ -50,6 +51,8 @@ struct Node {
 
   bool is_code() const { return kind <= Kind::jump_table; }
   bool is_attached() const { return kind > Kind::function && kind <= Kind::exception_table; }
+  // A number after a local's name, as in __func__.3, is not the same from build to build.
+  bool is_numbered() const { return kind == Kind::data && is_local && contains(name, ".") && is_digit(name.back()); }
   bool is_writable() const { return region != nullptr && (region->section->flags & SHF_WRITE) != 0; }
 };
 

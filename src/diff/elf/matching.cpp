@@ -44,7 +44,7 @@ class Matcher {
   }
 
   Matching run() {
-    pair_by([&](Side side, NodeId id) { return is_numbered(node(side, id)) ? 0 : names_[side][id]; },
+    pair_by([&](Side side, NodeId id) { return node(side, id).is_numbered() ? 0 : names_[side][id]; },
             Ties::in_order_if_tables);
     pair_by([&](Side side, NodeId id) { return node(side, id).kind == Kind::function ? stem_key(node(side, id)) : 0; },
             Ties::never);
@@ -71,9 +71,6 @@ class Matcher {
   const Node& node(Side side, NodeId id) const { return (*graphs_[side])[id]; }
   bool is_free(Side side, NodeId id) const {
     return partner_[side][id] == no_node && node(side, id).kind != Kind::constant;
-  }
-  static bool is_numbered(const Node& node) {
-    return node.kind == Kind::data && node.is_local && contains(node.name, ".") && is_digit(node.name.back());
   }
   static bool is_distinctive(const Node& node) {
     return node.kind == Kind::function || (node.kind == Kind::data && node.edges.size() + node.bytes.size() / 8 >= 2);
