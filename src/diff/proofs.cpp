@@ -103,16 +103,18 @@ bool differ_before_source_name(Both<Bytes> strings) {
          paths.map(base_name).same() && paths.all(is_plain_path) && RE2::FullMatch(base_name(paths.a), source);
 }
 
-// With __DATE__, __TIME__ and any date that has a time to the second replaced. A time alone must be the whole string.
+constexpr const char* date_macro =
+    R"((?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) (?: [1-9]|[12]\d|3[01]) (?:19|20)\d\d\b)";
+constexpr const char* time_macro = R"(\b(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\b)";
+
+// With __DATE__, a __TIME__ right beside it, and any date that has a time to the second replaced.
 std::string without_build_times(Bytes text) {
-  static const RE2 date(
-      R"((?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) (?: [1-9]|[12]\d|3[01]) (?:19|20)\d\d\b)", RE2::Latin1);
-  static const RE2 time(R"(\b(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\b)", RE2::Latin1);
+  static const RE2 macros(fmt::format(R"({1}(\D{{1,8}}){0}|{0}(?:(\D{{1,8}}){1})?)", date_macro, time_macro),
+                          RE2::Latin1);
   std::string plain(text);
   if (is_condition(text)) return plain;
   RE2::GlobalReplace(&plain, timestamp_pattern(), Bytes("\0", 1));
-  if (RE2::GlobalReplace(&plain, date, Bytes("\0d", 2)) > 0 || RE2::FullMatch(plain, time))
-    RE2::GlobalReplace(&plain, time, Bytes("\0t", 2));
+  RE2::GlobalReplace(&plain, macros, Bytes("\0<\\1\0\\2\0>", 9));
   return plain;
 }
 
@@ -178,13 +180,28 @@ std::vector<Proof> prove_line(const Scope& scope, Both<Bytes> lines) {
   return proofs;
 }
 
-std::vector<Proof> prove_strings(const Scope& scope, Both<Bytes> bytes) {
+bool has_form_of_date(Bytes text) {
+  static const RE2 date(date_macro, RE2::Latin1);
+  return text.size() == 11 && RE2::FullMatch(text, date);
+}
+
+bool has_form_of_time(Bytes text) {
+  static const RE2 time(time_macro, RE2::Latin1);
+  return text.size() == 8 && RE2::FullMatch(text, time);
+}
+
+std::vector<Proof> prove_strings(const Scope& scope, Both<Bytes> bytes, Bytes compile_time) {
   constexpr size_t most_padding = 64;
   std::vector<Proof> proofs;
   while (!bytes.same()) {
     const size_t start = bytes.a.substr(0, common_prefix(bytes.a, bytes.b)).rfind('\0') + 1;
     const Both<Bytes> strings = bytes.map([&](Bytes side) { return until_nul(side.substr(start)); });
-    if (strings.same() || !prove_string(scope, strings, proofs)) return {};
+    if (strings.same()) return {};
+    if (strings.a == compile_time && strings.all(has_form_of_time)) {
+      proofs.push_back({Cause::embedded_timestamp, {std::string(strings.a), std::string(strings.b)}});
+    } else if (!prove_string(scope, strings, proofs)) {
+      return {};
+    }
     Both<size_t> zeros{};
     for (const Side side : sides) {
       bytes[side].remove_prefix(start + strings[side].size());

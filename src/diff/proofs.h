@@ -24,8 +24,12 @@ std::vector<Proof> prove_build_paths(const Scope& scope, Both<Bytes> texts);
 std::vector<Proof> prove_line(const Scope& scope, Both<Bytes> lines);
 
 // Empty unless two runs of NUL-terminated strings, as in a program, differ only in build paths, the compiler's date and
-// time, and nvcc's names.
-std::vector<Proof> prove_strings(const Scope& scope, Both<Bytes> bytes);
+// time, and nvcc's names. A time without a date counts only if A's is `compile_time`.
+std::vector<Proof> prove_strings(const Scope& scope, Both<Bytes> bytes, Bytes compile_time = {});
+
+// Whether all of the text could be __DATE__, or __TIME__.
+bool has_form_of_date(Bytes text);
+bool has_form_of_time(Bytes text);
 
 // Adds a finding for each cause among `proofs`, with the first values seen. Returns whether there was any.
 bool add_proofs(const std::vector<Proof>& proofs, Difference& out);

@@ -109,7 +109,7 @@ INSTANTIATE_TEST_SUITE_P(Toolchains, Functions,
                          testing::Values(Toolchain{"gcc", "gcc"}, Toolchain{"stripped", "gcc -s", true},
                                          Toolchain{"fixed", "gcc -no-pie -fno-pie"},
                                          Toolchain{"relr", "gcc -fcf-protection -Wl,-z,pack-relative-relocs,-z,ibtplt"},
-                                         Toolchain{"lld", "clang-19 -fuse-ld=lld"},
+                                         Toolchain{"static", "gcc -static"}, Toolchain{"lld", "clang-19 -fuse-ld=lld"},
                                          Toolchain{"aarch64", "aarch64-linux-gnu-gcc"}),
                          [](const auto& toolchain) { return toolchain.param.name; });
 

@@ -12,13 +12,7 @@ namespace {
 using Kind = Node::Kind;
 using Pair = Both<NodeId>;
 
-// How much more padding one side can have after something whose size no symbol gives.
-constexpr uint64_t most_padding = 64;
-
-bool sizes_agree(const Node& a, const Node& b, uint64_t tolerance) {
-  const auto [low, high] = std::minmax(a.size, b.size);
-  return high - low <= (a.has_exact_size && b.has_exact_size ? 0 : tolerance);
-}
+uint64_t alignment_of(Address address) { return address & -address; }
 
 class ChangeFinder {
  public:
@@ -34,7 +28,7 @@ class ChangeFinder {
       if (kind >= Kind::stub && kind <= Kind::data && partner(id) != no_node) compare_data({id, partner(id)});
     }
     compare_unused_constants();
-    find_displaced_locals();
+    find_displaced_variables();
     for (const Side side : sides) {
       for (NodeId id = 0; id < is_covered_[side].size(); ++id) {
         const Kind kind = node(side, id).kind;
@@ -56,6 +50,43 @@ class ChangeFinder {
 
   const Node& node(Side side, NodeId id) const { return programs_.graph(side)[id]; }
   NodeId partner(NodeId id) const { return programs_.partner(Side::a, id); }
+
+  // How many of a node's last bytes may be padding: fewer than the alignment of what follows it. That is no more than
+  // its section's, and divides its address in both files.
+  uint64_t most_padding(Side side, NodeId id) const {
+    const Node& here = node(side, id);
+    if (here.has_exact_size) return 0;
+    const Address end = here.address + here.size;
+    uint64_t alignment = std::min(here.region->section->alignment, alignment_of(end));
+    if (here.region->section->name == ".eh_frame") {
+      alignment = 8;  // Its records are padded from within.
+    } else if (end == here.region->extent.end) {
+      alignment = std::min<uint64_t>(alignment_of(end), 8);  // Linker scripts round a section up to a word.
+    } else if (const NodeId next = programs_.partner(side, programs_.graph(side).node_at(end)); next != no_node) {
+      alignment = std::min(alignment, alignment_of(node(other(side), next).address));
+    }
+    return std::max<uint64_t>(alignment, 1) - 1;
+  }
+
+  // Whether two lengths, each up to its node's end, differ only by padding.
+  bool lengths_agree(Pair pair, Both<uint64_t> lengths) const {
+    const Side longer = lengths.a > lengths.b ? Side::a : Side::b;
+    return lengths.same() || lengths[longer] - lengths[other(longer)] <= most_padding(longer, pair[longer]);
+  }
+
+  // An array that holds a string either keeps its size or grows with the string.
+  bool is_resized(Pair pair, Both<uint64_t> offsets) const {
+    Both<uint64_t> sizes{};
+    Both<uint64_t> zeros{};
+    for (const Side side : sides) {
+      const Node& here = node(side, pair[side]);
+      const uint64_t content = clamped(here.bytes, offsets[side]).find_last_not_of('\0') + 1;
+      // An empty string may share the NUL of this one, and so cut it off.
+      sizes[side] = std::max(here.size - std::min(here.size, offsets[side]), content + 1);
+      zeros[side] = sizes[side] - content;
+    }
+    return !lengths_agree(pair, sizes) && !lengths_agree(pair, zeros);
+  }
 
   bool corresponds(NodeId user, const Edge& a, const Edge& b, std::vector<Use>& uses) const {
     if (a.at != b.at || a.kind != b.kind || a.relocation != b.relocation) return false;
@@ -152,10 +183,13 @@ class ChangeFinder {
     for (const Side side : sides) {
       if (edges[side]->offset == 0) is_covered_[side][edges[side]->target] = true;
     }
-    if (bytes.a.size() < KiB && bytes.same()) return;
+    const Pair targets{use.a->target, use.b->target};
+    const bool is_same_and_short = bytes.a.size() < KiB && bytes.same();
+    if (is_same_and_short && (use.a->access_size != 0 || !is_resized(targets, edges.map(&Edge::offset)))) return;
     const auto [entry, is_new] =
         compared_.try_emplace({nodes.a->address + use.a->offset, nodes.b->address + use.b->offset}, SIZE_MAX);
-    if (is_new && !bytes.same()) {
+    const bool has_other_size = is_new && is_resized(targets, edges.map(&Edge::offset));
+    if (is_new && (has_other_size || !bytes.same())) {
       // An access says how much is used, a string ends at its NUL, and otherwise the shorter is all that is sure.
       const uint64_t shorter = std::min(nodes.a->size - std::min(nodes.a->size, use.a->offset),
                                         nodes.b->size - std::min(nodes.b->size, use.b->offset));
@@ -165,7 +199,7 @@ class ChangeFinder {
                                                                         : shorter;
       const auto head = [&](Bytes whole) { return whole.substr(0, whole.substr(0, used).find_last_not_of('\0') + 1); };
       entry->second = changes_.data.size();
-      changes_.data.push_back({{use.a->target, use.b->target}, bytes, {}, "", head(bytes.a) == head(bytes.b)});
+      changes_.data.push_back({targets, bytes, {}, "", head(bytes.a) == head(bytes.b), has_other_size});
     }
     if (entry->second != SIZE_MAX) changes_.data[entry->second].users.push_back(use.user);
   }
@@ -180,9 +214,9 @@ class ChangeFinder {
     for (const Use& use : lines_up ? uses : std::vector<Use>()) compare_constants(use);
     // Padding differs only if something moved.
     const bool has_moved = changes_.swapped_functions || changes_.swapped_data || !a.is_writable();
-    if (!edge && a.bytes == b.bytes && sizes_agree(a, b, has_moved ? most_padding : 0)) return;
+    if (!edge && a.bytes == b.bytes && (has_moved ? lengths_agree(pair, {a.size, b.size}) : a.size == b.size)) return;
 
-    DataChange change{pair, {a.bytes, b.bytes}};
+    DataChange change{.nodes = pair, .bytes = {a.bytes, b.bytes}, .is_resized = is_resized(pair, {})};
     const uint64_t shorter = std::min(a.size, b.size);
     bool same_start = common_prefix(a.bytes, b.bytes) >= std::min({shorter, a.bytes.size(), b.bytes.size()}) &&
                       all_zero(clamped(a.bytes.substr(0, shorter), b.bytes.size())) &&
@@ -233,18 +267,38 @@ class ChangeFinder {
           {{left.a[at], left.b[at]}, {node(Side::a, left.a[at]).bytes, node(Side::b, left.b[at]).bytes}});
   }
 
-  // A local that nothing points at is reached from its neighbour's address, as AArch64's section anchors have it.
-  void find_displaced_locals() {
-    std::vector<bool> is_pointed_at(is_covered_.a.size());
+  // A variable may be reached from an address in the one before it: AArch64 has one anchor for several locals, and
+  // table[i - 1] becomes (table - 1)[i]. It must then stay behind that neighbour.
+  void find_displaced_variables() {
+    struct Reach {
+      uint64_t furthest_base = 0;
+      bool is_pointed_at = false;
+      bool is_indexed = false;
+    };
+    std::vector<Reach> reach(is_covered_.a.size());
     for (const Node& source : programs_.graph(Side::a).nodes()) {
-      for (const Edge& edge : source.edges) is_pointed_at[edge.target] = true;
+      for (const Edge& edge : source.edges) {
+        Reach& target = reach[edge.target];
+        target.is_pointed_at = true;
+        if (!source.is_code() || edge.access_size != 0) continue;
+        target.furthest_base = std::max(target.furthest_base, edge.offset);
+        target.is_indexed |= edge.kind == Link::Kind::access;
+      }
     }
-    for (NodeId id = 1; id < is_pointed_at.size(); ++id) {
+    const auto leans_on_previous = [&](NodeId id) {
       const Node& here = node(Side::a, id);
       const Node& before = node(Side::a, id - 1);
-      if (is_pointed_at[id] || here.kind != Kind::data || !here.is_local || !here.has_exact_size ||
-          before.region != here.region)
-        continue;
+      // Without a symbol, nothing tells the start of a table from the end of its neighbour.
+      if (!before.has_exact_size && reach[id - 1].is_indexed) return true;
+      if (!here.has_exact_size) return false;
+      // The fields of an array's first element lie in its first half.
+      const uint64_t base = reach[id - 1].furthest_base;
+      return reach[id].is_pointed_at ? base > before.size / 2 : here.is_local || base != 0;
+    };
+    for (NodeId id = 1; id < reach.size(); ++id) {
+      const Node& here = node(Side::a, id);
+      const Node& before = node(Side::a, id - 1);
+      if (here.kind != Kind::data || before.region != here.region || !leans_on_previous(id)) continue;
       if (partner(id) == no_node || partner(id - 1) == no_node) continue;
       if (node(Side::b, partner(id)).address - node(Side::b, partner(id - 1)).address == here.address - before.address)
         continue;

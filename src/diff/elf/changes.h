@@ -13,6 +13,9 @@ struct DataChange {
 
   // It differs only past the part that is known to be used, where a neighbour may begin on one side alone.
   bool is_in_the_margin = false;
+
+  // Neither padding nor the length of its strings explains its size.
+  bool is_resized = false;
 };
 
 struct ProgramChanges {

@@ -115,6 +115,25 @@ Finding describe_data(const ProgramPair& programs, const DataChange& change) {
   return finding;
 }
 
+// Whether a function or table points at a date and at no time but this one, as a user of __DATE__ and __TIME__ does.
+bool uses_with_date(const ProgramPair& programs, NodeId user, Bytes time) {
+  bool has_date = false;
+  for (const Edge& edge : programs.node(Side::a, user).edges) {
+    const Bytes text = until_nul(clamped(programs.node(Side::a, edge.target).bytes, edge.offset, 16));
+    if (has_form_of_time(text) && text != time) return false;
+    has_date |= has_form_of_date(text);
+  }
+  return has_date;
+}
+
+// A's __TIME__, if that is what changed. Its form is no evidence, as a default such as "08:00:00" has it too.
+Bytes compile_time(const ProgramPair& programs, const DataChange& change) {
+  const Bytes time = until_nul(change.bytes.a);
+  const auto is_dated = [&](NodeId user) { return uses_with_date(programs, user, time); };
+  return has_form_of_time(time) && !change.users.empty() && std::ranges::all_of(change.users, is_dated) ? time
+                                                                                                        : Bytes();
+}
+
 void report_data(const Scope& scope, const ProgramPair& programs, const ProgramChanges& changes, Difference& out) {
   size_t reported = 0;
   std::vector<const DataChange*> marginal;
@@ -123,9 +142,11 @@ void report_data(const Scope& scope, const ProgramPair& programs, const ProgramC
     const Node& a = programs.node(Side::a, change.nodes.a);
     const Node& b = programs.node(Side::b, change.nodes.b);
     // In a structure, a string of another length would move the fields after it.
-    const bool may_be_incidental = change.pointer.empty() && (a.edges.empty() || a.size == b.size);
-    if (const std::vector<Proof> proofs = may_be_incidental ? prove_strings(scope, change.bytes) : std::vector<Proof>();
-        !proofs.empty()) {
+    const bool may_be_incidental =
+        change.pointer.empty() && !change.is_resized && (a.edges.empty() || a.size == b.size);
+    const std::vector<Proof> proofs =
+        may_be_incidental ? prove_strings(scope, change.bytes, compile_time(programs, change)) : std::vector<Proof>();
+    if (!proofs.empty()) {
       add_proofs(proofs, part_of(out, section_of(a)));
     } else if (change.is_in_the_margin) {
       marginal.push_back(&change);
