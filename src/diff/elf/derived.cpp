@@ -117,6 +117,10 @@ class Speller {
         where = symbol.type == STT_SECTION
                     ? fmt::format("{:#x}", symbol.value - home->address)
                     : place(image_.is_object() ? image_.address_of(*home) + symbol.value : symbol.value);
+      } else if (const auto* variable =
+                     programs_.graph(side_).thread_locals().variable_at(static_cast<int64_t>(symbol.value));
+                 home != nullptr && symbol.type == STT_TLS && variable != nullptr) {
+        where = fmt::format("{}+{:#x}", variable->name, symbol.value - variable->offset);
       } else if (!symbol.is_defined() && symbol.value != 0) {
         where = place(symbol.value);
       }

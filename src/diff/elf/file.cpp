@@ -51,7 +51,8 @@ Properties header_properties(const File& file) {
   return properties;
 }
 
-Properties section_properties(const File& file, const Section& section, bool by_model) {
+Properties section_properties(const File& file, const Section& section, const ProgramPair* programs) {
+  const bool by_model = programs != nullptr;
   const auto name_of = [&](uint32_t index) {
     return index < file.sections().size() ? cuda::without_random_names(file.section(index).name) : hex(index);
   };
@@ -69,7 +70,9 @@ Properties section_properties(const File& file, const Section& section, bool by_
   if (!by_model || !is_object || (section.type != SHT_SYMTAB && section.type != SHT_GROUP)) {
     properties.push_back({derived, "info", info_is_section ? name_of(section.info) : std::to_string(section.info)});
   }
-  if (by_model && (section.flags & SHF_TLS) == 0) return properties;
+  // The model has the sizes of thread-local variables only where their order differs.
+  if (by_model && ((section.flags & SHF_TLS) == 0 || !programs->graph(Side::a).thread_locals().variables.empty()))
+    return properties;
 
   if (section.type == SHT_NOBITS) properties.push_back({own, "size", std::to_string(section.size)});
   if (by_model) return properties;
@@ -101,8 +104,8 @@ Difference part_named(std::string_view name) {
   return {{std::string(name), std::string(name)}, Difference::Kind::part};
 }
 
-void compare_by_section(const Scope& scope, const Both<File>& files, const SectionPairs& pairs, bool by_model,
-                        Difference& out) {
+void compare_by_section(const Scope& scope, const Both<File>& files, const SectionPairs& pairs,
+                        const ProgramPair* programs, Difference& out) {
   const bool same_names = std::ranges::all_of(pairs, [](const auto& pair) {
     return pair.a != nullptr && pair.b != nullptr && pair.a->name == pair.b->name && pair.a->index == pair.b->index;
   });
@@ -116,10 +119,10 @@ void compare_by_section(const Scope& scope, const Both<File>& files, const Secti
     scope.clock().check_time();
     Difference part = part_named(section.name);
     attempt(part, [&] {
-      compare_sections(scope, {&files.a, &files.b}, sections, by_model, part);
+      compare_sections(scope, {&files.a, &files.b}, sections, programs != nullptr, part);
       if (sections.a == nullptr || sections.b == nullptr) return;
       PropertyChanges changes = changes_between(
-          {section_properties(files.a, *sections.a, by_model), section_properties(files.b, *sections.b, by_model)});
+          {section_properties(files.a, *sections.a, programs), section_properties(files.b, *sections.b, programs)});
       if (std::ranges::find(part.findings, Cause::debug_info, &Finding::cause) != part.findings.end()) {
         std::erase_if(changes, [](const PropertyChange& change) { return change.cause == Cause::debug_info; });
       }
@@ -234,7 +237,7 @@ bool needs_model(const Scope& scope, const Both<File>& files, const SectionPairs
 
 void compare_with_model(const Scope& scope, const Both<File>& files, const SectionPairs& pairs,
                         const ProgramPair& programs, Difference& out) {
-  compare_by_section(scope, files, pairs, true, out);
+  compare_by_section(scope, files, pairs, &programs, out);
   const size_t with_sizes = out.details.size();
   compare_programs(scope, programs, out);
   for (Difference& part : std::span(out.details).subspan(with_sizes)) {
@@ -296,7 +299,7 @@ void compare_elf(const Scope& outer, const Both<Blob>& blobs, Difference& out) {
   if (programs) {
     attempt(out, [&] { compare_with_model(scope, files, pairs, *programs, out); });
   } else if (has_sections) {
-    compare_by_section(scope, files, pairs, false, out);
+    compare_by_section(scope, files, pairs, nullptr, out);
   } else {
     compare_by_segment(scope, files, out);
   }

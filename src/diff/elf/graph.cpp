@@ -39,7 +39,10 @@ bool is_within_string(Bytes bytes, size_t start, size_t at) {
 class GraphBuilder {
  public:
   GraphBuilder(Graph& graph, const Budget& clock)
-      : graph_(graph), image_(graph.program_.image()), nodes_(graph.nodes_), found_(find_links(graph.program_, clock)) {
+      : graph_(graph),
+        image_(graph.program_.image()),
+        nodes_(graph.nodes_),
+        found_(find_links(graph.program_, graph.thread_locals_, clock)) {
     graph_.cleared_ = std::move(found_.cleared);
     const elf::Section* data = image_.is_object() ? nullptr : image_.file().find(".data");
     if (data != nullptr) end_of_data_ = (data->address + data->size + 7) / 8 * 8;
@@ -85,6 +88,16 @@ class GraphBuilder {
                         .has_exact_size = true,
                         .is_local = symbol.is_local});
     }
+    for (const ThreadLocals::Variable& variable : graph_.thread_locals_.variables) {
+      const Address address = graph_.thread_locals_.start + variable.offset;
+      const Region* region = image_.region_at(address);
+      if (region == nullptr || (region->section->flags & SHF_TLS) == 0) continue;  // It is all zeros.
+      fixed_.push_back({.address = address,
+                        .size = std::min(variable.size, region->extent.end - address),
+                        .name = variable.name,
+                        .has_exact_size = true,
+                        .is_local = false});
+    }
     std::ranges::stable_sort(fixed_, {}, &Node::address);
   }
 
@@ -112,7 +125,9 @@ class GraphBuilder {
       cut_loose_bytes(region, region.extent, Kind::table);
       return;
     }
-    if (is_linker_table(section) || (!holds_separate_objects(section) && section.name != ".eh_frame")) {
+    const bool has_variables = (section.flags & SHF_TLS) != 0 && !graph_.thread_locals_.variables.empty();
+    if (is_linker_table(section) ||
+        (!holds_separate_objects(section) && !has_variables && section.name != ".eh_frame")) {
       add({.address = region.extent.begin,
            .size = region.extent.size(),
            .name = section.name,
@@ -147,7 +162,7 @@ class GraphBuilder {
              (*cut <= extent.begin || (is_constant && is_within_string(region.bytes, extent.begin - region.extent.begin,
                                                                        *cut - region.extent.begin))))
         ++cut;
-      const Address end = std::min(kind == Kind::slot   ? extent.begin + 8
+      const Address end = std::min(kind == Kind::slot   ? extent.begin + slot_size(extent.begin)
                                    : cut == cuts_.end() ? extent.end
                                                         : *cut,
                                    extent.end);
@@ -161,6 +176,13 @@ class GraphBuilder {
              .kind = kind},
             region);
     }
+  }
+
+  // A module's number and an offset among its thread-local variables are one entry, as code points only at the first.
+  uint64_t slot_size(Address slot) const {
+    const program::Relocation* relocation = image_.relocation_at(slot);
+    const uint32_t module = image_.file().header().machine == EM_X86_64 ? R_X86_64_DTPMOD64 : R_AARCH64_TLS_DTPMOD;
+    return relocation != nullptr && relocation->type == module ? 16 : 8;
   }
 
   bool holds_link(Extent extent) const {
@@ -291,7 +313,10 @@ class GraphBuilder {
   std::optional<Address> end_of_data_;
 };
 
-Graph::Graph(const elf::File& file, const Budget& clock) : program_(file) { GraphBuilder(*this, clock).build(); }
+Graph::Graph(const elf::File& file, ThreadLocals thread_locals, const Budget& clock)
+    : program_(file), thread_locals_(std::move(thread_locals)) {
+  GraphBuilder(*this, clock).build();
+}
 
 NodeId Graph::node_at(Address address) const {
   const Address* start = program::last_at_or_before(starts_, address, std::identity());

@@ -58,9 +58,12 @@ struct Node {
 
 class Graph {
  public:
-  Graph(const elf::File& file, const Budget& clock);
+  Graph(const elf::File& file, ThreadLocals thread_locals, const Budget& clock);
 
   const program::Program& program() const { return program_; }
+
+  // Empty unless the other file has them in another order.
+  const ThreadLocals& thread_locals() const { return thread_locals_; }
 
   // Those with an address come first, in its order.
   std::span<const Node> nodes() const { return nodes_; }
@@ -76,6 +79,7 @@ class Graph {
   friend class GraphBuilder;
 
   program::Program program_;
+  ThreadLocals thread_locals_;
   std::vector<std::string> cleared_;
   std::vector<Node> nodes_;
   std::vector<Address> starts_;

@@ -40,7 +40,8 @@ void merge_runs(std::vector<Link>& links) {
 
 class LinkFinder {
  public:
-  explicit LinkFinder(const program::Program& program) : program_(program), image_(program.image()) {
+  LinkFinder(const program::Program& program, const ThreadLocals& thread_locals)
+      : program_(program), image_(program.image()), thread_locals_(thread_locals) {
     for (const Region& region : image_.regions())
       result_.cleared.emplace_back(is_linker_table(*region.section) ? "" : region.section->bytes);
   }
@@ -70,6 +71,7 @@ class LinkFinder {
     add_string_tables();
     add_frames();
     add_relocations();
+    if (!thread_locals_.variables.empty()) add_thread_locals(clock);
     if (image_.has_fixed_address()) add_plain_pointers();
     sort();
     return std::move(result_);
@@ -213,6 +215,10 @@ class LinkFinder {
 
   void add_relocations() {
     for (const program::Relocation& relocation : image_.relocations()) {
+      if (is_thread_local_offset(relocation)) {
+        add_thread_local({relocation.at, relocation.addend}, relocation.type);
+        continue;
+      }
       const bool is_by_name = !relocation.symbol.empty() || !relocation.target;
       const auto addend = static_cast<Address>(relocation.addend);
       result_.links.push_back({relocation.at, is_by_name ? addend : *relocation.target, relocation.symbol,
@@ -234,6 +240,41 @@ class LinkFinder {
       if (Reader(region.bytes, "GOT").u64() == dynamic->address)
         add_pointer({region.extent.begin, 8, dynamic->address}, Kind::pointer);
     }
+  }
+
+  // Links a place to a thread-local variable by its name.
+  void add_thread_local(const ThreadLocalOffset& place, uint32_t relocation) {
+    using Variable = ThreadLocals::Variable;
+    const auto add = [&](Address at, std::string_view name, uint64_t start) {
+      result_.links.push_back(
+          {at, static_cast<uint64_t>(place.offset) - start, name, relocation, Kind::pointer, 0, true});
+    };
+    const Variable* variable = thread_locals_.variable_at(place.offset);
+    if (variable != nullptr) add(place.at, variable->name, variable->offset);
+    clear(place.at, place.sure_size);
+    // It may be a biased index into the next one, which must then be the same too.
+    if (variable != nullptr && static_cast<uint64_t>(place.offset) - variable->offset <
+                                   (place.is_base ? (variable->size + 1) / 2 : variable->size))
+      return;
+    const Variable* next = variable != nullptr ? variable + 1 : thread_locals_.variables.data();
+    if (next == std::to_address(thread_locals_.variables.end())) {
+      add(place.at + 1, "(end of the thread-local variables)", thread_locals_.size);
+    } else {
+      add(place.at + 1, next->name, next->offset);
+    }
+  }
+
+  bool is_thread_local_offset(const program::Relocation& relocation) const {
+    return !thread_locals_.variables.empty() && relocation.symbol.empty() &&
+           (relocation.type == R_X86_64_TPOFF64 || relocation.type == R_X86_64_DTPOFF64 ||
+            relocation.type == R_X86_64_TLSDESC);
+  }
+
+  void add_thread_locals(const Budget& clock) {
+    std::vector<ThreadLocalOffset> places = find_thread_local_offsets(program_, thread_locals_.size, clock);
+    std::ranges::stable_sort(places, {}, &ThreadLocalOffset::at);
+    places.erase(std::ranges::unique(places, {}, &ThreadLocalOffset::at).begin(), places.end());
+    for (const ThreadLocalOffset& place : places) add_thread_local(place, 0);
   }
 
   // Where nothing marks pointers, any aligned word that holds an address of the file is taken for one.
@@ -273,6 +314,7 @@ class LinkFinder {
 
   const program::Program& program_;
   const Image& image_;
+  const ThreadLocals& thread_locals_;
   Links result_;
 };
 
@@ -299,6 +341,8 @@ bool is_linker_table(const elf::Section& section) {
 
 bool holds_fat_binaries(const elf::Section& section) { return cuda::is_fatbin_section(section.name); }
 
-Links find_links(const program::Program& program, const Budget& clock) { return LinkFinder(program).run(clock); }
+Links find_links(const program::Program& program, const ThreadLocals& thread_locals, const Budget& clock) {
+  return LinkFinder(program, thread_locals).run(clock);
+}
 
 }  // namespace binsmith::diff

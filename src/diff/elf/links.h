@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/budget.h"
+#include "diff/elf/thread_locals.h"
 #include "program/image.h"
 #include "program/program.h"
 
@@ -30,6 +31,6 @@ struct Links {
 bool is_linker_table(const elf::Section& section);
 bool holds_fat_binaries(const elf::Section& section);
 
-Links find_links(const program::Program& program, const Budget& clock);
+Links find_links(const program::Program& program, const ThreadLocals& thread_locals, const Budget& clock);
 
 }  // namespace binsmith::diff

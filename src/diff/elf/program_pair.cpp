@@ -8,10 +8,19 @@ namespace binsmith::diff {
 
 using Kind = Node::Kind;
 
+namespace {
+
+Both<std::unique_ptr<const Graph>> make_graphs(const Scope& scope, Both<const elf::File*> files) {
+  const Both<ThreadLocals> thread_locals = reordered_thread_locals(files);
+  return for_both(
+      [&](Side side) { return std::make_unique<const Graph>(*files[side], thread_locals[side], scope.clock()); },
+      files.a->bytes().size() > 64 * KiB);
+}
+
+}  // namespace
+
 ProgramPair::ProgramPair(const Scope& scope, Both<const elf::File*> files)
-    : graphs_(for_both([&](Side side) { return std::make_unique<const Graph>(*files[side], scope.clock()); },
-                       files.a->bytes().size() > 64 * KiB)),
-      matching_(match_nodes({graphs_.a.get(), graphs_.b.get()}, scope.clock())) {}
+    : graphs_(make_graphs(scope, files)), matching_(match_nodes({graphs_.a.get(), graphs_.b.get()}, scope.clock())) {}
 
 std::string ProgramPair::label(Side side, NodeId id) const {
   if (side == Side::b && partner(side, id) != no_node && node(side, id).name.empty())
