@@ -122,6 +122,17 @@ TEST_F(Program, AConstantNamesTheFunctionThatUsesIt) {
   EXPECT_TRUE(is_different(diff_programs("rate=$(pick 1.1 1.2) program"), {"data"}, "used by taxed"));
 }
 
+TEST_F(Program, AChangedCatchNamesItsFunction) {
+  for (const char* compiler : {"g++", "clang-19"}) {
+    const Report report =
+        diff_pair(fmt::format("echo \"void risk(); int guard() {{ try {{ risk(); }} catch ($(pick int long)) {{ return "
+                              "1; }} return 0; }}\" >t.cpp; "
+                              "{} -O2 -fPIC -shared t.cpp -o $out -lstdc++",
+                              compiler));
+    EXPECT_TRUE(is_different(report, {"data"}, "guard")) << compiler;
+  }
+}
+
 TEST_F(Program, ObjectFilesAreComparedThroughTheirRelocations) {
   const Report report = diff_programs("adjuster=$(pick halve twice) compile -c shop.c; ar rcD $out shop.o");
   EXPECT_TRUE(is_different(report, {"code"}, "shop.o"));

@@ -328,7 +328,9 @@ class ChangeFinder {
         changed.emplace(change.nodes.a, &change);
     }
     for (NodeId id = 0; id < is_covered_.a.size() && !changed.empty(); ++id) {
-      for (const Edge& edge : node(Side::a, id).is_code() ? node(Side::a, id).edges : std::span<const Edge>()) {
+      // An exception table points at the types that its function catches.
+      if (!node(Side::a, id).is_code() && node(Side::a, id).kind != Kind::exception_table) continue;
+      for (const Edge& edge : node(Side::a, id).edges) {
         const auto change = node(Side::a, edge.target).kind == Kind::data ? changed.find(edge.target) : changed.end();
         if (change != changed.end()) change->second->users.push_back(id);
       }
