@@ -105,7 +105,12 @@ Finding describe_data(const ProgramPair& programs, const DataChange& change) {
              (nodes.a->has_exact_size || change.bytes.same() || change.bytes.a.empty())) {
     finding.summary = fmt::format("{} → {}", with_commas(nodes.a->size), counted(nodes.b->size, "byte"));
   } else {
-    const size_t word = common_prefix(change.bytes.a, change.bytes.b) / 8 * 8;
+    // Zeros at the end are left out, so the shorter goes on with them.
+    size_t first = common_prefix(change.bytes.a, change.bytes.b);
+    const Bytes longer = change.bytes.a.size() > change.bytes.b.size() ? change.bytes.a : change.bytes.b;
+    if (first == std::min(change.bytes.a.size(), change.bytes.b.size()))
+      first = std::min(longer.find_first_not_of('\0', first), longer.size());
+    const size_t word = first / 8 * 8;
     const auto shown =
         change.bytes.map([&](Bytes bytes) { return fmt::format("{:0<16}", to_hex(clamped(bytes, word, 8))); });
     finding.summary =
