@@ -47,7 +47,7 @@ TEST_F(ThreadLocalSlots, AnotherVariableOfTheSameModuleIsDifferent) {
   const Report report = diff_pair(R"sh(
     echo "static __thread int x, y; int *f(void) { return &$(pick x y); } int *g(void) { return &$(pick y x); }" >one.c
     echo 'int h(int n) { return n * 3; }' >two.c
-    gcc -fno-toplevel-reorder -fPIC -shared -fuse-ld=gold $(pick 'one.c two.c' 'two.c one.c') -o $out)sh");
+    gcc -fno-toplevel-reorder -fPIC -shared $(pick 'one.c two.c' 'two.c one.c') -o $out)sh");
   EXPECT_EQ(report.verdict(), "different");
 }
 

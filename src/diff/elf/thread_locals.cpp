@@ -91,8 +91,8 @@ class OffsetFinder {
   }
 
  private:
-  // How far before the block a biased index may start.
-  static constexpr int64_t most_bias = 4096;
+  // How far before the block a biased index may start, if it is not sure to be one. Stack frames lie further out.
+  static constexpr int64_t most_bias = 32;
 
   int64_t word_at(Address address) const {
     const Bytes bytes = image_.bytes_from(address);
@@ -132,7 +132,7 @@ class OffsetFinder {
       const Instruction& instruction = code[index];
       const auto add = [&](uint8_t at, bool is_sure, bool is_base) {
         const int64_t offset = field_at(instruction, at) + origin;
-        if (offset >= -most_bias && offset < size_)
+        if ((is_sure || offset >= -most_bias) && offset < size_)
           found_.push_back({instruction.address + at, offset, static_cast<uint8_t>(is_sure ? 4 : 0), is_base});
       };
       // An assembler that knew the number would have spent one byte on it.
