@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <condition_variable>
 #include <fstream>
 #include <map>
@@ -57,14 +58,14 @@ class Mappings {
   }
 
   std::string read_all(int descriptor) {
-  std::string text;
-  std::array<char, 4 * KiB> chunk;
-  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(descriptor, chunk.data(), chunk.size()))) > 0;)
-    text.append(chunk.data(), static_cast<size_t>(size));
-  return text;
-}
+    std::string text;
+    std::array<char, 4 * KiB> chunk;
+    for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(descriptor, chunk.data(), chunk.size()))) > 0;)
+      text.append(chunk.data(), static_cast<size_t>(size));
+    return text;
+  }
 
-void note_skimmed(size_t size) {
+  void note_skimmed(size_t size) {
     if (total_ <= most_resident || skimmed_.fetch_add(size) + size < most_resident / 8) return;
     const std::lock_guard lock(mutex_);
     skimmed_ = 0;

@@ -29,7 +29,7 @@ OutputFile::OutputFile(std::string path)
   } else if (stat(name_.c_str(), &status) != 0) {
     destination_ = name_;
     open_beside(0666);
-  } else if (S_ISREG(status.st_mode) && !name_.starts_with("/dev/fd/") ) {
+  } else if (S_ISREG(status.st_mode) && !name_.starts_with("/dev/fd/")) {
     destination_ = std::filesystem::canonical(name_);  // A symbolic link is written through, not replaced.
     open_beside(status.st_mode & 0777);
   } else {

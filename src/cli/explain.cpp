@@ -36,28 +36,35 @@ std::vector<Option> options_for(Settings& s) {
   return {
       {"COMMAND", "", "", "What to run, with its arguments; or give --log", {}},
 
-      {"--timeout", "SECONDS", "Running", "Then say who waits for whom, and kill the command", [&s](Text time) { s.live.timeout = read_seconds(time); }},
-      {"--env", "", "Running", "Show the culprit's environment, where it differs from yours", [&s](Text) { s.live.wants_environment = true; }},
+      {"--timeout", "SECONDS", "Running", "Then say who waits for whom, and kill the command",
+       [&s](Text time) { s.live.timeout = read_seconds(time); }},
+      {"--env", "", "Running", "Show the culprit's environment, where it differs from yours",
+       [&s](Text) { s.live.wants_environment = true; }},
 
       {"--log", "FILE...", "Logs", "Explain a log that strace wrote", [&s](Text path) { s.logs.push_back(path); }},
-      {"--max-record-size", "SIZE", "Logs", "Skip a record that is longer (16M)", [&s](Text size) { s.log.most_record_bytes = read_size(size); }},
+      {"--max-record-size", "SIZE", "Logs", "Skip a record that is longer (16M)",
+       [&s](Text size) { s.log.most_record_bytes = read_size(size); }},
 
-      {"--json", "FILE", "Reports", "The cause and every process, as JSON. FILE may be - for standard output", [&s](Text path) { s.json = path; }},
+      {"--json", "FILE", "Reports", "The cause and every process, as JSON. FILE may be - for standard output",
+       [&s](Text path) { s.json = path; }},
       {"--html", "FILE", "Reports", "A page with the processes on a timeline", [&s](Text path) { s.html = path; }},
   };
 }
 
 int run_explain(Settings& settings) {
   const bool is_live = settings.logs.empty();
-  if (is_live == settings.live.command.empty()) throw Error("name either a command to run or a log to read, with --log");
-  if (!is_live && (settings.live.timeout || settings.live.wants_environment)) throw Error("--timeout and --env need a command, not a log");
+  if (is_live == settings.live.command.empty())
+    throw Error("name either a command to run or a log to read, with --log");
+  if (!is_live && (settings.live.timeout || settings.live.wants_environment))
+    throw Error("--timeout and --env need a command, not a log");
   check_reports({settings.json, settings.html}, settings.logs);
 
   // Outputs are opened first, so that a bad path costs no time.
   std::optional<OutputFile> json, html, text;
   if (settings.json) json.emplace(*settings.json);
   if (settings.html) html.emplace(*settings.html);
-  if (is_live || (!(json && json->is_standard_output()) && !(html && html->is_standard_output()))) text.emplace(is_live ? "/dev/stderr" : "-");
+  if (is_live || (!(json && json->is_standard_output()) && !(html && html->is_standard_output())))
+    text.emplace(is_live ? "/dev/stderr" : "-");
   const auto deliver = [&](const explain::Explanation& explanation) {
     write_report(text, [&](report::Sink& out) {
       if (is_live && explanation.cause) out.write("\n");
@@ -73,7 +80,8 @@ int run_explain(Settings& settings) {
   std::atomic<uint64_t> done = 0;
   settings.log.on_progress = [&](uint64_t bytes) { done = bytes; };
   std::optional<Progress> progress;
-  if (isatty(STDERR_FILENO) != 0 && isatty(STDIN_FILENO) + std::ranges::count(settings.logs, "-") < 2) progress.emplace([&] { return "read " + byte_size(done); });
+  if (isatty(STDERR_FILENO) != 0 && isatty(STDIN_FILENO) + std::ranges::count(settings.logs, "-") < 2)
+    progress.emplace([&] { return "read " + byte_size(done); });
   explain_logs(settings.logs, settings.log, explanation);
   progress.reset();
   deliver(explanation);
@@ -84,7 +92,11 @@ int run_explain(Settings& settings) {
 
 Command explain_command() {
   auto settings = std::make_shared<Settings>();
-  return {"explain", "Why did this command fail?", options_for(*settings), std::string(footer), [settings] { return run_explain(*settings); },
+  return {"explain",
+          "Why did this command fail?",
+          options_for(*settings),
+          std::string(footer),
+          [settings] { return run_explain(*settings); },
           [settings](std::span<char* const> rest) -> size_t {
             if (settings->logs.empty()) {
               settings->live.command.assign(rest.begin(), rest.end());

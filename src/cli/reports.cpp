@@ -29,7 +29,8 @@ void write_report(std::optional<OutputFile>& file, const std::function<void(repo
 }
 
 report::Terminal terminal_for(const OutputFile& file) {
-  return file.is_terminal() ? report::Terminal{report::colour_is_welcome(), report::terminal_width()} : report::Terminal();
+  return file.is_terminal() ? report::Terminal{report::colour_is_welcome(), report::terminal_width()}
+                            : report::Terminal();
 }
 
 }  // namespace binsmith::cli

@@ -1,6 +1,7 @@
-// Builds are full of failures that nobody minds: probes, searches, clean-ups. So the first or last failure, or the first
-// crash, is seldom the one. We descend from the root, at each step to the child whose failure its parent passed on.
-// Where that ends in a process with nothing to show, we follow its inputs back, as a pipeline hides all but its end.
+// Builds are full of failures that nobody minds: probes, searches, clean-ups. So the first or last failure, or the
+// first crash, is seldom the one. We descend from the root, at each step to the child whose failure its parent passed
+// on. Where that ends in a process with nothing to show, we follow its inputs back, as a pipeline hides all but its
+// end.
 #include "explain/culprit.h"
 
 #include <fmt/core.h>
@@ -23,7 +24,9 @@ int status_of(const End& end) {
 int blame(const Process& parent, const Process& child) {
   const bool matches = status_of(parent.end) == status_of(child.end);
   const bool was_last = parent.last_spawn < child.last;
-  if (matches) return (status_of(child.end) == 1 ? 5 : 7) + (child.is_loud ? 4 : 0) + (was_last ? 6 : 0) - (child.is_silenced ? 4 : 0);
+  if (matches)
+    return (status_of(child.end) == 1 ? 5 : 7) + (child.is_loud ? 4 : 0) + (was_last ? 6 : 0) -
+           (child.is_silenced ? 4 : 0);
   // What a parent stops itself, or stops listening to, is an effect. Only a time-out leaves nothing else to blame.
   if (child.end.signal == "SIGPIPE" || child.was_ended_by_parent) return was_last && child.was_ended_by_parent ? 1 : 0;
   if (parent.end.kind == End::Kind::killed) return 0;
@@ -36,8 +39,8 @@ bool has_own_reason(const History& history, ProcessId id, Order since) {
   const std::vector<Suspect> suspects = suspects_in(history, id);
   return std::ranges::any_of(suspects, [&](const Suspect& suspect) {
     // On its way out, a parent often removes what the child never wrote.
-    return suspect.standing == Suspect::Standing::convicted && suspect.failure->order > since && !suspect.failure->call.starts_with("unlink") &&
-           (suspect.failure->error != "ENOENT" || suspect.score >= 70);
+    return suspect.standing == Suspect::Standing::convicted && suspect.failure->order > since &&
+           !suspect.failure->call.starts_with("unlink") && (suspect.failure->error != "ENOENT" || suspect.score >= 70);
   });
 }
 
@@ -46,7 +49,8 @@ class Search {
   explicit Search(const History& history, ProcessId root) : history_(history) {
     for (ProcessId id = 0; id < history.processes().size(); ++id) {
       const Process& process = history[id];
-      if (id != root && process.end.is_failure()) failed_children_[process.parent != no_process ? process.parent : root].push_back(id);
+      if (id != root && process.end.is_failure())
+        failed_children_[process.parent != no_process ? process.parent : root].push_back(id);
     }
   }
 
@@ -71,7 +75,8 @@ class Search {
           if (history_[writer].first > history_[step.process].last || !seen.insert(writer).second) continue;
           Culprit& next = queue.emplace_back(writer, step.trail);
           next.trail.insert(next.trail.begin(), fmt::format("{} wrote {}, which {} read", history_[writer].name(),
-                                                            is_pipe(version.path) ? "to a pipe" : version.path, history_[step.process].name()));
+                                                            is_pipe(version.path) ? "to a pipe" : version.path,
+                                                            history_[step.process].name()));
           if (failed_unnoticed(history_[writer])) return next;
         }
       }
@@ -100,7 +105,8 @@ class Search {
     if (best == no_process) return best;
     // A crash of the child is reason enough for whatever the parent misses afterwards.
     const Process& child = history_[best];
-    const bool is_passed_on = (child.end.is_crash() || could_not_start(child)) && parent.last_spawn < child.last && !child.is_silenced;
+    const bool is_passed_on =
+        (child.end.is_crash() || could_not_start(child)) && parent.last_spawn < child.last && !child.is_silenced;
     return !is_passed_on && has_own_reason(history_, id, child.last) ? no_process : best;
   }
 

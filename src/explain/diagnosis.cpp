@@ -16,21 +16,26 @@ using Standing = Suspect::Standing;
 
 bool said(const Dossier& dossier, std::string_view part, Order since = 0) {
   const std::vector<Words::Line> lines = dossier.errors.lines();
-  return std::ranges::any_of(lines, [&](const Words::Line& line) { return line.order > since && contains(lower_case(line.text), part); });
+  return std::ranges::any_of(
+      lines, [&](const Words::Line& line) { return line.order > since && contains(lower_case(line.text), part); });
 }
 
 bool blame_tracing(const Process& process, Cause& cause) {
   const Dossier& dossier = *process.dossier;
-  if (said(dossier, "leaksanitizer does not work under ptrace") || said(dossier, "leaksanitizer has encountered a fatal error")) {
-    cause.summary = fmt::format("Tracing itself made {} fail: its LeakSanitizer cannot work under ptrace.", process.name());
+  if (said(dossier, "leaksanitizer does not work under ptrace") ||
+      said(dossier, "leaksanitizer has encountered a fatal error")) {
+    cause.summary =
+        fmt::format("Tracing itself made {} fail: its LeakSanitizer cannot work under ptrace.", process.name());
     cause.advise("run it again with ASAN_OPTIONS=detect_leaks=0");
     return true;
   }
   const bool noticed = said(dossier, "effective uid is not 0") || said(dossier, "no new privileges");
   if (dossier.lost_privileges.empty() && !noticed) return false;
   cause.is_guess = !noticed;
-  cause.summary = fmt::format("Tracing itself {}made {} fail: it is {}, and gains no privileges while an ordinary user traces it.",
-                              noticed ? "" : "probably ", process.name(), dossier.lost_privileges.empty() ? "set-uid" : dossier.lost_privileges);
+  cause.summary =
+      fmt::format("Tracing itself {}made {} fail: it is {}, and gains no privileges while an ordinary user traces it.",
+                  noticed ? "" : "probably ", process.name(),
+                  dossier.lost_privileges.empty() ? "set-uid" : dossier.lost_privileges);
   cause.advise("trace it as root");
   return true;
 }
@@ -39,7 +44,8 @@ bool blame_tracing(const Process& process, Cause& cause) {
 std::string_view reported_fault(const Dossier& dossier) {
   for (const auto& [name, delivery] : dossier.signals) {
     if (!contains(delivery.info, "si_addr") && name != "SIGABRT") continue;
-    for (const char* cue : {"segmentation", "segv", "signal", "illegal instruction", "bus error", "floating point", "aborted", "crash"}) {
+    for (const char* cue :
+         {"segmentation", "segv", "signal", "illegal instruction", "bus error", "floating point", "aborted", "crash"}) {
       if (said(dossier, cue, delivery.order)) return name;
     }
   }
@@ -51,12 +57,14 @@ bool blame_address_space(const Process& process, Cause& cause) {
   const std::optional<int64_t> limit = soft_limit(process, "RLIMIT_AS");
   if (!limit) return false;
   const auto& failures = process.dossier->failures.all();
-  const bool was_refused = std::ranges::any_of(failures, [](const auto& item) { return item.second.error == "ENOMEM"; });
+  const bool was_refused =
+      std::ranges::any_of(failures, [](const auto& item) { return item.second.error == "ENOMEM"; });
   if (!was_refused && process.dossier->peak_address_space + 2 * MiB < static_cast<uint64_t>(*limit)) return false;
   cause.kind = Cause::Kind::limit;
   cause.is_guess = !was_refused;
-  cause.summary = fmt::format("{} {}ran out of memory (ENOMEM) at its limit on address space (RLIMIT_AS, {}), and ended with {}.", process.name(),
-                              was_refused ? "" : "probably ", byte_size(static_cast<uint64_t>(*limit)), process.end.text());
+  cause.summary = fmt::format(
+      "{} {}ran out of memory (ENOMEM) at its limit on address space (RLIMIT_AS, {}), and ended with {}.",
+      process.name(), was_refused ? "" : "probably ", byte_size(static_cast<uint64_t>(*limit)), process.end.text());
   cause.advise("raise the limit, which ulimit -v sets");
   return true;
 }
@@ -70,7 +78,8 @@ void diagnose_exit(const History& history, const std::vector<Suspect>& suspects,
   if (!is_quotable) {
     cause.summary += process.is_seen ? " and gave no reason." : ".";
   } else {
-    cause.summary += fmt::format(dossier.errors.empty() ? " after printing \"{}\"." : ", saying \"{}\".", elide_end(headline, 240));
+    cause.summary +=
+        fmt::format(dossier.errors.empty() ? " after printing \"{}\"." : ", saying \"{}\".", elide_end(headline, 240));
   }
   std::vector<std::string> lines;
   for (const Suspect& suspect : suspects) {
@@ -87,9 +96,11 @@ void diagnose_end(const History& history, Cause& cause) {
   if (could_not_start(process)) return diagnose_failed_start(history, cause);
   if (blame_tracing(process, cause) || blame_address_space(process, cause)) return;
   if (process.end.kind == End::Kind::killed) return diagnose_signal(history, process.end.signal, cause);
-  if (const std::string_view fault = reported_fault(*process.dossier); !fault.empty()) return diagnose_signal(history, fault, cause);
+  if (const std::string_view fault = reported_fault(*process.dossier); !fault.empty())
+    return diagnose_signal(history, fault, cause);
   const std::vector<Suspect> suspects = suspects_in(history, cause.process);
-  if (suspects.empty() || suspects.front().standing == Standing::possible) return diagnose_exit(history, suspects, cause);
+  if (suspects.empty() || suspects.front().standing == Standing::possible)
+    return diagnose_exit(history, suspects, cause);
   cause.is_guess = suspects.front().standing == Standing::likely;
   diagnose_failed_call(history, *suspects.front().failure, cause);
 }
@@ -103,7 +114,8 @@ Cause diagnose(const History& history, const Culprit& culprit) {
     diagnose_end(history, cause);
   } else {
     cause.kind = process.end.kind == End::Kind::killed ? Cause::Kind::signal : Cause::Kind::exit;
-    cause.summary = fmt::format("{} ended with {}, too many failures ago for more to be remembered.", process.name(), process.end.text());
+    cause.summary = fmt::format("{} ended with {}, too many failures ago for more to be remembered.", process.name(),
+                                process.end.text());
   }
   cause.add("Unnoticed", culprit.trail);
   if (!process.is_seen) cause.advise("trace again with -f, as the log does not follow this child");

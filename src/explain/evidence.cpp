@@ -16,15 +16,18 @@ using trace::Frame;
 bool is_runtime(const Frame& frame) {
   const std::string_view file = base_name(frame.module);
   const std::string name = symbols::demangle(frame.function);
-  return file.starts_with("libc.") || file.starts_with("libc-") || file.starts_with("libstdc++") || file.starts_with("libgcc_s") ||
-         file.starts_with("libpthread") || file.starts_with("libc++") || name.starts_with("__") || name.starts_with("std::") ||
-         name.starts_with("core::") || name == "abort" || name == "raise" || name == "_start";
+  return file.starts_with("libc.") || file.starts_with("libc-") || file.starts_with("libstdc++") ||
+         file.starts_with("libgcc_s") || file.starts_with("libpthread") || file.starts_with("libc++") ||
+         name.starts_with("__") || name.starts_with("std::") || name.starts_with("core::") || name == "abort" ||
+         name == "raise" || name == "_start";
 }
 
 std::string frame_text(const Frame& frame) {
-  const std::string place = frame.module.empty() ? fmt::format("{:#x}", frame.address) : fmt::format("{}+{:#x}", base_name(frame.module), frame.address);
+  const std::string place = frame.module.empty() ? fmt::format("{:#x}", frame.address)
+                                                 : fmt::format("{}+{:#x}", base_name(frame.module), frame.address);
   if (frame.function.empty()) return place;
-  return fmt::format("{}  {}", elide_end(symbols::demangle(frame.function), 100), frame.source.empty() ? place : frame.source);
+  return fmt::format("{}  {}", elide_end(symbols::demangle(frame.function), 100),
+                     frame.source.empty() ? place : frame.source);
 }
 
 }  // namespace
@@ -36,7 +39,8 @@ void add_backtrace(std::span<const Frame> frames, Cause& cause) {
   for (; at < frames.size() && lines.size() < most_lines; ++at) {
     const size_t first = at;
     while (at + 1 < frames.size() && frames[at + 1].address == frames[at].address) ++at;
-    lines.push_back(fmt::format("#{} {}{}", first, frame_text(frames[at]), at > first ? fmt::format(", {} times", at - first + 1) : ""));
+    lines.push_back(fmt::format("#{} {}{}", first, frame_text(frames[at]),
+                                at > first ? fmt::format(", {} times", at - first + 1) : ""));
     if (frames[at].function == "main") at = frames.size() - 1;
   }
   if (at < frames.size()) lines.push_back(fmt::format("and {} more", counted(frames.size() - at, "frame")));
@@ -81,7 +85,8 @@ void add_command(const History& history, Cause& cause) {
   // A child that executed nothing is a part of its parent's work.
   ProcessId id = cause.process;
   const bool never_started = could_not_start(history[id]);
-  while (!never_started && !history[id].has_executed && history[id].is_seen && history[id].parent != no_process) id = history[id].parent;
+  while (!never_started && !history[id].has_executed && history[id].is_seen && history[id].parent != no_process)
+    id = history[id].parent;
   const Dossier* dossier = history[id].dossier.get();
   if (dossier == nullptr) return;
   std::vector<std::string> words = never_started ? dossier->failed_exec_arguments : dossier->arguments;
@@ -95,12 +100,14 @@ void add_command(const History& history, Cause& cause) {
   std::string command = folder.empty() ? "" : fmt::format("cd {} &&", shell_quoted(folder));
   for (const std::string& word : words) command += (command.empty() ? "" : " ") + shell_quoted(word);
   std::vector lines{command};
-  if (dossier->are_arguments_cut && !never_started) lines.emplace_back("(the log cuts arguments short; trace with -s 4096 to have them whole)");
+  if (dossier->are_arguments_cut && !never_started)
+    lines.emplace_back("(the log cuts arguments short; trace with -s 4096 to have them whole)");
   cause.add("Command", std::move(lines));
 }
 
 std::string with_pid(const Process& process) {
-  return process.pid != 0 && !process.program.empty() ? fmt::format("{} (pid {})", process.name(), process.pid) : process.name();
+  return process.pid != 0 && !process.program.empty() ? fmt::format("{} (pid {})", process.name(), process.pid)
+                                                      : process.name();
 }
 
 std::optional<int64_t> soft_limit(const Process& process, std::string_view resource) {

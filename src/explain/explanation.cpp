@@ -15,7 +15,8 @@ namespace binsmith::explain {
 namespace {
 
 bool is_waiting(const Standstill::Member& member) {
-  return std::ranges::any_of(member.threads, [](const Standstill::Waiter& waiter) { return !waiter.call.empty() || waiter.is_stopped; });
+  return std::ranges::any_of(
+      member.threads, [](const Standstill::Waiter& waiter) { return !waiter.call.empty() || waiter.is_stopped; });
 }
 
 // The first process is the command. If it was attached to, others may stand beside it.
@@ -33,7 +34,8 @@ std::optional<Cause> find_cause(Explanation& explanation) {
   }
   constexpr Order near_the_end = 20;
   const bool is_detached = history[0].end.kind == End::Kind::detached;
-  if (last != 0 && history[last].is_loud && (history.order() - history[last].last < near_the_end || (is_detached && history[last].end.is_crash()))) {
+  if (last != 0 && history[last].is_loud &&
+      (history.order() - history[last].last < near_the_end || (is_detached && history[last].end.is_crash()))) {
     Cause cause = diagnose(history, find_culprit(history, last));
     cause.is_guess = true;
     cause.add("A guess", {"the log stops before the command ends, and this is the last failure in it"});
@@ -66,7 +68,8 @@ void make_presentable(Cause& cause) {
     for (Exhibit& exhibit : cause.evidence) {
       for (std::string& line : exhibit.lines) {
         // Half a command must not run if it is pasted.
-        if (exhibit.title == "Command" && character_count(line) > width && !line.starts_with('#')) line.insert(0, "# too long to show whole: ");
+        if (exhibit.title == "Command" && character_count(line) > width && !line.starts_with('#'))
+          line.insert(0, "# too long to show whole: ");
         line = elide_end(line, width);
       }
     }
@@ -86,15 +89,19 @@ void conclude(Explanation& explanation) {
   if (!explanation.cause) explanation.cause = find_cause(explanation);
   if (explanation.cause) make_presentable(*explanation.cause);
   const History& history = explanation.history;
-  if (history.forgotten() > 0) explanation.notes.push_back(fmt::format("{} that succeeded are not listed, to save memory.", with_commas(history.forgotten()) + " processes"));
-  if (history.flow().is_cut()) explanation.notes.emplace_back("So many files were written that the later ones were not followed.");
+  if (history.forgotten() > 0)
+    explanation.notes.push_back(fmt::format("{} that succeeded are not listed, to save memory.",
+                                            with_commas(history.forgotten()) + " processes"));
+  if (history.flow().is_cut())
+    explanation.notes.emplace_back("So many files were written that the later ones were not followed.");
   for (std::string& note : explanation.notes) note = printable(note);
 }
 
 void explain_logs(std::span<const std::string> paths, const trace::LogOptions& options, Explanation& out) {
   out.log = trace::read_logs(paths, out.history, options);
   if (out.log->unreadable > 0)
-    out.notes.push_back(fmt::format("{} could not be read. The first: {}.", counted(out.log->unreadable, "record"), out.log->first_unreadable));
+    out.notes.push_back(fmt::format("{} could not be read. The first: {}.", counted(out.log->unreadable, "record"),
+                                    out.log->first_unreadable));
   conclude(out);
 }
 
@@ -104,7 +111,10 @@ std::string without_secrets(std::string text) {
     for (char** variable = environ; *variable != nullptr; ++variable) {
       const auto [name, value] = cut(*variable, '=');
       const auto is_in_name = [lower = lower_case(name)](const char* word) { return contains(lower, word); };
-      if (value.size() >= 6 && !value.starts_with('/') && std::ranges::any_of(std::array{"token", "secret", "key", "pass", "credential", "auth", "cookie"}, is_in_name) && !is_in_name("author"))
+      if (value.size() >= 6 && !value.starts_with('/') &&
+          std::ranges::any_of(std::array{"token", "secret", "key", "pass", "credential", "auth", "cookie"},
+                              is_in_name) &&
+          !is_in_name("author"))
         found.emplace_back(value, "$" + std::string(name));
     }
     return found;

@@ -16,16 +16,45 @@ using Phrase = std::pair<std::string_view, std::string_view>;
 
 // By the start of a call's name.
 constexpr auto verbs = std::to_array<Phrase>({
-    {"open", "open"},          {"creat", "create"},        {"write", "write to"},     {"pwrite", "write to"},
-    {"send", "write to"},      {"copy_file", "write to"},  {"splice", "write to"},    {"fallocate", "reserve space for"},
-    {"ftruncate", "resize"},   {"fsync", "flush"},         {"fdatasync", "flush"},    {"readlink", "look at"},
-    {"read", "read"},          {"pread", "read"},          {"recv", "read from"},     {"connect", "connect to"},
-    {"bind", "listen on"},     {"listen", "listen on"},    {"mkdir", "create"},       {"mknod", "create"},
-    {"link", "create"},        {"symlink", "create"},      {"rename", "rename to"},   {"unlink", "remove"},
-    {"rmdir", "remove"},       {"chdir", "enter"},         {"flock", "lock"},         {"fcntl", "lock"},
-    {"exec", "run"},           {"stat", "look at"},        {"lstat", "look at"},      {"newfstatat", "look at"},
-    {"access", "use"},         {"faccessat", "use"},       {"mmap", "map memory"},    {"mremap", "map memory"},
-    {"clone", "start a process or thread"},                {"fork", "start a process"}, {"vfork", "start a process"},
+    {"open", "open"},
+    {"creat", "create"},
+    {"write", "write to"},
+    {"pwrite", "write to"},
+    {"send", "write to"},
+    {"copy_file", "write to"},
+    {"splice", "write to"},
+    {"fallocate", "reserve space for"},
+    {"ftruncate", "resize"},
+    {"fsync", "flush"},
+    {"fdatasync", "flush"},
+    {"readlink", "look at"},
+    {"read", "read"},
+    {"pread", "read"},
+    {"recv", "read from"},
+    {"connect", "connect to"},
+    {"bind", "listen on"},
+    {"listen", "listen on"},
+    {"mkdir", "create"},
+    {"mknod", "create"},
+    {"link", "create"},
+    {"symlink", "create"},
+    {"rename", "rename to"},
+    {"unlink", "remove"},
+    {"rmdir", "remove"},
+    {"chdir", "enter"},
+    {"flock", "lock"},
+    {"fcntl", "lock"},
+    {"exec", "run"},
+    {"stat", "look at"},
+    {"lstat", "look at"},
+    {"newfstatat", "look at"},
+    {"access", "use"},
+    {"faccessat", "use"},
+    {"mmap", "map memory"},
+    {"mremap", "map memory"},
+    {"clone", "start a process or thread"},
+    {"fork", "start a process"},
+    {"vfork", "start a process"},
 });
 
 constexpr auto advice_by_error = std::to_array<Phrase>({
@@ -42,11 +71,13 @@ constexpr auto advice_by_error = std::to_array<Phrase>({
 
 std::string error_text(const Failure& failure) {
   const std::string words = error_words(failure.error);
-  return fmt::format("{}{}{}", failure.error, words.empty() ? "" : " (" + words + ")", failure.is_injected ? ", which was injected" : "");
+  return fmt::format("{}{}{}", failure.error, words.empty() ? "" : " (" + words + ")",
+                     failure.is_injected ? ", which was injected" : "");
 }
 
 std::string action_of(const Failure& failure) {
-  const auto* verb = std::ranges::find_if(verbs, [&](const Phrase& phrase) { return failure.call.starts_with(phrase.first); });
+  const auto* verb =
+      std::ranges::find_if(verbs, [&](const Phrase& phrase) { return failure.call.starts_with(phrase.first); });
   const std::string subject = is_pipe(failure.subject) ? "a pipe" : failure.subject;
   if (verb == verbs.end() || (subject.empty() && !contains(verb->second, "start") && verb->second != "map memory"))
     return fmt::format("complete {}{}{}", failure.call, subject.empty() ? "" : " on ", subject);
@@ -58,7 +89,8 @@ bool was_searched_for(const Failure& failure) { return failure.error == "ENOENT"
 
 bool is_command(const Failure& failure, const Process& process) {
   const auto is_in_bin = [](const std::string& path) { return folder_of(path).ends_with("bin/"); };
-  return was_searched_for(failure) && (process.end.status == 127 || std::ranges::count_if(failure.sought, is_in_bin) > 1);
+  return was_searched_for(failure) &&
+         (process.end.status == 127 || std::ranges::count_if(failure.sought, is_in_bin) > 1);
 }
 
 void add_search(const Failure& failure, Cause& cause) {
@@ -79,18 +111,21 @@ void add_removal(const History& history, const Failure& failure, Cause& cause) {
     if (version.deleter != no_process) {
       cause.add("Deleted", {fmt::format("{} removed {}", with_pid(history[version.deleter]), path)});
     } else if (version.author() != no_process) {
-      cause.add("Too early", {fmt::format("{} wrote {} afterwards, so a dependency may be missing", with_pid(history[version.author()]), path)});
+      cause.add("Too early", {fmt::format("{} wrote {} afterwards, so a dependency may be missing",
+                                          with_pid(history[version.author()]), path)});
     }
   }
 }
 
 void add_descriptors(const Process& process, Cause& cause) {
   std::map<std::string_view, size_t> counts;
-  for (const auto& [number, opened] : *process.dossier->descriptors) ++counts[is_pipe(opened.target) ? "pipes" : std::string_view(opened.target)];
+  for (const auto& [number, opened] : *process.dossier->descriptors)
+    ++counts[is_pipe(opened.target) ? "pipes" : std::string_view(opened.target)];
   const auto most = std::ranges::max_element(counts, {}, [](const auto& item) { return item.second; });
   const std::optional<int64_t> limit = soft_limit(process, "RLIMIT_NOFILE");
   std::vector lines{limit ? fmt::format("RLIMIT_NOFILE is {}", *limit) : "it has as many as RLIMIT_NOFILE allows"};
-  if (most != counts.end() && most->second > 3) lines.push_back(fmt::format("{} are open on {}", most->second, most->first));
+  if (most != counts.end() && most->second > 3)
+    lines.push_back(fmt::format("{} are open on {}", most->second, most->first));
   cause.add("Descriptors", std::move(lines));
 }
 
@@ -98,8 +133,9 @@ void say_command_is_missing(const Process& process, const Failure& failure, Caus
   cause.program = base_name(failure.subject);
   cause.summary = fmt::format("{} could not find the command {} on PATH (ENOENT).", process.name(), cause.program);
   add_search(failure, cause);
-  cause.advise(cause.program.ends_with('\r') ? "the name ends in a carriage return, so the script has CRLF line endings: convert it with dos2unix"
-                                             : "install it, or add its folder to PATH");
+  cause.advise(cause.program.ends_with('\r')
+                   ? "the name ends in a carriage return, so the script has CRLF line endings: convert it with dos2unix"
+                   : "install it, or add its folder to PATH");
 }
 
 }  // namespace
@@ -107,25 +143,34 @@ void say_command_is_missing(const Process& process, const Failure& failure, Caus
 void diagnose_failed_call(const History& history, const Failure& failure, Cause& cause) {
   const Process& process = history[cause.process];
   const std::string_view name = base_name(failure.subject);
-  const bool is_limit = failure.error == "EMFILE" || failure.error == "EFBIG" || (failure.error == "EAGAIN" && failure.subject.empty());
+  const bool is_limit =
+      failure.error == "EMFILE" || failure.error == "EFBIG" || (failure.error == "EAGAIN" && failure.subject.empty());
   cause.kind = is_limit && !failure.is_injected ? Cause::Kind::limit : Cause::Kind::failed_call;
-  if (failure.error == "ENOENT" && contains(name, ".so") && contains(process.dossier->errors.headline(), "loading shared lib")) {
-    cause.summary = fmt::format("{} could not start, as the shared library {} is missing (ENOENT).", process.name(), name);
+  if (failure.error == "ENOENT" && contains(name, ".so") &&
+      contains(process.dossier->errors.headline(), "loading shared lib")) {
+    cause.summary =
+        fmt::format("{} could not start, as the shared library {} is missing (ENOENT).", process.name(), name);
     add_search(failure, cause);
     return cause.advise("install it, or put its folder on LD_LIBRARY_PATH");
   }
-  if (is_command(failure, process) && !contains(name, ".so") && !cause.is_guess) return say_command_is_missing(process, failure, cause);
+  if (is_command(failure, process) && !contains(name, ".so") && !cause.is_guess)
+    return say_command_is_missing(process, failure, cause);
 
   const std::string action = was_searched_for(failure) ? fmt::format("find {}", name) : action_of(failure);
   cause.summary = fmt::format("{} exited with {}{} because it could not {}: {}.", process.name(), process.end.status,
                               cause.is_guess ? ", probably" : "", action, error_text(failure));
-  if (cause.is_guess) cause.add("A guess", {fmt::format("it did not say so, but it did little more after that {} failed", failure.call)});
+  if (cause.is_guess)
+    cause.add("A guess", {fmt::format("it did not say so, but it did little more after that {} failed", failure.call)});
   add_search(failure, cause);
   add_removal(history, failure, cause);
   if (failure.error == "EMFILE") add_descriptors(process, cause);
-  if (failure.error == "EAGAIN") cause.advise(is_limit ? "raise the limit on processes: RLIMIT_NPROC (ulimit -u), or the cgroup's pids.max" : "another process holds the lock: lslocks shows which");
-  if (failure.subject.ends_with('\r')) cause.advise("the name ends in a carriage return, so it comes from a file with CRLF line endings");
-  if (failure.is_path && failure.error == "EACCES") cause.advise(fmt::format("namei -l {} shows the owners and modes on the way", shell_quoted(failure.subject)));
+  if (failure.error == "EAGAIN")
+    cause.advise(is_limit ? "raise the limit on processes: RLIMIT_NPROC (ulimit -u), or the cgroup's pids.max"
+                          : "another process holds the lock: lslocks shows which");
+  if (failure.subject.ends_with('\r'))
+    cause.advise("the name ends in a carriage return, so it comes from a file with CRLF line endings");
+  if (failure.is_path && failure.error == "EACCES")
+    cause.advise(fmt::format("namei -l {} shows the owners and modes on the way", shell_quoted(failure.subject)));
   const auto* advice = std::ranges::find(advice_by_error, failure.error, &Phrase::first);
   if (advice != advice_by_error.end() && !failure.is_injected) cause.advise(std::string(advice->second));
 }
@@ -141,11 +186,15 @@ void diagnose_failed_start(const History& history, Cause& cause) {
     return;
   }
   cause.program = obstacle.empty() ? failure.subject : process.dossier->obstructed;
-  cause.summary = fmt::format("{} could not be started{}: {}.", cause.program, obstacle.empty() ? "" : ", as " + obstacle, error_text(failure));
+  cause.summary = fmt::format("{} could not be started{}: {}.", cause.program,
+                              obstacle.empty() ? "" : ", as " + obstacle, error_text(failure));
   if (!process.dossier->remedy.empty()) return cause.advise(process.dossier->remedy);
-  if (failure.error == "ENOENT") cause.advise("if the file is there, its #! interpreter or ELF loader is not, or its #! line ends in CRLF");
-  if (failure.error == "EACCES") cause.advise("check its mode (chmod +x), and that its file system is not mounted noexec");
-  if (failure.error == "ENOEXEC") cause.advise("it may be for another machine, or damaged: binsmith inspect says what it is");
+  if (failure.error == "ENOENT")
+    cause.advise("if the file is there, its #! interpreter or ELF loader is not, or its #! line ends in CRLF");
+  if (failure.error == "EACCES")
+    cause.advise("check its mode (chmod +x), and that its file system is not mounted noexec");
+  if (failure.error == "ENOEXEC")
+    cause.advise("it may be for another machine, or damaged: binsmith inspect says what it is");
   const auto* advice = std::ranges::find(advice_by_error, failure.error, &Phrase::first);
   if (advice != advice_by_error.end()) cause.advise(std::string(advice->second));
 }

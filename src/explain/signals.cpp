@@ -30,19 +30,22 @@ std::string amount(std::optional<int64_t> limit, bool is_size) {
 bool diagnose_limit(const Process& process, std::string_view signal, const Delivery& delivery, Cause& cause) {
   const auto cpu = process.dossier->limits.find("RLIMIT_CPU");
   const std::optional<int64_t> hard = cpu != process.dossier->limits.end() ? cpu->second.hard : std::nullopt;
-  const bool may_have_used_it = hard && (!process.started || !process.ended || std::chrono::duration<double>(*process.ended - *process.started).count() * 4 >= static_cast<double>(*hard));
+  const bool may_have_used_it = hard && (!process.started || !process.ended ||
+                                         std::chrono::duration<double>(*process.ended - *process.started).count() * 4 >=
+                                             static_cast<double>(*hard));
   if (signal == "SIGXFSZ") {
     std::string file = "a file";
     for (const auto& [key, failure] : process.dossier->failures.all()) {
       if (failure.error == "EFBIG" && !failure.subject.empty()) file = failure.subject;
     }
-    cause.summary = fmt::format("{} died of SIGXFSZ when {} reached its limit on file size (RLIMIT_FSIZE{}).", process.name(), file,
-                                amount(soft_limit(process, "RLIMIT_FSIZE"), true));
+    cause.summary = fmt::format("{} died of SIGXFSZ when {} reached its limit on file size (RLIMIT_FSIZE{}).",
+                                process.name(), file, amount(soft_limit(process, "RLIMIT_FSIZE"), true));
     cause.advise("raise the limit, which ulimit -f sets");
   } else if (signal == "SIGXCPU" || (signal == "SIGKILL" && delivery.sender == no_process && may_have_used_it)) {
     cause.is_guess = signal == "SIGKILL";
-    cause.summary = fmt::format("{} died of {}{} when it reached its limit on CPU time (RLIMIT_CPU{}).", process.name(), signal,
-                                cause.is_guess ? ", probably" : "", amount(cause.is_guess ? hard : soft_limit(process, "RLIMIT_CPU"), false));
+    cause.summary = fmt::format("{} died of {}{} when it reached its limit on CPU time (RLIMIT_CPU{}).", process.name(),
+                                signal, cause.is_guess ? ", probably" : "",
+                                amount(cause.is_guess ? hard : soft_limit(process, "RLIMIT_CPU"), false));
     cause.advise("raise the limit, which ulimit -t sets");
   } else {
     return false;
@@ -52,15 +55,21 @@ bool diagnose_limit(const Process& process, std::string_view signal, const Deliv
 }
 
 // Who sent it, or where it struck.
-std::string circumstances(const History& history, const Process& process, std::string_view signal, const Delivery& delivery) {
+std::string circumstances(const History& history, const Process& process, std::string_view signal,
+                          const Delivery& delivery) {
   const std::string_view address = field(delivery.info, "si_addr");
   const std::optional<int64_t> sender = trace::number_in(field(delivery.info, "si_pid"));
-  if (signal == "SIGSYS") return fmt::format(", as a seccomp filter forbids {}", replace_all(field(delivery.info, "si_syscall"), "__NR_", ""));
-  if (delivery.sender != no_process && &history[delivery.sender] != &process) return ", sent by " + with_pid(history[delivery.sender]);
-  if (delivery.sender == no_process && sender && *sender != process.pid && process.pid != 0) return fmt::format(", sent by pid {}, which was not traced", *sender);
+  if (signal == "SIGSYS")
+    return fmt::format(", as a seccomp filter forbids {}",
+                       replace_all(field(delivery.info, "si_syscall"), "__NR_", ""));
+  if (delivery.sender != no_process && &history[delivery.sender] != &process)
+    return ", sent by " + with_pid(history[delivery.sender]);
+  if (delivery.sender == no_process && sender && *sender != process.pid && process.pid != 0)
+    return fmt::format(", sent by pid {}, which was not traced", *sender);
   if (delivery.sender == no_process && signal == "SIGKILL") return ", which no traced process sent";
   std::string text;
-  if (!address.empty() && (signal == "SIGSEGV" || signal == "SIGBUS")) text = fmt::format(" at address {}", address == "NULL" ? "0" : address);
+  if (!address.empty() && (signal == "SIGSEGV" || signal == "SIGBUS"))
+    text = fmt::format(" at address {}", address == "NULL" ? "0" : address);
   if (const std::string place = place_of(delivery.frames); !place.empty()) text += " in " + place;
   if (delivery.thread != 0 && delivery.thread != process.pid) text += fmt::format(", on thread {}", delivery.thread);
   return text;
@@ -69,23 +78,29 @@ std::string circumstances(const History& history, const Process& process, std::s
 void add_hints(const History& history, std::string_view signal, const Delivery& delivery, Cause& cause) {
   const Process& process = history[cause.process];
   const std::vector<Suspect> suspects = suspects_in(history, cause.process);
-  const Failure* last = !suspects.empty() && suspects.front().standing != Suspect::Standing::possible ? suspects.front().failure : nullptr;
+  const Failure* last = !suspects.empty() && suspects.front().standing != Suspect::Standing::possible
+                            ? suspects.front().failure
+                            : nullptr;
   if (signal == "SIGPIPE") {
     const auto version = last != nullptr ? history.flow().find(last->subject) : std::nullopt;
     const ProcessId reader = version ? history.flow()[*version].reader : no_process;
-    cause.add("Reader", {reader != no_process && reader != cause.process ? fmt::format("{} ({}) had closed the pipe", with_pid(history[reader]), history[reader].end.text())
-                                                                         : "whoever read its output had gone"});
+    cause.add("Reader",
+              {reader != no_process && reader != cause.process
+                   ? fmt::format("{} ({}) had closed the pipe", with_pid(history[reader]), history[reader].end.text())
+                   : "whoever read its output had gone"});
   } else if (last != nullptr) {
     cause.add("Just before", {fmt::format("{} {} failed with {}", last->call, last->subject, last->error)});
   }
   if (signal == "SIGKILL" && delivery.sender == no_process)
     cause.add("A guess", {"the kernel may have killed it for want of memory; dmesg or journalctl -k would say so"});
   if (signal == "SIGILL" && contains(delivery.info, "si_addr"))
-    cause.add("A guess", {"it was built for a newer processor than this one, or it reached a trap that the compiler placed"});
+    cause.add("A guess",
+              {"it was built for a newer processor than this one, or it reached a trap that the compiler placed"});
   if (signal == "SIGBUS" && field(delivery.info, "si_code") == "BUS_ADRERR")
     cause.add("A guess", {"a file that it had mapped was cut short, or its file system (such as /dev/shm) is full"});
   if (signal == "SIGSEGV" && delivery.frames.size() >= 200)
-    cause.add("A guess", {fmt::format("the stack is very deep, so it may be a stack overflow (RLIMIT_STACK{})", amount(soft_limit(process, "RLIMIT_STACK"), true))});
+    cause.add("A guess", {fmt::format("the stack is very deep, so it may be a stack overflow (RLIMIT_STACK{})",
+                                      amount(soft_limit(process, "RLIMIT_STACK"), true))});
 }
 
 }  // namespace
@@ -98,9 +113,14 @@ void diagnose_signal(const History& history, std::string_view signal, Cause& cau
   add_backtrace(delivery.frames, cause);
   if (diagnose_limit(process, signal, delivery, cause)) return;
 
-  const std::string what = with_words(signal, delivery.info) + (process.is_seen ? circumstances(history, process, signal, delivery) : "");
-  cause.summary = process.end.kind == End::Kind::killed ? fmt::format("{} died of {}.", process.is_seen ? process.name() : fmt::format("A child of {}", process.name()), what)
-                                                        : fmt::format("{} crashed with {}, reported that, and exited with {}.", process.name(), what, process.end.status);
+  const std::string what =
+      with_words(signal, delivery.info) + (process.is_seen ? circumstances(history, process, signal, delivery) : "");
+  cause.summary =
+      process.end.kind == End::Kind::killed
+          ? fmt::format("{} died of {}.",
+                        process.is_seen ? process.name() : fmt::format("A child of {}", process.name()), what)
+          : fmt::format("{} crashed with {}, reported that, and exited with {}.", process.name(), what,
+                        process.end.status);
   add_hints(history, signal, delivery, cause);
 }
 

@@ -25,7 +25,7 @@ struct Frame {
   std::string function;  // As the symbol table spells it. Empty if unknown.
   uint64_t offset = 0;   // Into the function.
   uint64_t address = 0;  // As it was linked.
- std::string source;  // "main.c:12", if that was looked up.
+  std::string source;    // "main.c:12", if that was looked up.
 };
 
 // Its views are good only until the sink returns.

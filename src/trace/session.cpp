@@ -36,7 +36,9 @@ class Outputs : public EventSink {
 
   void choose_by_status(const Event& event) {
     if (event.kind == Kind::entry || (event.kind == Kind::stack && !was_chosen_)) return;
-    const char* status = !event.duration ? "unfinished" : event.error.empty() ? "successful" : "failed";
+    const char* status = !event.duration                               ? "unfinished"
+                         : event.error.empty() && event.result != "-1" ? "successful"
+                                                                       : "failed";
     was_chosen_ = event.kind != Kind::return_ || selection_.statuses.contains(status);
     if (!was_chosen_) return;
     if (event.kind == Kind::return_) {

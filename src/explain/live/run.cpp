@@ -39,7 +39,8 @@ class LiveRun {
     witness_.on_signal = [this](Tid thread) { add_stack_if_blamed(thread); };
     const Clock::time_point start = Clock::now();
     const auto goes_on = [&] {
-      const bool is_late = options_.timeout && std::chrono::duration<double>(Clock::now() - start).count() >= *options_.timeout;
+      const bool is_late =
+          options_.timeout && std::chrono::duration<double>(Clock::now() - start).count() >= *options_.timeout;
       return !tracer_.command_status() && !is_late;
     };
     tracer_.run({goes_on, [this](int) { note_interrupt(); }, true});
@@ -59,7 +60,7 @@ class LiveRun {
   const Explanation& explanation() const { return explanation_; }
   bool must_linger() const { return !tracer_.processes().empty(); }
   void stop_ticking() { tracer_.stop_ticking(); }
- void linger() { tracer_.linger(); }
+  void linger() { tracer_.linger(); }
 
  private:
   // An interactive program takes Ctrl-C in its stride, and may fail much later for another reason.
@@ -77,7 +78,8 @@ class LiveRun {
   }
 
   void add_stack_if_blamed(Tid thread) {
-    if (!hang_ || hang_->thread != thread || std::ranges::count(hang_->evidence, "Backtrace", &Exhibit::title) > 0) return;
+    if (!hang_ || hang_->thread != thread || std::ranges::count(hang_->evidence, "Backtrace", &Exhibit::title) > 0)
+      return;
     const std::vector<trace::Frame> frames = witness_.stack_of(thread);
     if (!place_of(frames).empty()) add_backtrace(frames, *hang_);
   }
@@ -87,7 +89,8 @@ class LiveRun {
     take_standstill();
     if (hang_ && trace::Tracer::halt(hang_->thread)) add_stack_if_blamed(hang_->thread);
     explanation_.cause = std::move(hang_);
-    explanation_.notes.push_back(fmt::format("The command was killed after {} s (--timeout).", options_.timeout.value_or(0)));
+    explanation_.notes.push_back(
+        fmt::format("The command was killed after {} s (--timeout).", options_.timeout.value_or(0)));
     const History& history = explanation_.history;
     const auto is_daemon = [&](Tid pid) {
       ProcessId id = history.process_of(pid);
@@ -102,16 +105,21 @@ class LiveRun {
     // A process may be in the middle of a fork, or stuck in the kernel.
     witness_.is_listening = false;
     const Clock::time_point start = Clock::now();
-    if (kill_the_rest()) tracer_.run({[&] { return kill_the_rest() && Clock::now() - start < std::chrono::seconds(1); }});
+    if (kill_the_rest())
+      tracer_.run({[&] { return kill_the_rest() && Clock::now() - start < std::chrono::seconds(1); }});
   }
 
   void note_survivors() {
     std::vector<std::string> names;
     for (const Tid pid : tracer_.processes()) {
       const ProcessId id = explanation_.history.process_of(pid);
-      if (id != no_process && !explanation_.history[id].end.has_come()) names.push_back(with_pid(explanation_.history[id]));
+      if (id != no_process && !explanation_.history[id].end.has_come())
+        names.push_back(with_pid(explanation_.history[id]));
     }
-    if (!names.empty()) explanation_.notes.push_back(fmt::format("Left running: {}. The tracer (pid {}) stays behind until then, as they cannot work without it.", some_of(names), getpid()));
+    if (!names.empty())
+      explanation_.notes.push_back(
+          fmt::format("Left running: {}. The tracer (pid {}) stays behind until then, as they cannot work without it.",
+                      some_of(names), getpid()));
   }
 
   const LiveOptions& options_;
@@ -132,7 +140,8 @@ void withdraw() {
 }
 
 // The answer is "STATUS STAYS", or an error's message after a "!".
-[[noreturn]] void be_the_tracer(const LiveOptions& options, const std::function<void(const Explanation&)>& deliver, const Descriptor& answer) {
+[[noreturn]] void be_the_tracer(const LiveOptions& options, const std::function<void(const Explanation&)>& deliver,
+                                const Descriptor& answer) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   LiveRun run(options);
   std::string message;

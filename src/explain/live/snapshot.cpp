@@ -21,11 +21,14 @@ namespace {
 
 using trace::proc_file;
 
-std::string descriptor_info(Tid thread, int64_t descriptor) { return proc_file(thread, fmt::format("fdinfo/{}", descriptor)); }
+std::string descriptor_info(Tid thread, int64_t descriptor) {
+  return proc_file(thread, fmt::format("fdinfo/{}", descriptor));
+}
 
 std::optional<struct stat> status_of(Tid thread, int descriptor) {
   struct stat status{};
-  return stat(fmt::format("/proc/{}/fd/{}", thread, descriptor).c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+  return stat(fmt::format("/proc/{}/fd/{}", thread, descriptor).c_str(), &status) == 0 ? std::optional(status)
+                                                                                       : std::nullopt;
 }
 
 Standstill::Waiter waiter_at(Tid thread) {
@@ -35,7 +38,8 @@ Standstill::Waiter waiter_at(Tid thread) {
   const std::vector<std::string_view> words = split(text, " \n");
   if (words.size() < 7 || words[0].starts_with('-')) return waiter;
   trace::Registers registers{};
-  for (size_t at = 0; at < registers.size(); ++at) registers[at] = static_cast<uint64_t>(trace::number_in(words[at + 1]).value_or(0));
+  for (size_t at = 0; at < registers.size(); ++at)
+    registers[at] = static_cast<uint64_t>(trace::number_in(words[at + 1]).value_or(0));
   const trace::Syscall& syscall = trace::syscall_for(trace::native_architecture(), parse_number(words[0]).value_or(0));
   const trace::Style style{.string_limit = 256};
   trace::Call call(style);
@@ -43,7 +47,8 @@ Standstill::Waiter waiter_at(Tid thread) {
   call.decode_entry();
   waiter.call = syscall.name;
   waiter.arguments = call.arguments();
-  const std::string watched = syscall.name.starts_with("epoll") ? descriptor_info(thread, static_cast<int>(registers[0])) : "";
+  const std::string watched =
+      syscall.name.starts_with("epoll") ? descriptor_info(thread, static_cast<int>(registers[0])) : "";
   for (const std::string_view line : split_lines(watched)) {
     if (line.starts_with("tfd:")) waiter.polled.push_back(static_cast<int>(trace::proc_number(line, "tfd")));
   }
@@ -56,7 +61,8 @@ std::optional<Tid> holder_of_lock(const struct stat& file) {
   const std::string identity = fmt::format("{:02x}:{:02x}:{}", major(file.st_dev), minor(file.st_dev), file.st_ino);
   for (const std::string_view line : split_lines(locks)) {
     const std::vector<std::string_view> words = split(line, " ");
-    if (words.size() > 5 && words[5] == identity && parse_number(words[4])) return static_cast<Tid>(*parse_number(words[4]));
+    if (words.size() > 5 && words[5] == identity && parse_number(words[4]))
+      return static_cast<Tid>(*parse_number(words[4]));
   }
   return {};
 }
@@ -76,11 +82,15 @@ void add_descriptors(const History& history, ProcessId id, Standstill& standstil
     opened->holds_lock = !trace::proc_value(info, "lock").empty();
     opened->is_fifo = S_ISFIFO(status->st_mode);
     const auto known = recorded.find(number);
-    if (S_ISSOCK(status->st_mode)) opened->target = known != recorded.end() && known->second.is_socket ? known->second.target : "a socket";
-    const bool may_wait = std::ranges::any_of(member.threads, [&](const auto& waiter) { return (waiter.call == "flock" || waiter.call == "fcntl") && trace::number_in(waiter.arguments) == number; });
+    if (S_ISSOCK(status->st_mode))
+      opened->target = known != recorded.end() && known->second.is_socket ? known->second.target : "a socket";
+    const bool may_wait = std::ranges::any_of(member.threads, [&](const auto& waiter) {
+      return (waiter.call == "flock" || waiter.call == "fcntl") && trace::number_in(waiter.arguments) == number;
+    });
     const std::optional<Tid> holder = may_wait ? holder_of_lock(*status) : std::nullopt;
     if (holder && history.process_of(*holder) == no_process)
-      standstill.outside_lock_holders[opened->target] = fmt::format("{} (pid {})", trim(proc_file(*holder, "comm")), *holder);
+      standstill.outside_lock_holders[opened->target] =
+          fmt::format("{} (pid {})", trim(proc_file(*holder, "comm")), *holder);
     member.descriptors[number] = *std::move(opened);
   }
 }
@@ -110,7 +120,8 @@ void add_source_lines(std::span<trace::Frame> frames) {
   frames = frames.first(std::min(frames.size(), most_frames));
   std::vector<std::string> modules;
   for (const trace::Frame& frame : frames) {
-    if (frame.module.starts_with('/') && std::ranges::count(modules, frame.module) == 0) modules.push_back(frame.module);
+    if (frame.module.starts_with('/') && std::ranges::count(modules, frame.module) == 0)
+      modules.push_back(frame.module);
   }
   for (const std::string& module : modules) {
     try {
@@ -118,10 +129,12 @@ void add_source_lines(std::span<trace::Frame> frames) {
       const Blob content = read_file(module, budget);
       const elf::File file(content.bytes());
       // The system's debug files are compressed, and take longer to read than most commands take to fail.
-      const auto separate = symbols::has_debug_information(file) ? std::nullopt : symbols::find_debug_file(file, module, {});
+      const auto separate =
+          symbols::has_debug_information(file) ? std::nullopt : symbols::find_debug_file(file, module, {});
       symbols::LineTables lines(separate ? separate->file : file);
       for (trace::Frame& frame : frames) {
-        const auto line = frame.module == module ? lines.line_at(frame.address - (&frame == frames.data() ? 0 : 1)) : std::nullopt;
+        const auto line =
+            frame.module == module ? lines.line_at(frame.address - (&frame == frames.data() ? 0 : 1)) : std::nullopt;
         if (line) frame.source = fmt::format("{}:{}", line->path, line->line);
       }
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its frames keep their addresses.

@@ -34,7 +34,8 @@ std::vector<std::string> environment_changes(Tid thread) {
   std::vector<std::string> changes;
   for (char** ours = environ; *ours != nullptr; ++ours) {
     const std::string_view name = cut(*ours, '=').first;
-    if (std::ranges::none_of(theirs, [&](std::string_view variable) { return cut(variable, '=').first == name; })) changes.push_back(fmt::format("--unset={}", name));
+    if (std::ranges::none_of(theirs, [&](std::string_view variable) { return cut(variable, '=').first == name; }))
+      changes.push_back(fmt::format("--unset={}", name));
   }
   for (const std::string& variable : theirs) {
     const auto [name, value] = cut(variable, '=');
@@ -54,14 +55,17 @@ std::string privileges_of(const std::string& program) {
 
 void measure_memory(Tid thread, Dossier& dossier) {
   const auto limit = dossier.limits.find("RLIMIT_AS");
-  if (limit != dossier.limits.end() && limit->second.soft) dossier.peak_address_space = trace::proc_number(trace::proc_file(thread, "status"), "VmPeak") * KiB;
+  if (limit != dossier.limits.end() && limit->second.soft)
+    dossier.peak_address_space = trace::proc_number(trace::proc_file(thread, "status"), "VmPeak") * KiB;
 }
 
 }  // namespace
 
 trace::Watch Witness::watch() {
   using Test = trace::Condition::Test;
-  trace::Watch watch{.style = {.string_limit = 128, .targets = trace::Style::Targets::paths}, .follows_children = true, .uses_kernel_filter = true};
+  trace::Watch watch{.style = {.string_limit = 128, .targets = trace::Style::Targets::paths},
+                     .follows_children = true,
+                     .uses_kernel_filter = true};
   trace::Selection& selection = watch.selection;
   selection.calls = {};
   for (const std::string_view call : calls_worth_stopping_at()) selection.calls.names.emplace(call);
@@ -80,8 +84,14 @@ void Witness::introduce(Tid command) {
   history_.has_merged_streams = opened_in(getpid(), STDOUT_FILENO).value_or(Opened()).target == history_.standard_error;
   Dossier& dossier = *history_[history_.thread(command).process].dossier;
   dossier.start_folder = dossier.folder = trace::proc_link(getpid(), "cwd");
-  const auto finite = [](rlim_t value) { return value != RLIM_INFINITY ? std::optional(static_cast<int64_t>(value)) : std::nullopt; };
-  for (const auto& [name, resource] : {std::pair("RLIMIT_AS", RLIMIT_AS), {"RLIMIT_CPU", RLIMIT_CPU}, {"RLIMIT_FSIZE", RLIMIT_FSIZE}, {"RLIMIT_NOFILE", RLIMIT_NOFILE}, {"RLIMIT_STACK", RLIMIT_STACK}}) {
+  const auto finite = [](rlim_t value) {
+    return value != RLIM_INFINITY ? std::optional(static_cast<int64_t>(value)) : std::nullopt;
+  };
+  for (const auto& [name, resource] : {std::pair("RLIMIT_AS", RLIMIT_AS),
+                                       {"RLIMIT_CPU", RLIMIT_CPU},
+                                       {"RLIMIT_FSIZE", RLIMIT_FSIZE},
+                                       {"RLIMIT_NOFILE", RLIMIT_NOFILE},
+                                       {"RLIMIT_STACK", RLIMIT_STACK}}) {
     rlimit limit{};
     if (getrlimit(resource, &limit) == 0) dossier.limits[name] = {finite(limit.rlim_cur), finite(limit.rlim_max)};
   }
@@ -89,13 +99,14 @@ void Witness::introduce(Tid command) {
 
 void Witness::take(const Event& event) {
   if (!is_listening) return;
- const ProcessId id = history_.process_of(event.thread);
+  const ProcessId id = history_.process_of(event.thread);
   if (id == no_process || history_[id].end.has_come()) return history_.take(event);
   Process& process = history_[id];
   if (!process.started) process.started = event.time;
   const bool is_exec = event.kind == Kind::return_ && event.name.starts_with("execve") && event.result != "?";
   const bool is_exit = event.kind == Kind::entry && event.name == "exit_group";
-  if ((is_exec && event.error.empty()) || (is_exit && event.arguments != "0")) look_at_streams(event.thread, *process.dossier);
+  if ((is_exec && event.error.empty()) || (is_exit && event.arguments != "0"))
+    look_at_streams(event.thread, *process.dossier);
   if ((is_exit && event.arguments != "0") || event.kind == Kind::signal) measure_memory(event.thread, *process.dossier);
   history_.take(event);
   if (is_exec && event.error.empty()) after_exec(event.thread, process);
@@ -139,7 +150,9 @@ void Witness::after_signal(const Event& event, Process& process) {
   if (!trace::has_flag("SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGTRAP SIGSYS SIGXCPU SIGXFSZ", event.name)) return;
   // A run-time such as Java's takes faults by the thousand, and handles them.
   constexpr size_t most_handled = 8;
-  if (found->second.count > most_handled && trace::has_handler(event.thread, trace::signal_number(event.name).value_or(1))) return;
+  if (found->second.count > most_handled &&
+      trace::has_handler(event.thread, trace::signal_number(event.name).value_or(1)))
+    return;
   found->second.frames = stack_of(event.thread);
 }
 

@@ -24,7 +24,7 @@ class Witness : public trace::EventSink {
   // Called for each signal that a thread is about to get.
   std::function<void(Tid thread)> on_signal = [](Tid) {};
 
-   bool is_listening = true;
+  bool is_listening = true;
 
  private:
   void look_at_streams(Tid thread, Dossier& dossier);

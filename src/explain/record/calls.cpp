@@ -26,8 +26,8 @@ int descriptor_in(std::string_view value) { return static_cast<int>(number_in(va
 
 // The libraries and headers that every process reads say nothing about one.
 bool is_telling_input(std::string_view path) {
-  return !is_routine_probe(path) && !path.starts_with("/usr/") && !path.starts_with("/lib") && !path.starts_with("/dev/") &&
-         !path.ends_with(".so") && !contains(path, ".so.") && !path.ends_with(".pyc");
+  return !is_routine_probe(path) && !path.starts_with("/usr/") && !path.starts_with("/lib") &&
+         !path.starts_with("/dev/") && !path.ends_with(".so") && !contains(path, ".so.") && !path.ends_with(".pyc");
 }
 
 // One finished call.
@@ -35,7 +35,13 @@ class Recorder {
  public:
   // `at` is the place of the call's path or descriptor; a folder's descriptor stands before any path but the first.
   Recorder(History& history, ProcessId id, const Event& event, size_t at)
-      : history_(history), flow_(history.flow()), id_(id), process_(history[id]), dossier_(*process_.dossier), event_(event), at_(at) {}
+      : history_(history),
+        flow_(history.flow()),
+        id_(id),
+        process_(history[id]),
+        dossier_(*process_.dossier),
+        event_(event),
+        at_(at) {}
 
   void open() {
     const std::string name = path();
@@ -60,7 +66,8 @@ class Recorder {
       return;
     }
     const auto known = dossier_.failures.all().find(base_name(name));
-    if (known != dossier_.failures.all().end() && known->second.error == "ENOENT") dossier_.failures.forgive(base_name(name));
+    if (known != dossier_.failures.all().end() && known->second.error == "ENOENT")
+      dossier_.failures.forgive(base_name(name));
     flow_.read(id_, name);
   }
 
@@ -114,7 +121,8 @@ class Recorder {
   void close_range() {
     const auto first = descriptors().lower_bound(descriptor_in(argument(event_.arguments, 0)));
     const auto last = static_cast<unsigned>(descriptor_in(argument(event_.arguments, 1)));
-    const auto end = std::find_if(first, descriptors().end(), [&](const auto& item) { return static_cast<unsigned>(item.first) > last; });
+    const auto end = std::find_if(first, descriptors().end(),
+                                  [&](const auto& item) { return static_cast<unsigned>(item.first) > last; });
     if (!event_.error.empty()) return;
     for (auto item = first; item != end; ++item) item->second.closes_on_exec = true;
     if (!has_flag(event_.arguments, "CLOSE_RANGE_CLOEXEC")) descriptors().erase(first, end);
@@ -131,11 +139,13 @@ class Recorder {
     const std::string_view command = argument(event_.arguments, 1);
     if (contains(command, "F_DUPFD")) duplicate();
     if (contains(command, "SETLK")) lock();
-    if (contains(command, "F_SETFD") && event_.error.empty()) opened().closes_on_exec = has_flag(event_.arguments, "FD_CLOEXEC");
+    if (contains(command, "F_SETFD") && event_.error.empty())
+      opened().closes_on_exec = has_flag(event_.arguments, "FD_CLOEXEC");
   }
 
   void lock() {
-    if (settle(target())) opened().holds_lock = !has_flag(event_.arguments, "LOCK_UN") && !has_flag(event_.arguments, "F_UNLCK");
+    if (settle(target()))
+      opened().holds_lock = !has_flag(event_.arguments, "LOCK_UN") && !has_flag(event_.arguments, "F_UNLCK");
   }
 
   void pipe() {
@@ -151,14 +161,16 @@ class Recorder {
   }
 
   void socket() {
-    if (settle({})) descriptors()[descriptor_in(event_.result)] = {.target = "a socket", .closes_on_exec = contains(event_.arguments, "CLOEXEC"), .is_socket = true};
+    if (settle({}))
+      descriptors()[descriptor_in(event_.result)] = {
+          .target = "a socket", .closes_on_exec = contains(event_.arguments, "CLOEXEC"), .is_socket = true};
   }
 
   void connect() {
     const std::string address = address_in(argument(event_.arguments, 1));
     if (address.empty()) return;
     opened().target = address;
- opened().is_socket = true;
+    opened().is_socket = true;
     if (event_.error != "EINPROGRESS") settle_connection(event_.name, address, event_.error);
   }
 
@@ -204,8 +216,11 @@ class Recorder {
     };
     const bool is_waitid = event_.name == "waitid";
     const std::string_view code = field(text, "si_code");
-    const std::string_view status = is_waitid ? (code == "CLD_EXITED" ? field(text, "si_status") : "") : after("WEXITSTATUS(s) == ");
-    const std::string_view signal = is_waitid ? (code == "CLD_KILLED" || code == "CLD_DUMPED" ? field(text, "si_status") : "") : after("WTERMSIG(s) == ");
+    const std::string_view status =
+        is_waitid ? (code == "CLD_EXITED" ? field(text, "si_status") : "") : after("WEXITSTATUS(s) == ");
+    const std::string_view signal = is_waitid
+                                        ? (code == "CLD_KILLED" || code == "CLD_DUMPED" ? field(text, "si_status") : "")
+                                        : after("WTERMSIG(s) == ");
     const Tid child = descriptor_in(is_waitid ? field(text, "si_pid") : event_.result);
     if (!status.empty()) history_.hear_of_end(id_, child, {End::Kind::exited, descriptor_in(status)}, true);
     if (!signal.empty()) history_.hear_of_end(id_, child, {End::Kind::killed, 0, history_.intern(signal)}, true);
@@ -213,13 +228,16 @@ class Recorder {
 
   void limit() {
     const std::string_view resource = argument(event_.arguments, at_);
-    if (!event_.error.empty() || !resource.starts_with("RLIMIT_") || (at_ == 1 && descriptor_in(argument(event_.arguments, 0)) != 0)) return;
+    if (!event_.error.empty() || !resource.starts_with("RLIMIT_") ||
+        (at_ == 1 && descriptor_in(argument(event_.arguments, 0)) != 0))
+      return;
     const auto value = [&](std::string_view key) -> std::optional<int64_t> {
       const std::string_view text = field(event_.arguments, key);  // A new limit stands before an old one.
       const std::optional<int64_t> number = number_in(text);
       return number && text.ends_with("*1024") && *number < INT64_MAX / 1024 && *number > 0 ? *number * 1024 : number;
     };
-    if (contains(event_.arguments, "rlim_cur")) dossier_.limits[std::string(resource)] = {value("rlim_cur"), value("rlim_max")};
+    if (contains(event_.arguments, "rlim_cur"))
+      dossier_.limits[std::string(resource)] = {value("rlim_cur"), value("rlim_max")};
   }
 
   void other() { settle({}); }
@@ -246,7 +264,8 @@ class Recorder {
   }
 
   Failure failure(std::string_view call, std::string_view error, std::string_view subject, bool is_path) const {
-    return {std::string(call), std::string(error), std::string(subject), is_path, event_.is_injected, history_.order(), dossier_.progress};
+    return {std::string(call),  std::string(error), std::string(subject), is_path,
+            event_.is_injected, history_.order(),   dossier_.progress};
   }
 
   // Each of these records the call's outcome, and returns whether it succeeded.
@@ -356,7 +375,8 @@ constexpr auto rules = std::to_array<Rule>({
     {&Recorder::limit, 1, true, "prlimit64"},
     {&Recorder::other, 0, true,
      "mmap mremap fork vfork clone clone3 ptrace unshare setns setuid setgid setresuid setresgid setgroups socketpair "
-     "inotify_add_watch inotify_init1 mlock mlockall sched_setscheduler setpriority perf_event_open bpf io_uring_setup"},
+     "inotify_add_watch inotify_init1 mlock mlockall sched_setscheduler setpriority perf_event_open bpf "
+     "io_uring_setup"},
     {nullptr, 0, true, "exit_group kill tgkill tkill"},
     {nullptr, 0, false, "rt_sigreturn sigreturn"},  // Their result is whatever was interrupted.
 });
@@ -377,9 +397,11 @@ const Rule* rule_for(std::string_view call) {
 
 void record_entry(History& history, ProcessId id, const Event& event) {
   if (event.name == "exit_group") {
-    if (const auto status = number_in(argument(event.arguments, 0))) history.finish(id, {End::Kind::exited, static_cast<int>(*status & 0xff)});
+    if (const auto status = number_in(argument(event.arguments, 0)))
+      history.finish(id, {End::Kind::exited, static_cast<int>(*status & 0xff)});
   } else if (event.name == "kill" || event.name == "tkill" || event.name == "tgkill") {
-    history.note_sent(id, descriptor_in(argument(event.arguments, 0)), argument(event.arguments, event.name == "tgkill" ? 2 : 1));
+    history.note_sent(id, descriptor_in(argument(event.arguments, 0)),
+                      argument(event.arguments, event.name == "tgkill" ? 2 : 1));
   }
 }
 
@@ -417,7 +439,8 @@ std::string target_of(const Dossier& dossier, std::string_view descriptor) {
 }
 
 std::string address_in(std::string_view sockaddr) {
-  const std::string_view port = cut(field(sockaddr, contains(sockaddr, "sin6_port") ? "sin6_port" : "sin_port"), '(').second;
+  const std::string_view port =
+      cut(field(sockaddr, contains(sockaddr, "sin6_port") ? "sin6_port" : "sin_port"), '(').second;
   const std::optional<trace::Quoted> host = string_in(sockaddr);
   if (!host) return {};
   if (!number_in(port)) return (contains(sockaddr, "=@") ? "@" : "") + host->bytes;

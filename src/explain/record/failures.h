@@ -13,7 +13,7 @@ namespace binsmith::explain {
 struct Failure {
   std::string call;
   std::string error;
-  std::string subject;              // A path, an address, what a descriptor is open on; or empty.
+  std::string subject;  // A path, an address, what a descriptor is open on; or empty.
   bool is_path = false;
   bool is_injected = false;
   Order order = 0;

@@ -20,10 +20,10 @@ inline bool is_pipe(std::string_view target) { return target.starts_with("pipe:"
 
 // A pipe, or what a file held from its creation or truncation on.
 struct Version {
-  std::string path;                 // The last that it had.
-  ProcessId opener = no_process;    // Often only a shell that redirects.
-  std::vector<ProcessId> writers;   // Those that wrote to it or had it as standard output. The latest is last.
-  ProcessId reader = no_process;    // The latest.
+  std::string path;                // The last that it had.
+  ProcessId opener = no_process;   // Often only a shell that redirects.
+  std::vector<ProcessId> writers;  // Those that wrote to it or had it as standard output. The latest is last.
+  ProcessId reader = no_process;   // The latest.
   ProcessId deleter = no_process;
 
   ProcessId author() const { return writers.empty() ? opener : writers.back(); }

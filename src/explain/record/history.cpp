@@ -56,11 +56,13 @@ void History::take(const Event& event) {
       return record_return(*this, id, event);
     case Kind::signal: return deliver(id, event);
     case Kind::stack:
-      if (!awaited_stack.empty()) process.dossier->signals[awaited_stack].frames.assign(event.frames.begin(), event.frames.end());
+      if (!awaited_stack.empty())
+        process.dossier->signals[awaited_stack].frames.assign(event.frames.begin(), event.frames.end());
       return;
     case Kind::spawn: return spawn(event);
     case Kind::superseded:
-      std::erase_if(threads_, [&](const auto& item) { return item.second.process == id && item.first != event.thread; });
+      std::erase_if(threads_,
+                    [&](const auto& item) { return item.second.process == id && item.first != event.thread; });
       return;
     case Kind::detached: process.end.kind = End::Kind::detached; return;
     default: return;
@@ -87,11 +89,12 @@ ProcessId History::add_process(Tid pid, ProcessId parent) {
     reusable_.pop_back();
     ++forgotten_;
   }
-  Process& process = processes_[id] = {.pid = pid, .parent = parent, .first = order_, .last = order_, .started = last_time_};
+  Process& process =
+      processes_[id] = {.pid = pid, .parent = parent, .first = order_, .last = order_, .started = last_time_};
   Dossier& dossier = *(process.dossier = std::make_unique<Dossier>());
   if (parent == no_process) {
-    dossier.descriptors = std::make_shared<Descriptors>(
-        Descriptors{{0, {"standard input", true}}, {1, {"standard output", false, true}}, {2, {standard_error, false, true}}});
+    dossier.descriptors = std::make_shared<Descriptors>(Descriptors{
+        {0, {"standard input", true}}, {1, {"standard output", false, true}}, {2, {standard_error, false, true}}});
     return id;
   }
   Process& origin = processes_[parent];
@@ -113,7 +116,8 @@ void History::spawn(const Event& event) {
   }
   const ProcessId child = add_process(event.other, parent);
   const std::shared_ptr<Descriptors>& descriptors = processes_[parent].dossier->descriptors;
-  processes_[child].dossier->descriptors = event.shares_files ? descriptors : std::make_shared<Descriptors>(*descriptors);
+  processes_[child].dossier->descriptors =
+      event.shares_files ? descriptors : std::make_shared<Descriptors>(*descriptors);
   threads_[event.other] = {child};
 }
 
@@ -122,8 +126,10 @@ void History::deliver(ProcessId id, const Event& event) {
   if (event.name == "SIGCHLD") {
     const std::string_view code = field(event.arguments, "si_code");
     const std::string_view status = field(event.arguments, "si_status");
-    if (code == "CLD_EXITED") hear_of_end(id, sender, {End::Kind::exited, static_cast<int>(trace::number_in(status).value_or(0))}, false);
-    if (code == "CLD_KILLED" || code == "CLD_DUMPED") hear_of_end(id, sender, {End::Kind::killed, 0, intern(status)}, false);
+    if (code == "CLD_EXITED")
+      hear_of_end(id, sender, {End::Kind::exited, static_cast<int>(trace::number_in(status).value_or(0))}, false);
+    if (code == "CLD_KILLED" || code == "CLD_DUMPED")
+      hear_of_end(id, sender, {End::Kind::killed, 0, intern(status)}, false);
     return;
   }
   const std::string_view name = intern(event.name);
@@ -139,7 +145,8 @@ void History::deliver(ProcessId id, const Event& event) {
 void History::note_sent(ProcessId sender, Tid target, std::string_view signal) {
   if (target <= 0 && signal == "SIGKILL") group_killer_ = sender;
   const ProcessId id = target > 0 ? process_of(target) : no_process;
-  if (id != no_process && processes_[id].dossier && signal.starts_with("SIG")) processes_[id].dossier->signals[intern(signal)].sender = sender;
+  if (id != no_process && processes_[id].dossier && signal.starts_with("SIG"))
+    processes_[id].dossier->signals[intern(signal)].sender = sender;
 }
 
 void History::end_thread(const Event& event) {
@@ -162,7 +169,9 @@ void History::end_thread(const Event& event) {
 
 void History::hear_of_end(ProcessId parent, Tid child, End end, bool is_reaped) {
   const auto ended = unreaped_.find(child);
-  const ProcessId id = process_of(child) != no_process ? process_of(child) : ended != unreaped_.end() ? ended->second : no_process;
+  const ProcessId id = process_of(child) != no_process ? process_of(child)
+                       : ended != unreaped_.end()      ? ended->second
+                                                       : no_process;
   if (id == no_process || id == parent || processes_[id].pid != child) return;
   // A log may have been made without the calls that start processes.
   if (processes_[id].parent == no_process && processes_[id].first > processes_[parent].first) {
@@ -192,9 +201,11 @@ void History::finish(ProcessId id, End end) {
     process.was_ended_by_parent = sender != no_process && sender == process.parent;
   }
   const auto errors = dossier.descriptors->find(2);
-  process.is_silenced = errors != dossier.descriptors->end() && errors->second.target == "/dev/null" && standard_error != "/dev/null";
+  process.is_silenced =
+      errors != dossier.descriptors->end() && errors->second.target == "/dev/null" && standard_error != "/dev/null";
   process.is_loud = process.is_loud || (end.is_crash() && !process.was_ended_by_parent);
-  if (process.parent != no_process && process.is_loud && !process.is_silenced) processes_[process.parent].is_loud = true;
+  if (process.parent != no_process && process.is_loud && !process.is_silenced)
+    processes_[process.parent].is_loud = true;
   retire(id);
 }
 

@@ -38,7 +38,7 @@ class History : public trace::EventSink {
 
   // What the first process's standard error is open on.
   std::string standard_error = "standard error";
- bool has_merged_streams = false;  // Its standard output is open on the same.
+  bool has_merged_streams = false;  // Its standard output is open on the same.
 
   // A parent learned of its child's end, which is news only if the child has no records of its own.
   void hear_of_end(ProcessId parent, Tid child, End end, bool is_reaped);

@@ -36,8 +36,8 @@ struct Opened {
   bool writes = false;
   bool closes_on_exec = false;
   bool holds_lock = false;
- bool is_fifo = false;
- bool is_socket = false;
+  bool is_fifo = false;
+  bool is_socket = false;
 };
 
 using Descriptors = std::map<int, Opened>;
@@ -81,9 +81,9 @@ struct Dossier {
 
   // Only a live run has these.
   std::vector<std::string> environment_changes;
-  std::string obstructed;  // The file of `failed_exec` that does exist,
- std::string obstacle;  // why it could not be run,
- std::string remedy;  // and what to do.
+  std::string obstructed;       // The file of `failed_exec` that does exist,
+  std::string obstacle;         // why it could not be run,
+  std::string remedy;           // and what to do.
   std::string lost_privileges;  // What it would have gained alone: "set-uid", "set-gid", "file capabilities".
   uint64_t peak_address_space = 0;
 };
@@ -94,10 +94,10 @@ struct Process {
   std::string_view program;  // The last path that it or an ancestor executed. The history owns it.
   std::string command;       // The start of its arguments.
   End end;
-  bool is_seen = false;          // False if it is known only from its parent's calls.
+  bool is_seen = false;  // False if it is known only from its parent's calls.
   bool has_executed = false;
-  bool is_silenced = false;      // Its standard error was /dev/null, so someone expected it to fail.
-  bool is_loud = false;          // It, or a child that failed, crashed or wrote to the run's standard error.
+  bool is_silenced = false;  // Its standard error was /dev/null, so someone expected it to fail.
+  bool is_loud = false;      // It, or a child that failed, crashed or wrote to the run's standard error.
   bool was_ended_by_parent = false;
   uint32_t children = 0;
   uint64_t syscalls = 0;

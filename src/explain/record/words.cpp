@@ -14,8 +14,10 @@ constexpr size_t longest_line = 400;
 // A compiler's first error is the one to read, however many follow.
 bool reports_an_error(std::string_view line) {
   const std::string text = lower_case(line);
-  return !contains(text, "warning:") && std::ranges::any_of(std::array{"error:", "error[", "fatal:", "*** ", "panicked at", "panic:", "undefined reference", "exception in"},
-                                                            [&](const char* mark) { return contains(text, mark); });
+  return !contains(text, "warning:") &&
+         std::ranges::any_of(std::array{"error:", "error[", "fatal:", "*** ", "panicked at",
+                                        "panic:", "undefined reference", "exception in"},
+                             [&](const char* mark) { return contains(text, mark); });
 }
 
 std::string as_seen(std::string_view line) {
@@ -45,7 +47,8 @@ void Words::drop_old_lines() {
   const size_t newline = text_.find('\n', least);
   const size_t dropped = newline < least + kept_bytes / 2 ? newline + 1 : least;
   const Bytes old = Bytes(text_).substr(0, dropped);
-  for (const std::string_view line : first_error_.text.empty() && contains(old, "rror") ? split_lines(old) : std::vector<Bytes>()) {
+  for (const std::string_view line :
+       first_error_.text.empty() && contains(old, "rror") ? split_lines(old) : std::vector<Bytes>()) {
     if (first_error_.text.empty() && reports_an_error(line)) first_error_ = {as_seen(line), ends_.front().second};
   }
   text_.erase(0, dropped);
@@ -62,7 +65,8 @@ std::vector<Words::Line> Words::lines() const {
     end += line.size();
     std::string text = as_seen(line);
     if (!trim(text).empty())
-      result.push_back({std::move(text), std::ranges::lower_bound(ends_, end, {}, &std::pair<size_t, Order>::first)->second});
+      result.push_back(
+          {std::move(text), std::ranges::lower_bound(ends_, end, {}, &std::pair<size_t, Order>::first)->second});
   }
   return result;
 }
@@ -70,9 +74,11 @@ std::vector<Words::Line> Words::lines() const {
 std::string Words::headline() const {
   std::vector<Line> all = lines();
   // GNU tools end by saying where help is.
-  std::erase_if(all, [](const Line& line) { return line.text.starts_with("Try '") || line.text.starts_with("note: run with"); });
+  std::erase_if(
+      all, [](const Line& line) { return line.text.starts_with("Try '") || line.text.starts_with("note: run with"); });
   if (all.empty()) return {};
-  const bool is_traceback = std::ranges::any_of(all, [](const Line& line) { return line.text.starts_with("  File \""); });
+  const bool is_traceback =
+      std::ranges::any_of(all, [](const Line& line) { return line.text.starts_with("  File \""); });
   const auto error = is_traceback ? all.end() : std::ranges::find_if(all, reports_an_error, &Line::text);
   if (error == all.end()) return std::string(trim(all.back().text));
   const bool goes_on = error->text.ends_with(':') && error + 1 != all.end();

@@ -25,12 +25,14 @@ struct Span {
 };
 
 std::string duration_text(double seconds) {
-  return seconds < 1 ? fmt::format("{:.{}f} ms", seconds * 1000, seconds < 0.01 ? 1 : 0) : fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 1);
+  return seconds < 1 ? fmt::format("{:.{}f} ms", seconds * 1000, seconds < 0.01 ? 1 : 0)
+                     : fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 1);
 }
 
 class Timeline {
  public:
-  explicit Timeline(const Explanation& explanation) : history_(explanation.history), children_(history_.processes().size()) {
+  explicit Timeline(const Explanation& explanation)
+      : history_(explanation.history), children_(history_.processes().size()) {
     const std::vector<ProcessId> chain = explanation.chain();
     chain_.insert(chain.begin(), chain.end());
     if (!chain.empty()) culprit_ = chain.back();
@@ -42,8 +44,10 @@ class Timeline {
   }
 
   void write(HtmlWriter& html) const {
-    html.write("<h2>Processes</h2>\n<div class=\"timeline\">\n<div class=\"row axis\"><span></span><span class=\"track\">");
-    for (int tick = 0; tick < 4 && has_times(); ++tick) html.write("<span>{}</span>", tick == 0 ? "0" : duration_text(whole_.end * tick / 4));
+    html.write(
+        "<h2>Processes</h2>\n<div class=\"timeline\">\n<div class=\"row axis\"><span></span><span class=\"track\">");
+    for (int tick = 0; tick < 4 && has_times(); ++tick)
+      html.write("<span>{}</span>", tick == 0 ? "0" : duration_text(whole_.end * tick / 4));
     if (!has_times()) html.write("<span>In the order of the log, which has no times</span>");
     html.write("</span><span></span></div>\n");
     std::vector<std::pair<ProcessId, size_t>> stack;
@@ -59,7 +63,8 @@ class Timeline {
       push(children_[id], depth + 1);
     }
     html.write("</div>\n");
-    if (const size_t hidden = children_.size() - shown_.size(); hidden > 0) html.write("<p class=\"faint\">The {} shortest are left out.</p>\n", with_commas(hidden));
+    if (const size_t hidden = children_.size() - shown_.size(); hidden > 0)
+      html.write("<p class=\"faint\">The {} shortest are left out.</p>\n", with_commas(hidden));
   }
 
   void write_totals(HtmlWriter& html) const {
@@ -75,8 +80,11 @@ class Timeline {
     rows.resize(std::min<size_t>(rows.size(), 8));
     html.write("<h2>Where the time went</h2>\n<div class=\"timeline totals\">\n");
     for (const auto& [name, total] : rows) {
-      html.write("<div class=\"row\"><span class=\"name\">{} <i>{}</i></span><span class=\"track\"><b style=\"width:{}%\"></b></span><span class=\"end\">{}</span></div>\n",
-                 name, counted(total.second, "run"), fmt::format("{:.2f}", 100 * total.first / std::max(rows[0].second.first, 1e-9)), duration_text(total.first));
+      html.write(
+          "<div class=\"row\"><span class=\"name\">{} <i>{}</i></span><span class=\"track\"><b "
+          "style=\"width:{}%\"></b></span><span class=\"end\">{}</span></div>\n",
+          name, counted(total.second, "run"),
+          fmt::format("{:.2f}", 100 * total.first / std::max(rows[0].second.first, 1e-9)), duration_text(total.first));
     }
     html.write("</div>\n<p class=\"faint\">By the clock, while a process had no child running.</p>\n");
   }
@@ -86,9 +94,12 @@ class Timeline {
 
   Span span_of(ProcessId id) const {
     const Process& process = history_[id];
-    if (!has_times()) return {static_cast<double>(process.first), static_cast<double>(process.end.has_come() ? process.last : history_.order())};
+    if (!has_times())
+      return {static_cast<double>(process.first),
+              static_cast<double>(process.end.has_come() ? process.last : history_.order())};
     const auto seconds = [&](std::optional<Time> time) {
-      return std::max(0.0, std::chrono::duration<double>(time.value_or(*history_.last_time()) - *history_[0].started).count());
+      return std::max(
+          0.0, std::chrono::duration<double>(time.value_or(*history_.last_time()) - *history_[0].started).count());
     };
     return {seconds(process.started), std::max(seconds(process.started), seconds(process.ended))};
   }
@@ -109,7 +120,8 @@ class Timeline {
     constexpr size_t most = 2000;
     std::vector<ProcessId> ids(children_.size());
     for (ProcessId id = 0; id < ids.size(); ++id) ids[id] = id;
-    std::ranges::stable_sort(ids, std::greater(), [&](ProcessId id) { return std::pair(chain_.contains(id), span_of(id).length()); });
+    std::ranges::stable_sort(ids, std::greater(),
+                             [&](ProcessId id) { return std::pair(chain_.contains(id), span_of(id).length()); });
     for (ProcessId id : ids) {
       if (shown_.size() >= most && !chain_.contains(id)) break;
       while (id != no_process && shown_.insert(id).second) id = history_[id].parent;
@@ -119,13 +131,24 @@ class Timeline {
   void write_row(ProcessId id, size_t depth, HtmlWriter& html) const {
     const Process& process = history_[id];
     const Span span = span_of(id);
-    const char* tone = id == culprit_ ? "substantive culprit" : chain_.contains(id) ? "substantive" : process.end.is_failure() ? "incidental" : "aside";
+    const char* tone = id == culprit_             ? "substantive culprit"
+                       : chain_.contains(id)      ? "substantive"
+                       : process.end.is_failure() ? "incidental"
+                                                  : "aside";
     const std::string command = process.has_executed ? without_secrets(process.command) : "";
     const auto percent = [&](double part) { return fmt::format("{:.2f}", 100 * part / std::max(whole_.end, 1e-9)); };
-    html.write("<div class=\"row {}\" title=\"pid {}: {}\"{}><span class=\"name\" style=\"padding-left:{}px\">{} <i>{}</i></span>", tone, std::to_string(process.pid), command,
-               id == culprit_ ? " id=culprit" : "", std::to_string(std::min<size_t>(depth, 20) * 10), process.name(), process.has_executed ? cut(command, ' ').second : "(fork)");
-    html.write("<span class=\"track\"><b style=\"left:{}%;width:{}%\"></b></span><span class=\"end\"><em>{}</em> {}</span></div>\n", percent(span.start), percent(span.length()),
-               process.end.has_come() && !process.end.is_failure() ? "" : process.end.text(), has_times() ? duration_text(span.length()) : "");
+    html.write(
+        "<div class=\"row {}\" title=\"pid {}: {}\"{}><span class=\"name\" style=\"padding-left:{}px\">{} "
+        "<i>{}</i></span>",
+        tone, std::to_string(process.pid), command, id == culprit_ ? " id=culprit" : "",
+        std::to_string(std::min<size_t>(depth, 20) * 10), process.name(),
+        process.has_executed ? cut(command, ' ').second : "(fork)");
+    html.write(
+        "<span class=\"track\"><b style=\"left:{}%;width:{}%\"></b></span><span class=\"end\"><em>{}</em> "
+        "{}</span></div>\n",
+        percent(span.start), percent(span.length()),
+        process.end.has_come() && !process.end.is_failure() ? "" : process.end.text(),
+        has_times() ? duration_text(span.length()) : "");
   }
 
   const History& history_;
@@ -143,8 +166,14 @@ void render_html(const Explanation& explanation, report::Sink& out) {
   const std::string headline = headline_of(explanation);
   const std::optional<Cause>& cause = explanation.cause;
   HtmlWriter html(out, elide_end(headline, 80), {embedded::timeline_style});
-  const char* verdict = cause ? (cause->kind == Cause::Kind::blocked ? "blocked" : "failed") : explanation.has_ended ? "succeeded" : "unfinished";
-  html.write("<header class=\"{}\">\n<div class=\"brand\">binsmith explain</div>\n<h1><b>{}</b> {}</h1>\n</header>\n", cause ? "substantive" : explanation.has_ended ? "good" : "aside", verdict, headline);
+  const char* verdict = cause                   ? (cause->kind == Cause::Kind::blocked ? "blocked" : "failed")
+                        : explanation.has_ended ? "succeeded"
+                                                : "unfinished";
+  html.write("<header class=\"{}\">\n<div class=\"brand\">binsmith explain</div>\n<h1><b>{}</b> {}</h1>\n</header>\n",
+             cause                   ? "substantive"
+             : explanation.has_ended ? "good"
+                                     : "aside",
+             verdict, headline);
   if (cause) {
     html.write("<dl class=\"evidence\">\n");
     for (const Exhibit& exhibit : cause->evidence) {

@@ -32,7 +32,8 @@ void write_process(const History& history, const Process& process, JsonWriter& j
   json.key("syscalls").number(process.syscalls);
   const auto write_time = [&](std::string_view key, std::optional<Time> time) {
     const std::optional<Time> origin = history[0].started;
-    time && origin ? json.key(key).number(static_cast<uint64_t>(std::max(Time(), *time - *origin).count() / 1000)) : json.key(key).null();
+    time&& origin ? json.key(key).number(static_cast<uint64_t>(std::max(Time(), *time - *origin).count() / 1000))
+                  : json.key(key).null();
   };
   write_time("start_us", process.started);
   write_time("end_us", process.ended);
@@ -53,7 +54,9 @@ void render_json(const Explanation& explanation, report::Sink& out) {
       json.key("records").number(explanation.log->records);
       json.key("unreadable_records").number(explanation.log->unreadable);
     }
-    json.key("processes").array(history.processes(), [&](const Process& process) { json.object([&] { write_process(history, process, json); }); });
+    json.key("processes").array(history.processes(), [&](const Process& process) {
+      json.object([&] { write_process(history, process, json); });
+    });
   });
   out.write("\n");
 }

@@ -21,7 +21,8 @@ std::vector<std::string> chain_lines(const Explanation& explanation, const repor
   for (ProcessId id = 0; id < history.processes().size(); ++id) {
     const auto parent = others.find(history[id].parent);
     const End& end = history[id].end;
-    if (parent != others.end() && !others.contains(id) && end.has_come()) ++(end.is_failure() ? parent->second.second : parent->second.first);
+    if (parent != others.end() && !others.contains(id) && end.has_come())
+      ++(end.is_failure() ? parent->second.second : parent->second.first);
   }
 
   constexpr size_t most = 12;
@@ -34,11 +35,17 @@ std::vector<std::string> chain_lines(const Explanation& explanation, const repor
     const Process& process = history[chain[at]];
     const auto [succeeded, failed] = others[chain[at]];
     std::string folded = process.pid != 0 ? fmt::format("pid {}", process.pid) : "";
-    if (succeeded > 0) folded += fmt::format("{}{} succeeded", folded.empty() ? "" : "; ", succeeded == 1 ? "1 child" : with_commas(succeeded) + " children");
+    if (succeeded > 0)
+      folded += fmt::format("{}{} succeeded", folded.empty() ? "" : "; ",
+                            succeeded == 1 ? "1 child" : with_commas(succeeded) + " children");
     if (failed > 0) folded += fmt::format("{}{} more failed", folded.empty() ? "" : "; ", with_commas(failed));
-    const std::string label = process.has_executed ? without_secrets(process.command) : process.is_seen && !process.program.empty() ? "a fork of " + process.name() : "a process";
+    const std::string label = process.has_executed                          ? without_secrets(process.command)
+                              : process.is_seen && !process.program.empty() ? "a fork of " + process.name()
+                                                                            : "a process";
     const std::string end = explanation.cause->kind == Cause::Kind::blocked ? "" : process.end.text() + "  ";
-    lines.push_back(fmt::format("{}{}  {}{}", indent, elide_end(printable(label), 44), terminal.paint(process.end.is_failure() ? Style::red : Style::plain, printable(end)), terminal.paint(Style::faint, folded)));
+    lines.push_back(fmt::format("{}{}  {}{}", indent, elide_end(printable(label), 44),
+                                terminal.paint(process.end.is_failure() ? Style::red : Style::plain, printable(end)),
+                                terminal.paint(Style::faint, folded)));
   }
   return lines;
 }
@@ -59,12 +66,14 @@ std::string_view kind_name(Cause::Kind kind) {
 
 void render_text(const Explanation& explanation, const report::Terminal& terminal, report::Sink& out) {
   const auto print = [&](std::string_view title, const std::vector<std::string>& lines) {
-    for (const std::string& line : lines) out.print("  {} {}\n", terminal.paint(Style::cyan, fmt::format("{:<11}", std::exchange(title, ""))), line);
+    for (const std::string& line : lines)
+      out.print("  {} {}\n", terminal.paint(Style::cyan, fmt::format("{:<11}", std::exchange(title, ""))), line);
   };
   out.print("{}\n", terminal.paint(explanation.cause ? Style::bold : Style::plain, headline_of(explanation)));
   if (explanation.cause) {
     out.write("\n");
-    if (explanation.history[explanation.cause->process].parent != no_process) print("Chain", chain_lines(explanation, terminal));
+    if (explanation.history[explanation.cause->process].parent != no_process)
+      print("Chain", chain_lines(explanation, terminal));
     for (const Exhibit& exhibit : explanation.cause->evidence) print(exhibit.title, exhibit.lines);
     if (!explanation.notes.empty()) out.write("\n");
   }

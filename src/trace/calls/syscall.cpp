@@ -76,6 +76,8 @@ struct Entry {
 
 }  // namespace
 
+uint32_t native_architecture() { return seccomp_arch_native(); }
+
 const Syscall& syscall_for(uint32_t architecture, uint64_t number) {
   static const uint32_t native = seccomp_arch_native();
   static std::array<const Syscall*, table_size> quick{};

@@ -26,6 +26,8 @@ struct Syscall {
 // that numbers past any table may share one. For one thread at a time.
 const Syscall& syscall_for(uint32_t architecture, uint64_t number);
 
+uint32_t native_architecture();
+
 // Every native call that has a name.
 std::span<const Syscall* const> native_syscalls();
 

@@ -42,9 +42,9 @@ class Tracer {
   void let_go();
 
   // The tick interrupts our own calls too.
- void stop_ticking() { inbox_.stop_ticking(); }
+  void stop_ticking() { inbox_.stop_ticking(); }
 
-// Keeps the threads that are left working, for as long as they live. Only a kernel filter makes that necessary.
+  // Keeps the threads that are left working, for as long as they live. Only a kernel filter makes that necessary.
   void linger();
 
   // Stops a thread until run() goes on, so that its stack can be read. False if it does not stop soon.
