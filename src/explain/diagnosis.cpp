@@ -79,7 +79,7 @@ void diagnose_exit(const History& history, const std::vector<Suspect>& suspects,
     cause.summary += process.is_seen ? " and gave no reason." : ".";
   } else {
     cause.summary +=
-        fmt::format(dossier.errors.empty() ? " after printing \"{}\"." : ", saying \"{}\".", elide_end(headline, 240));
+        fmt::format("{} \"{}\".", dossier.errors.empty() ? " after printing" : ", saying", elide_end(headline, 240));
   }
   std::vector<std::string> lines;
   for (const Suspect& suspect : suspects) {

@@ -1,6 +1,8 @@
 // Passes a live run's events to its history, with what only a look at the stopped process can add.
 #pragma once
 
+#include <functional>
+
 #include "explain/record/history.h"
 #include "trace/live/call_watcher.h"
 
