@@ -57,14 +57,6 @@ class Mappings {
     munmap(start, size);
   }
 
-  std::string read_all(int descriptor) {
-    std::string text;
-    std::array<char, 4 * KiB> chunk;
-    for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(descriptor, chunk.data(), chunk.size()))) > 0;)
-      text.append(chunk.data(), static_cast<size_t>(size));
-    return text;
-  }
-
   void note_skimmed(size_t size) {
     if (total_ <= most_resident || skimmed_.fetch_add(size) + size < most_resident / 8) return;
     const std::lock_guard lock(mutex_);
@@ -133,6 +125,14 @@ Blob read_file(const std::string& path, Budget& budget) {
     // A pipe may never end.
     if (!S_ISREG(status.st_mode)) budget.add_unpacked(static_cast<size_t>(got));
   }
+}
+
+std::string read_all(int descriptor) {
+  std::string text;
+  std::array<char, 4 * KiB> chunk;
+  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(descriptor, chunk.data(), chunk.size()))) > 0;)
+    text.append(chunk.data(), static_cast<size_t>(size));
+  return text;
 }
 
 }  // namespace binsmith
