@@ -48,10 +48,16 @@ class Matcher {
             Ties::in_order_if_tables);
     pair_by([&](Side side, NodeId id) { return node(side, id).kind == Kind::function ? stem_key(node(side, id)) : 0; },
             Ties::never);
-    // Equal bodies pair in order before any call is followed: following a changed call would swap them.
-    pair_by([&](Side side, NodeId id) { return is_distinctive(node(side, id)) ? surroundings(side, id) : 0; },
-            Ties::in_order_if_functions);
+    const std::vector<Pair> twins = pair_by(
+        [&](Side side, NodeId id) { return is_distinctive(node(side, id)) ? surroundings(side, id) : 0; }, Ties::never);
+    // Equal bodies pair in order before any call is followed, as following a changed call would swap them. But their
+    // order says nothing where that of the others changed.
+    const bool is_reordered = has_swapped_functions();
+    if (!is_reordered) {
+      for (const Pair twin : twins) pair(twin);
+    }
     spread(false);
+    if (is_reordered) pair_twins();
     pair_by([&](Side side, NodeId id) { return node(side, id).kind == Kind::function ? node(side, id).shape : 0; },
             Ties::never);
     spread(false);
@@ -66,7 +72,7 @@ class Matcher {
   }
 
  private:
-  enum class Ties : uint8_t { never, in_order_if_tables, in_order_if_functions, in_order };
+  enum class Ties : uint8_t { never, in_order_if_tables, in_order };
 
   const Node& node(Side side, NodeId id) const { return (*graphs_[side])[id]; }
   bool is_free(Side side, NodeId id) const {
@@ -112,9 +118,10 @@ class Matcher {
     return hash;
   }
 
-  // Pairs nodes of one kind with equal keys. A key of zero is none.
+  // Pairs nodes of one kind with equal keys. A key of zero is none. Returns the tied functions that were left, as
+  // their order would pair them.
   template <typename Key>
-  void pair_by(Key key_of, Ties ties) {
+  std::vector<Pair> pair_by(Key key_of, Ties ties) {
     clock_.check_time();
     const auto keyed = for_both(
         [&](Side side) {
@@ -128,6 +135,7 @@ class Matcher {
         },
         partner_.a.size() > 10'000);
 
+    std::vector<Pair> tied;
     Both<size_t> at{};
     while (at.a < keyed.a.size() && at.b < keyed.b.size()) {
       const uint64_t key = std::min(keyed.a[at.a].first, keyed.b[at.b].first);
@@ -138,11 +146,67 @@ class Matcher {
       const size_t count = at.a - first.a;
       if (count != at.b - first.b) continue;
       const Kind kind = node(Side::a, keyed.a[first.a].second).kind;
-      const bool in_order =
-          ties == Ties::in_order || kind == (ties == Ties::in_order_if_tables ? Kind::table : Kind::function);
-      if (count > 1 && (ties == Ties::never || !in_order)) continue;
-      for (size_t index = 0; index < count; ++index)
-        pair({keyed.a[first.a + index].second, keyed.b[first.b + index].second});
+      const bool pairs =
+          count == 1 || ties == Ties::in_order || (ties == Ties::in_order_if_tables && kind == Kind::table);
+      for (size_t index = 0; index < count; ++index) {
+        const Pair both{keyed.a[first.a + index].second, keyed.b[first.b + index].second};
+        if (pairs) {
+          pair(both);
+        } else if (kind == Kind::function) {
+          tied.push_back(both);
+        }
+      }
+    }
+    return tied;
+  }
+
+  bool has_swapped_functions() const {
+    NodeId last = 0;
+    for (NodeId id = 0; id < partner_.a.size(); ++id) {
+      if (partner_.a[id] == no_node || node(Side::a, id).kind != Kind::function) continue;
+      if (std::exchange(last, partner_.a[id]) > partner_.a[id]) return true;
+    }
+    return false;
+  }
+
+  // The same for both of a pair, and zero for a node without a partner.
+  uint64_t pair_key(Side side, NodeId id) const {
+    if (id >= partner_[side].size() || partner_[side][id] == no_node) return 0;
+    return uint64_t{1} + (side == Side::a ? id : partner_[side][id]);
+  }
+
+  // Pairs the equal nodes that nothing paired points at. What they point at tells some apart. The others keep a
+  // neighbour from their own object file, or else are alike in every way that is known, and any order will do.
+  void pair_twins() {
+    const auto named = [&](Side side, NodeId id) {
+      const Node& twin = node(side, id);
+      return is_distinctive(twin) ? mixed(surroundings(side, id), twin.is_numbered() ? 0 : names_[side][id]) : 0;
+    };
+    const auto beside = [&](int step) {
+      return [&, step](Side side, NodeId id) {
+        const uint64_t neighbour = is_distinctive(node(side, id)) ? pair_key(side, id + static_cast<NodeId>(step)) : 0;
+        return neighbour == 0 ? 0 : mixed(named(side, id), neighbour);
+      };
+    };
+    constexpr int most_rounds = 8;
+    std::vector<Pair> twins;
+    for (int round = 0; round < most_rounds; ++round) {
+      const size_t known = pairs_.size();
+      twins = pair_by(named, Ties::never);
+      if (pairs_.size() == known) pair_by(beside(-1), Ties::never);
+      if (pairs_.size() == known) pair_by(beside(1), Ties::never);
+      if (pairs_.size() == known) break;
+      spread(false);
+    }
+    // A caller decides for what it calls, so those without a caller go first.
+    std::vector<bool> is_called(partner_.a.size());
+    for (const Pair twin : twins) {
+      for (const Edge& edge : node(Side::a, twin.a).edges) is_called[edge.target] = true;
+    }
+    std::ranges::stable_partition(twins, [&](Pair twin) { return !is_called[twin.a]; });
+    for (const Pair twin : twins) {
+      pair(twin);
+      spread(false);
     }
   }
 
