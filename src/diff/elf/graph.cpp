@@ -59,6 +59,13 @@ class GraphBuilder {
   }
 
  private:
+  // A place that is pointed at, and the most bytes that are read from there.
+  struct Cut {
+    Address at;
+    uint64_t reach;
+  };
+  static constexpr uint64_t any_length = UINT64_MAX;
+
   // What is known to begin and end somewhere.
   void gather_fixed_nodes() {
     for (const Function& function : graph_.program_.functions()) {
@@ -106,10 +113,11 @@ class GraphBuilder {
     for (const Link& link : found_.links) {
       if (!link.is_by_name && link.kind != Link::Kind::control && link.kind != Link::Kind::table_entry &&
           link.kind != Link::Kind::frame)
-        cuts_.push_back(link.target);
+        cuts_.push_back({link.target, link.access_size == 0 ? any_length : link.access_size});
     }
-    std::ranges::sort(cuts_);
-    cuts_.erase(std::ranges::unique(cuts_).begin(), cuts_.end());
+    std::ranges::sort(cuts_,
+                      [](const Cut& a, const Cut& b) { return std::tie(a.at, b.reach) < std::tie(b.at, a.reach); });
+    cuts_.erase(std::ranges::unique(cuts_, {}, &Cut::at).begin(), cuts_.end());
   }
 
   void add(Node node, const Region& region) {
@@ -155,16 +163,21 @@ class GraphBuilder {
       return clamped(region.bytes, part.begin - region.extent.begin, part.size());
     };
     const bool is_constant = (region.section->flags & SHF_WRITE) == 0 && kind == Kind::data;
-    auto cut = std::ranges::lower_bound(cuts_, extent.begin);
-    bool is_pointed_to = cut != cuts_.end() && *cut == extent.begin;
+    auto cut = std::ranges::lower_bound(cuts_, extent.begin, {}, &Cut::at);
+    bool is_pointed_to = cut != cuts_.end() && cut->at == extent.begin;
     while (extent.begin < extent.end) {
-      while (cut != cuts_.end() &&
-             (*cut <= extent.begin || (is_constant && is_within_string(region.bytes, extent.begin - region.extent.begin,
-                                                                       *cut - region.extent.begin))))
-        ++cut;
+      // Pooled words such as "&lt;" have no NUL, and only look like the start of a string. They are loaded whole.
+      const uint64_t start = extent.begin - region.extent.begin;
+      uint64_t reach = cut != cuts_.end() && cut->at == extent.begin ? cut->reach : any_length;
+      for (; cut != cuts_.end(); ++cut) {
+        if (cut->at <= extent.begin) continue;
+        const uint64_t offset = cut->at - extent.begin;
+        if (!is_constant || offset >= reach || !is_within_string(region.bytes, start, start + offset)) break;
+        reach = std::max(reach, cut->reach == any_length ? any_length : offset + cut->reach);
+      }
       const Address end = std::min(kind == Kind::slot   ? extent.begin + slot_size(extent.begin)
                                    : cut == cuts_.end() ? extent.end
-                                                        : *cut,
+                                                        : cut->at,
                                    extent.end);
       const Extent part{std::exchange(extent.begin, end), end};
       const bool is_padding = !std::exchange(is_pointed_to, true) && kind == Kind::data && !holds_link(part) &&
@@ -308,7 +321,7 @@ class GraphBuilder {
   std::vector<Node>& nodes_;
   Links found_;
   std::vector<Node> fixed_;
-  std::vector<Address> cuts_;
+  std::vector<Cut> cuts_;
   std::unordered_map<std::string_view, NodeId> imports_;
   std::optional<Address> end_of_data_;
 };
