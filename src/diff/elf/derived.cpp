@@ -105,6 +105,13 @@ class Speller {
         name != version_names_.end() && name->first > 1 ? std::string(name->second) : std::to_string(entry));
   }
 
+  // Padding decides whether the first variable of .bss lies there too.
+  bool marks_end_of_data(const elf::Symbol& symbol) const {
+    if (image_.is_object() || (symbol.name != "_edata" && symbol.name != "__bss_start")) return false;
+    const Section* data = file_.find(".data");
+    return data != nullptr && symbol.type == STT_NOTYPE && symbol.value == data->address + data->size;
+  }
+
   void add_symbols(const Section& table) {
     const std::vector<elf::Symbol> symbols = elf::read_symbols(file_, table);
     for (size_t index = 0; index < symbols.size(); ++index) {
@@ -113,7 +120,9 @@ class Speller {
       const Section* home =
           symbol.is_defined() && symbol.section < file_.sections().size() ? &file_.section(symbol.section) : nullptr;
       std::string where = fmt::format("{:#x}", symbol.value);
-      if (home != nullptr && home->is_loaded() && (symbol.type != STT_TLS || image_.is_object())) {
+      if (marks_end_of_data(symbol)) {
+        where = "the end of .data";
+      } else if (home != nullptr && home->is_loaded() && (symbol.type != STT_TLS || image_.is_object())) {
         where = symbol.type == STT_SECTION
                     ? fmt::format("{:#x}", symbol.value - home->address)
                     : place(image_.is_object() ? image_.address_of(*home) + symbol.value : symbol.value);
