@@ -57,7 +57,8 @@ class Matcher {
       for (const Pair twin : twins) pair(twin);
     }
     spread(false);
-    if (is_reordered) pair_twins();
+    // Searching further adds 3% to a comparison, and can decide the verdict only if no body changed.
+    if (is_reordered && sum_of_bodies(Side::a) == sum_of_bodies(Side::b)) pair_twins();
     pair_by([&](Side side, NodeId id) { return node(side, id).kind == Kind::function ? node(side, id).shape : 0; },
             Ties::never);
     spread(false);
@@ -167,6 +168,12 @@ class Matcher {
       if (std::exchange(last, partner_.a[id]) > partner_.a[id]) return true;
     }
     return false;
+  }
+
+  uint64_t sum_of_bodies(Side side) const {
+    uint64_t sum = 0;
+    for (const Node& each : graphs_[side]->nodes()) sum += each.kind == Kind::function ? each.shape : 0;
+    return sum;
   }
 
   // The same for both of a pair, and zero for a node without a partner.
