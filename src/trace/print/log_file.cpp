@@ -1,6 +1,7 @@
 #include "trace/print/log_file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -17,6 +18,22 @@ bool is_same_file(int a, int b) {
   struct stat second{};
   return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
          first.st_ino == second.st_ino && (!S_ISCHR(first.st_mode) || isatty(a) != 0);
+}
+
+// The program may have made a pipe or terminal that we share with it non-blocking.
+bool write_patiently(int descriptor, Bytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(written));
+    } else if (errno == EAGAIN) {
+      pollfd room{.fd = descriptor, .events = POLLOUT};
+      poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -44,12 +61,13 @@ void LogFile::start_reader() {
   if (reader_ > 0) return;
   restore_signals();
   dup2(input.get(), STDIN_FILENO);
+  fcntl(STDIN_FILENO, F_SETFD, 0);  // If we had no standard input, the pipe was there already.
   execl("/bin/sh", "sh", "-c", name_.c_str() + 1, nullptr);
   _exit(127);
 }
 
 void LogFile::flush() {
-  if (error_ == 0 && !write_all(file_.get(), text_)) error_ = errno;
+  if (error_ == 0 && !write_patiently(file_.get(), text_)) error_ = errno;
   text_.clear();
 }
 

@@ -38,6 +38,12 @@ void append_frame(std::string& out, const Frame& frame) {
 
 }  // namespace
 
+Printer::Printer(Layout layout, std::string prefix, bool appends)
+    : layout_(std::move(layout)), prefix_(std::move(prefix)), appends_(appends) {
+  const std::string folder = prefix_.substr(0, prefix_.rfind('/') + 1) + '.';
+  if (access(folder.c_str(), W_OK) != 0) throw_system_error("write", prefix_ + ".PID");
+}
+
 void Printer::take(const Event& event) {
   if (event.kind == Kind::spawn) {
     ++threads_;

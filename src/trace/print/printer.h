@@ -28,9 +28,8 @@ class Printer : public EventSink {
  public:
   Printer(Layout layout, LogFile& file) : layout_(std::move(layout)), shared_{&file} {}
 
-  // With a file PREFIX.TID for each thread.
-  Printer(Layout layout, std::string prefix, bool appends)
-      : layout_(std::move(layout)), prefix_(std::move(prefix)), appends_(appends) {}
+  // With a file PREFIX.TID for each thread. Throws if their folder cannot be written.
+  Printer(Layout layout, std::string prefix, bool appends);
 
   // For threads that no spawn announces.
   void add_threads(size_t count) { threads_ += count; }
