@@ -1,11 +1,14 @@
 #include "trace/session.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "trace/live/proc.h"
 #include "trace/live/tracer.h"
 #include "trace/print/json_lines.h"
+#include "trace/print/outcome.h"
 
 namespace binsmith::trace {
 namespace {
@@ -36,9 +39,7 @@ class Outputs : public EventSink {
 
   void choose_by_status(const Event& event) {
     if (event.kind == Kind::entry || (event.kind == Kind::stack && !was_chosen_)) return;
-    const char* status = !event.duration                               ? "unfinished"
-                         : event.error.empty() && event.result != "-1" ? "successful"
-                                                                       : "failed";
+    const char* status = !event.duration ? "unfinished" : has_failed(event) ? "failed" : "successful";
     was_chosen_ = event.kind != Kind::return_ || selection_.statuses.contains(status);
     if (!was_chosen_) return;
     if (event.kind == Kind::return_) {
@@ -61,6 +62,15 @@ void allow_many_files() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Whoever is at the other end of a pipe must notice when the command closes it, so we keep no copy of what we inherited
+// but standard error. All that we open ourselves is closed on exec.
+void drop_inherited_descriptors() {
+  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (const int number : proc_numbers(getpid(), "fd")) {
+    if (number != STDERR_FILENO && fcntl(number, F_GETFD) == 0) dup2(nothing.get(), number);
+  }
 }
 
 }  // namespace
@@ -89,6 +99,7 @@ int run_session(Session& session) {
     printer.add_threads(1);
   }
   allow_many_files();
+  drop_inherited_descriptors();
 
   tracer.run({.goes_on = [&] {
     printer.flush();

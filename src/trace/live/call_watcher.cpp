@@ -91,6 +91,7 @@ Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers&
 Time CallWatcher::leave(Tracee& tracee, int64_t value, bool is_error, Event event, const Moment& now) {
   const Syscall& syscall = *std::exchange(tracee.syscall, nullptr);
   value = tracee.wait.leave(tracee.thread, value, now.steady);
+  is_error = is_error && value != 0;
   if (!std::exchange(tracee.is_reported, false)) return {};
   const Injection* injection = tracee.injection;
   if (injection != nullptr && injection->result) {
@@ -114,6 +115,7 @@ Time CallWatcher::leave(Tracee& tracee, int64_t value, bool is_error, Event even
     event.note = call.note();
     if (tracee.dumps_data) event.data = data = call.transferred();
   } else if (is_error) {
+    event.result = "-1";
     event.error = error_name(static_cast<int>(-value));
   }
   sink_.take(event);
@@ -132,12 +134,10 @@ void CallWatcher::abandon(Tracee& tracee, const Moment& now) {
               .result = "?"});
 }
 
-void CallWatcher::report_signal(Tracee& tracee, int signal, const Moment& now) {
+void CallWatcher::report_signal(Tracee& tracee, const siginfo_t& info, const Moment& now) {
+  const int signal = info.si_signo;
   tracee.wait.note_signal(tracee.thread, signal);
-  siginfo_t info{};
-  if (!watch_.selection.signals.contains(signal_name(signal)) ||
-      ptrace(PTRACE_GETSIGINFO, tracee.thread, 0, &info) != 0)
-    return;
+  if (!watch_.selection.signals.contains(signal_name(signal))) return;
   const std::string details = siginfo_text(info);
   const auto place = syscall_info(tracee.thread);
   sink_.take({.kind = Event::Kind::signal,

@@ -56,7 +56,7 @@ class CallWatcher {
   // The thread ended inside its call, if it was in one.
   void abandon(Tracee& tracee, const Moment& now);
 
-  void report_signal(Tracee& tracee, int signal, const Moment& now);
+  void report_signal(Tracee& tracee, const siginfo_t& info, const Moment& now);
 
  private:
   // What the selection says of one system call.

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -113,7 +114,10 @@ void install_filter(const Selection& selection) {
   arguments.push_back(nullptr);
   if (filter != nullptr) install_filter(*filter);
   (command.searches_like_a_shell ? execvp : execv)(path.c_str(), arguments.data());
-  _exit(!command.searches_like_a_shell ? 1 : errno == ENOENT ? 127 : 126);
+  if (command.searches_like_a_shell) _exit(errno == ENOENT ? 127 : 126);
+  const char* reason = std::strerror(errno);
+  (void)write_all(STDERR_FILENO, fmt::format("binsmith: cannot run {}: {}\n", printable(path), reason));
+  _exit(1);
 }
 
 }  // namespace

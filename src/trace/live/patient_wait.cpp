@@ -32,9 +32,9 @@ std::span<const PatientWait::Kind> PatientWait::kinds() {
   static constexpr auto all = std::to_array<Kind>({{"epoll_wait", 3, true},
                                                    {"epoll_pwait", 3, true},
                                                    {"epoll_pwait2", 3},
-                                                   {"rt_sigtimedwait", 2},
+                                                   {"rt_sigtimedwait", 2, false, -EAGAIN},
                                                    {"semop"},
-                                                   {"semtimedop", 3},
+                                                   {"semtimedop", 3, false, -EAGAIN},
                                                    {"io_getevents", 4}});
   return all;
 }
@@ -56,6 +56,8 @@ void PatientWait::enter(Tid thread, const Kind* kind, const Registers& registers
     const milliseconds left = std::chrono::ceil<milliseconds>(std::max(*deadline_ - now, Time(0)));
     replaced_timeout_ = registers[index];
     set_argument(thread, index, static_cast<uint64_t>(left.count()));
+  } else {
+    would_overrun_ = deadline_.has_value();
   }
 }
 
@@ -63,9 +65,12 @@ int64_t PatientWait::leave(Tid thread, int64_t result, Time now) {
   if (kind_ == nullptr) return result;
   if (const auto timeout = std::exchange(replaced_timeout_, {}))
     set_argument(thread, static_cast<size_t>(kind_->timeout), *timeout);
-  // A timespec is the program's to keep, so such a wait starts afresh, and must not do so for ever.
-  const bool is_overdue = deadline_ && !kind_->is_milliseconds && now > *deadline_;
-  if (result != -EINTR || is_overdue) return result;
+  const bool is_overdue = std::exchange(would_overrun_, false) && now >= *deadline_;
+  if (result != -EINTR) return result;
+  if (is_overdue) {
+    set_result(thread, kind_->timed_out);
+    return kind_->timed_out;
+  }
 
   static const int restart_unless_handled = error_number("ERESTARTNOHAND").value();
   set_result(thread, -restart_unless_handled);
@@ -73,6 +78,10 @@ int64_t PatientWait::leave(Tid thread, int64_t result, Time now) {
   ptrace(PTRACE_INTERRUPT, thread, 0, 0);
   is_restarting_ = true;
   return -restart_unless_handled;
+}
+
+void PatientWait::end_if_overdue(Tid thread, Time now) const {
+  if (would_overrun_ && now >= *deadline_) ptrace(PTRACE_INTERRUPT, thread, 0, 0);
 }
 
 void PatientWait::note_signal(Tid thread, int signal) {

@@ -15,6 +15,7 @@ class PatientWait {
     std::string_view call;
     int timeout = -1;              // Which argument, if any.
     bool is_milliseconds = false;  // Otherwise it points at a timespec.
+    int timed_out = 0;             // Its result then.
   };
 
   static std::span<const Kind> kinds();
@@ -25,6 +26,9 @@ class PatientWait {
   // Returns the call's result, as it is now.
   int64_t leave(Tid thread, int64_t result, Time now);
 
+  // A timespec is the program's to keep, so such a wait restarts with its whole time, and we must end it ourselves.
+  void end_if_overdue(Tid thread, Time now) const;
+
   // With a handler, the program gets its EINTR after all, and its next wait is a new one.
   void note_signal(Tid thread, int signal);
 
@@ -33,6 +37,7 @@ class PatientWait {
   std::optional<Time> deadline_;
   std::optional<uint64_t> replaced_timeout_;
   bool is_restarting_ = false;
+  bool would_overrun_ = false;
 };
 
 }  // namespace binsmith::trace

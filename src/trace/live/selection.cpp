@@ -40,7 +40,8 @@ Names calls_matching(std::string_view pattern) {
 Names calls_named(std::string_view item) {
   const bool is_optional = item.starts_with('?');
   item.remove_prefix(is_optional ? 1 : 0);
-  if (is_syscall_name(item)) return {std::string(item)};
+  // Two classes have the names of old calls, and the class is what people mean. It holds that call too.
+  if (item != "signal" && item != "ipc" && is_syscall_name(item)) return {std::string(item)};
   Names names = item.starts_with('/') ? calls_matching(item.substr(1)) : Names();
   for (const std::string_view name : syscall_class(item.substr(item.starts_with('%') ? 1 : 0)))
     names.emplace_back(name);

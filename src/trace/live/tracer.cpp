@@ -74,14 +74,15 @@ void Tracer::run(const Supervision& supervision) {
   for (uint64_t round = 0; !tracees_.empty() && interruption_ == 0; ++round) {
     stops.clear();
     if (const std::optional<Stop> stop = next_stop(0)) stops.push_back(*stop);
+    const bool has_news = inbox_.take_news();
     // wait() always prefers the same threads, so a few busy ones could starve the rest.
-    if (tracees_.size() > 1 && round % 16 == 0) {
+    if (has_news || (tracees_.size() > 1 && round % 16 == 0)) {
       while (const std::optional<Stop> stop = next_stop(WNOHANG)) stops.push_back(*stop);
     }
-    const bool has_news = inbox_.take_news();
     if (has_news) read_inbox();
     const bool command_ran = command_runs();
     for (const Stop& stop : stops) handle(stop);
+    if (has_news) do_what_is_due();
     if (!delayed_.empty()) wake_delayed();
     if ((has_news || command_ran != command_runs()) && !supervision.goes_on()) break;
   }
@@ -123,15 +124,21 @@ void Tracer::handle(const Stop& stop) {
   } else if (event != 0) {
     handle_event(*tracee, stop);
   } else {
-    // The terminal signals a group from the youngest up, so ours may be still on its way.
-    siginfo_t info{};
-    if (signal == SIGINT && ptrace(PTRACE_GETSIGINFO, stop.thread, 0, &info) == 0 && info.si_code == SI_KERNEL &&
-        getpgid(stop.thread) == getpgrp())
-      supervision_->on_interrupt(signal);
-    last_delivered_[signal] = stop.when.steady;
-    calls_.report_signal(*tracee, signal, stop.when);
-    resume(*tracee, signal);
+    handle_signal(*tracee, stop);
   }
+}
+
+void Tracer::handle_signal(Tracee& tracee, const Stop& stop) {
+  const int signal = WSTOPSIG(stop.status);
+  siginfo_t info{};
+  if (ptrace(PTRACE_GETSIGINFO, stop.thread, 0, &info) != 0) return;
+  // The terminal signals a group from the youngest up, so ours may be still on its way.
+  if (signal == SIGINT && info.si_code == SI_KERNEL && getpgid(stop.thread) == getpgrp())
+    supervision_->on_interrupt(signal);
+  // One that we passed on must not be taken for the group's copy of the next.
+  if (info.si_code != SI_USER || info.si_pid != getpid()) last_delivered_[signal] = stop.when.steady;
+  calls_.report_signal(tracee, info, stop.when);
+  resume(tracee, signal);
 }
 
 void Tracer::handle_end(const Stop& stop) {
@@ -228,6 +235,11 @@ void Tracer::read_inbox() {
     }
     if (!signal->is_from_terminal) to_pass_on_.emplace(signal->number, now);
   }
+}
+
+void Tracer::do_what_is_due() {
+  const Time now = steady_now();
+  for (const auto& [thread, tracee] : tracees_) tracee.wait.end_if_overdue(thread, now);
   // Nothing says whether a signal was sent to us or to our whole group, except that it reaches a tracee too.
   std::erase_if(to_pass_on_, [&](const auto& item) {
     const auto [signal, received] = item;

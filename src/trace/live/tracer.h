@@ -65,6 +65,7 @@ class Tracer {
   int ptrace_options() const;
   std::optional<Stop> next_stop(int flags);
   void handle(const Stop& stop);
+  void handle_signal(Tracee& tracee, const Stop& stop);
   void handle_end(const Stop& stop);
   void handle_event(Tracee& tracee, const Stop& stop);
   Tracee& handle_exec(Tracee& leader, const Moment& now);
@@ -73,6 +74,7 @@ class Tracer {
   void resume(const Tracee& tracee, int signal = 0) const;
   void wake_delayed();
   void read_inbox();
+  void do_what_is_due();
   void pass_on(int signal) const;
   bool command_runs() const { return command_ != 0 && !command_status_; }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "trace/print/outcome.h"
+
 namespace binsmith::trace {
 
 void Counts::take(const Event& event) {
@@ -14,7 +16,7 @@ void Counts::take(const Event& event) {
   Row& row = found->second;
   row.time += std::max(Time(), uses_wall_clock_ ? *event.duration : event.system_time);
   row.calls += 1;
-  row.errors += event.error.empty() ? 0U : 1U;
+  row.errors += has_failed(event) ? 1U : 0U;
 }
 
 std::string Counts::table() const {
