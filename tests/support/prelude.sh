@@ -9,6 +9,16 @@ pick() { if [ "${side:?}" = a ]; then printf '%s' "$1"; else printf '%s' "$2"; f
 # The system's Python, which the test packages install.
 python() { /usr/bin/python3 "$@"; }
 
+# eventually COMMAND... repeats it until it succeeds, for a minute or so.
+eventually() {
+  for _ in {1..3000}; do
+    "$@" 2>/dev/null && return
+    sleep 0.02
+  done
+  echo "never true: $*" >&2
+  return 1
+}
+
 settle() { find root -exec touch -h -d "@$SOURCE_DATE_EPOCH" {} +; }
 
 plain_files() {
