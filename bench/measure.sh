@@ -2,12 +2,13 @@
 # Commands take turns, so that all meet the same noise, and the best run of each counts.
 : "${scratch:?}"
 
-# measure NAME COMMAND... adds a run to NAME. The commands compare inputs that differ, so they must exit 1.
+# measure NAME COMMAND... adds a run to NAME. It must exit with $expected_status, by default the 1 of a comparison
+# that found a difference.
 measure() {
   local name=$1 status=0 TIMEFORMAT='%3U %3S %3R'
   shift
   { time /usr/bin/time -q -f %M -o "$scratch/peak" "$@" >"$scratch/out" 2>&1 || status=$?; } 2>"$scratch/times"
-  if [ $status != 1 ] && [ $status != 124 ]; then
+  if [ $status != "${expected_status:-1}" ] && [ $status != 124 ]; then
     echo "$* ended with $status: $(tail -n 3 "$scratch/out")" >&2
     exit 1
   fi
