@@ -25,6 +25,10 @@ struct Cause {
   void add(std::string title, std::vector<std::string> lines) {
     if (!lines.empty()) evidence.push_back({std::move(title), std::move(lines)});
   }
+  void guess(std::string reason) {
+    is_guess = true;
+    add("A guess", {std::move(reason)});
+  }
   void advise(std::string advice) { add("Try", {std::move(advice)}); }
 };
 

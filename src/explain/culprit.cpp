@@ -9,8 +9,11 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/text.h"
+#include "explain/messages.h"
 #include "explain/suspects.h"
 #include "trace/calls/syscall.h"
+#include "trace/notation.h"
 
 namespace binsmith::explain {
 namespace {
@@ -20,18 +23,29 @@ int status_of(const End& end) {
   return end.kind == End::Kind::killed ? 128 + trace::signal_number(end.signal).value_or(0) : end.status;
 }
 
-// Zero or less if the parent hardly failed because of it.
-int blame(const Process& parent, const Process& child) {
-  const bool matches = status_of(parent.end) == status_of(child.end);
-  const bool was_last = parent.last_spawn < child.last;
-  if (matches)
-    return (status_of(child.end) == 1 ? 5 : 7) + (child.is_loud ? 4 : 0) + (was_last ? 6 : 0) -
-           (child.is_silenced ? 4 : 0);
-  // What a parent stops itself, or stops listening to, is an effect. Only a time-out leaves nothing else to blame.
-  if (child.end.signal == "SIGPIPE" || child.was_ended_by_parent) return was_last && child.was_ended_by_parent ? 1 : 0;
-  if (parent.end.kind == End::Kind::killed) return 0;
-  if (child.is_silenced) return was_last ? 2 : 0;
-  return (child.is_loud ? 6 : 0) + (was_last ? 2 : 0) + (could_not_start(child) && was_last ? 4 : 0);
+// What scripts run on their way out, whatever went wrong.
+bool cleans_up(const Process& process) {
+  return process.has_executed && trace::has_flag("rm rmdir unlink kill pkill killall umount", process.name());
+}
+
+// Whether, after the child's end, the parent gave a reason that is not just the news of that.
+bool speaks_for_itself(const History& history, const Process& parent, const Process& child) {
+  if (!parent.dossier || (parent.dossier->errors.empty() && !history.has_merged_streams)) return false;
+  const Words& words = parent.dossier->words();
+  const std::string headline = words.headline();
+  const std::string childs = child.dossier ? child.dossier->words().headline() : "";
+  return words.last_order() > child.last && !says_nothing(headline) && !reports_a_child(headline) &&
+         !(child.program != parent.program && mentions(headline, child.name())) &&
+         (childs.empty() || !contains(headline, childs));
+}
+
+// It only answered "no", as grep -q and test do.
+bool is_mute(const History& history, ProcessId id) {
+  const Process& process = history[id];
+  if (process.end.status != 1 || !process.is_seen || !process.dossier || !process.dossier->errors.empty()) return false;
+  return !could_not_start(process) && std::ranges::none_of(suspects_in(history, id), [](const Suspect& suspect) {
+    return suspect.standing != Suspect::Standing::possible;
+  });
 }
 
 // Whether it met trouble of its own after `since`, and said so.
@@ -46,17 +60,30 @@ bool has_own_reason(const History& history, ProcessId id, Order since) {
 
 class Search {
  public:
-  explicit Search(const History& history, ProcessId root) : history_(history) {
+  explicit Search(const History& history, ProcessId root) : history_(history), last_work_(history.processes().size()) {
     for (ProcessId id = 0; id < history.processes().size(); ++id) {
       const Process& process = history[id];
-      if (id != root && process.end.is_failure())
-        failed_children_[process.parent != no_process ? process.parent : root].push_back(id);
+      // A log may not show who started a process. The root can only have started those that came after it.
+      const ProcessId parent = process.parent != no_process          ? process.parent
+                               : process.first > history[root].first ? root
+                                                                     : no_process;
+      if (parent == no_process) continue;
+      if (process.end.is_failure()) failed_children_[parent].push_back(id);
+      if (!cleans_up(process)) last_work_[parent] = std::max(last_work_[parent], process.first);
     }
   }
 
-  ProcessId descend(ProcessId id) const {
-    for (ProcessId child = blamed_child(id); child != no_process; child = blamed_child(id)) id = child;
-    return id;
+  Culprit descend(Culprit from) const {
+    for (ProcessId child = blamed_child(from.process); child != no_process; child = blamed_child(child)) {
+      const Process& parent = history_[from.process];
+      const bool is_told = parent.dossier && reports_a_child(parent.dossier->words().headline());
+      if (!was_last(from.process, history_[child]) && status_of(parent.end) != status_of(history_[child].end) &&
+          !is_told)
+        from.doubt = fmt::format("{} went on after {} failed, and ended with another status", parent.name(),
+                                 history_[child].name());
+      from.process = child;
+    }
+    return from;
   }
 
   // The nearest process that failed unnoticed, and whose output `reader` depends on.
@@ -77,7 +104,8 @@ class Search {
           next.trail.insert(next.trail.begin(), fmt::format("{} wrote {}, which {} read", history_[writer].name(),
                                                             is_pipe(version.path) ? "to a pipe" : version.path,
                                                             history_[step.process].name()));
-          if (failed_unnoticed(history_[writer])) return next;
+          const bool was_got_over = history_[writer].parent == reader && got_over(reader, history_[writer]);
+          if (failed_unnoticed(history_[writer]) && !was_got_over) return next;
         }
       }
     }
@@ -90,42 +118,74 @@ class Search {
            (process.end.is_crash() || (process.is_loud && !process.is_silenced));
   }
 
+  bool was_last(ProcessId parent, const Process& child) const { return last_work_[parent] < child.last; }
+
+  // Zero or less if the parent hardly failed because of it.
+  int blame(ProcessId id, const Process& child) const {
+    const End& end = history_[id].end;
+    const bool is_last = was_last(id, child);
+    if (status_of(end) == status_of(child.end))
+      return (status_of(end) == 1 ? 5 : 7) + (child.is_loud ? 4 : 0) + (is_last ? 6 : 0) - (child.is_silenced ? 4 : 0);
+    // What a parent stops itself, or stops listening to, is an effect. Only a time-out leaves nothing else to blame.
+    if (child.end.signal == "SIGPIPE" || child.was_ended_by_parent) return is_last && child.was_ended_by_parent ? 1 : 0;
+    if (end.kind == End::Kind::killed) return 0;
+    if (child.is_silenced) return is_last ? 2 : 0;
+    return (child.is_loud ? 6 : 0) + (is_last ? 2 : 0) + (could_not_start(child) && is_last ? 4 : 0);
+  }
+
+  // Whether the parent took the child's failure in its stride, and failed later for a reason of its own.
+  bool got_over(ProcessId id, const Process& child) const {
+    const Process& parent = history_[id];
+    const bool is_last = was_last(id, child);
+    // A crash of the child is reason enough for whatever the parent misses afterwards.
+    if ((child.end.is_crash() || could_not_start(child)) && is_last && !child.is_silenced) return false;
+    if (has_own_reason(history_, id, child.last)) return true;
+    const bool matches = status_of(parent.end) == status_of(child.end);
+    if ((matches && parent.end.status != 1) || !speaks_for_itself(history_, parent, child)) return false;
+    if (!child.is_loud) return !is_last || (child.is_silenced && !matches);
+    // A child that complained is cleared only by a parent that did more, and says more than that it cannot go on.
+    const auto came_later = [&](const Suspect& suspect) { return suspect.failure->order > child.last; };
+    const std::string headline = parent.dossier->words().headline();
+    return !matches && !child.end.is_crash() && !gives_up(headline) &&
+           (!is_last || std::ranges::any_of(suspects_in(history_, id), came_later));
+  }
+
   ProcessId blamed_child(ProcessId id) const {
     const auto children = failed_children_.find(id);
     if (children == failed_children_.end()) return no_process;
-    const Process& parent = history_[id];
     ProcessId best = no_process;
-    std::pair<int, Order> best_rank{1, 0};
+    std::tuple<int, bool, Order> best_rank{1, false, 0};
     for (const ProcessId child : children->second) {
-      const std::pair rank(blame(parent, history_[child]), history_[child].last);
-      if (history_[child].last > parent.last || rank < best_rank) continue;
+      const Process& process = history_[child];
+      const std::tuple rank(blame(id, process), !cleans_up(process), process.last);
+      if (process.last > history_[id].last || rank < best_rank) continue;
       best = child;
       best_rank = rank;
     }
-    if (best == no_process) return best;
-    // A crash of the child is reason enough for whatever the parent misses afterwards.
-    const Process& child = history_[best];
-    const bool is_passed_on =
-        (child.end.is_crash() || could_not_start(child)) && parent.last_spawn < child.last && !child.is_silenced;
-    return !is_passed_on && has_own_reason(history_, id, child.last) ? no_process : best;
+    return best == no_process || got_over(id, history_[best]) ? no_process : best;
   }
 
   const History& history_;
   std::unordered_map<ProcessId, std::vector<ProcessId>> failed_children_;
+  std::vector<Order> last_work_;  // When each process last started a child other than to clean up.
 };
 
 }  // namespace
 
 Culprit find_culprit(const History& history, ProcessId root) {
   const Search search(history, root);
-  const ProcessId id = search.descend(root);
-  const Process& process = history[id];
-  if (process.end.kind == End::Kind::killed || could_not_start(process) || has_own_reason(history, id, 0)) return {id};
-  std::optional<Culprit> masked = search.follow_inputs(id);
-  if (!masked) return {id};
-  masked->trail.push_back(fmt::format("{} then exited with {}", process.name(), process.end.status));
-  masked->process = search.descend(masked->process);
-  return *masked;
+  Culprit culprit = search.descend({root});
+  const Process& process = history[culprit.process];
+  if (process.end.kind == End::Kind::killed || could_not_start(process) || has_own_reason(history, culprit.process, 0))
+    return culprit;
+  if (std::optional<Culprit> masked = search.follow_inputs(culprit.process)) {
+    masked->trail.push_back(fmt::format("{} then exited with {}", process.name(), process.end.status));
+    return search.descend(*masked);
+  }
+  if (process.parent != no_process && is_mute(history, culprit.process) &&
+      speaks_for_itself(history, history[process.parent], process))
+    return {process.parent};
+  return culprit;
 }
 
 }  // namespace binsmith::explain

@@ -9,6 +9,7 @@ struct Culprit {
   ProcessId process = no_process;
   // If its parent took no notice: how its output reached the process that failed for it, a line for each step.
   std::vector<std::string> trail;
+  std::string doubt;  // Why it is only a guess, if it is.
 };
 
 // `root` must have failed.

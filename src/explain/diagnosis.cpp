@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "explain/evidence.h"
+#include "explain/messages.h"
 #include "explain/suspects.h"
 
 namespace binsmith::explain {
@@ -20,13 +21,29 @@ bool said(const Dossier& dossier, std::string_view part, Order since = 0) {
       lines, [&](const Words::Line& line) { return line.order > since && contains(lower_case(line.text), part); });
 }
 
-bool blame_tracing(const Process& process, Cause& cause) {
+bool blame_tracing(const History& history, Cause& cause) {
+  // Debuggers and LeakSanitizer call ptrace in a child that they fork for it.
+  const Process& failed = history[cause.process];
+  const Failure* ptrace = failed.dossier->failures.find("ptrace/");
+  const bool was_refused = ptrace != nullptr && ptrace->error == "EPERM";
+  if (was_refused && !failed.has_executed && failed.parent != no_process && history[failed.parent].dossier) {
+    cause.process = failed.parent;
+    cause.thread = history[failed.parent].pid;
+  }
+  const Process& process = history[cause.process];
   const Dossier& dossier = *process.dossier;
   if (said(dossier, "leaksanitizer does not work under ptrace") ||
       said(dossier, "leaksanitizer has encountered a fatal error")) {
     cause.summary =
         fmt::format("Tracing itself made {} fail: its LeakSanitizer cannot work under ptrace.", process.name());
     cause.advise("run it again with ASAN_OPTIONS=detect_leaks=0");
+    return true;
+  }
+  if (was_refused) {
+    cause.is_guess = true;
+    cause.summary = fmt::format(
+        "Tracing itself probably made {} fail: it was refused ptrace (EPERM), and a process can have only one tracer.",
+        process.name());
     return true;
   }
   const bool noticed = said(dossier, "effective uid is not 0") || said(dossier, "no new privileges");
@@ -72,11 +89,11 @@ bool blame_address_space(const Process& process, Cause& cause) {
 void diagnose_exit(const History& history, const std::vector<Suspect>& suspects, Cause& cause) {
   const Process& process = history[cause.process];
   const Dossier& dossier = *process.dossier;
-  const std::string headline = (dossier.errors.empty() ? dossier.output : dossier.errors).headline();
+  const std::string headline = dossier.words().headline();
   const bool is_quotable = !headline.empty() && looks_like_text(headline);
   cause.summary = fmt::format("{} exited with {}", process.name(), process.end.status);
   if (!is_quotable) {
-    cause.summary += process.is_seen ? " and gave no reason." : ".";
+    cause.summary += process.is_seen && history.shows_transfers ? " and gave no reason." : ".";
   } else {
     cause.summary +=
         fmt::format("{} \"{}\".", dossier.errors.empty() ? " after printing" : ", saying", elide_end(headline, 240));
@@ -89,12 +106,14 @@ void diagnose_exit(const History& history, const std::vector<Suspect>& suspects,
       lines.push_back(fmt::format("{} {} failed with {}", failure.call, failure.subject, failure.error));
   }
   cause.add("Perhaps", std::move(lines));
+  if (!history.shows_transfers) cause.advise("trace write too, as the log does not show what it said");
+  if (is_cut(headline) && headline.size() < 240) cause.advise("trace with -s 4096, as the log cuts its words short");
 }
 
 void diagnose_end(const History& history, Cause& cause) {
   const Process& process = history[cause.process];
   if (could_not_start(process)) return diagnose_failed_start(history, cause);
-  if (blame_tracing(process, cause) || blame_address_space(process, cause)) return;
+  if (blame_tracing(history, cause) || blame_address_space(process, cause)) return;
   if (process.end.kind == End::Kind::killed) return diagnose_signal(history, process.end.signal, cause);
   if (const std::string_view fault = reported_fault(*process.dossier); !fault.empty())
     return diagnose_signal(history, fault, cause);
@@ -118,11 +137,11 @@ Cause diagnose(const History& history, const Culprit& culprit) {
                                 process.end.text());
   }
   cause.add("Unnoticed", culprit.trail);
+  if (!culprit.doubt.empty()) cause.guess(culprit.doubt);
   if (!process.is_seen) cause.advise("trace again with -f, as the log does not follow this child");
   if (cause.kind != Cause::Kind::failed_call) add_inputs(history, cause);
-  add_last_words(process, cause);
+  add_last_words(history[cause.process], cause);
   add_command(history, cause);
-  std::ranges::stable_partition(cause.evidence, [](const Exhibit& exhibit) { return exhibit.title != "Try"; });
   return cause;
 }
 

@@ -38,8 +38,10 @@ void add_backtrace(std::span<const Frame> frames, Cause& cause) {
   size_t at = 0;
   for (; at < frames.size() && lines.size() < most_lines; ++at) {
     const size_t first = at;
+    if (frames[at].function.starts_with("__libc_start") && at > 0) frames = frames.first(at);
+    if (at == frames.size()) break;
     while (at + 1 < frames.size() && frames[at + 1].address == frames[at].address) ++at;
-    lines.push_back(fmt::format("#{} {}{}", first, frame_text(frames[at]),
+    lines.push_back(fmt::format("#{} {}{}", first, frame_text(frames[first]),
                                 at > first ? fmt::format(", {} times", at - first + 1) : ""));
     if (frames[at].function == "main") at = frames.size() - 1;
   }

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "explain/diagnosis.h"
 #include "explain/hang.h"
-#include "explain/suspects.h"
 
 namespace binsmith::explain {
 namespace {
@@ -37,15 +36,13 @@ std::optional<Cause> find_cause(Explanation& explanation) {
   if (last != 0 && history[last].is_loud &&
       (history.order() - history[last].last < near_the_end || (is_detached && history[last].end.is_crash()))) {
     Cause cause = diagnose(history, find_culprit(history, last));
-    cause.is_guess = true;
-    cause.add("A guess", {"the log stops before the command ends, and this is the last failure in it"});
+    cause.guess("the log stops before the command ends, and this is the last failure in it");
     return cause;
   }
   const Standstill standstill = standstill_in(history);
   if (!standstill.members.contains(0) || !is_waiting(standstill.members.at(0))) return {};
   Cause cause = explain_hang(history, standstill, 0);
-  cause.is_guess = !is_detached;
-  if (cause.is_guess) cause.add("A guess", {"this is what it was doing where the log stops; it may have gone on"});
+  if (!is_detached) cause.guess("this is what it was doing where the log stops; it may have gone on");
   return cause;
 }
 
@@ -54,6 +51,10 @@ void make_presentable(Cause& cause) {
   constexpr size_t most_in_all = 3700;
   cause.program = elide_start(printable(cause.program), 300);
   cause.summary = elide_end(printable(without_secrets(cause.summary)), 600);
+  // What to do comes after what was seen.
+  std::ranges::stable_sort(cause.evidence, {}, [](const Exhibit& exhibit) {
+    return exhibit.title == "Try" ? 2 : exhibit.title == "Command" ? 1 : 0;
+  });
   for (Exhibit& exhibit : cause.evidence) {
     for (std::string& line : exhibit.lines) line = printable(without_secrets(std::move(line)));
   }
@@ -90,8 +91,8 @@ void conclude(Explanation& explanation) {
   if (explanation.cause) make_presentable(*explanation.cause);
   const History& history = explanation.history;
   if (history.forgotten() > 0)
-    explanation.notes.push_back(fmt::format("{} that succeeded are not listed, to save memory.",
-                                            with_commas(history.forgotten()) + " processes"));
+    explanation.notes.push_back(
+        fmt::format("{} processes are not listed, to save memory.", with_commas(history.forgotten())));
   if (history.flow().is_cut())
     explanation.notes.emplace_back("So many files were written that the later ones were not followed.");
   for (std::string& note : explanation.notes) note = printable(note);
@@ -119,7 +120,14 @@ std::string without_secrets(std::string text) {
     }
     return found;
   }();
-  for (const auto& [value, name] : secrets) text = replace_all(text, value, name);
+  for (const auto& [value, name] : secrets) {
+    text = replace_all(text, value, name);
+    // What is left of one that was cut short.
+    const size_t start = text.rfind(value.substr(0, 6));
+    const size_t end = text.find("…", start);
+    if (end != std::string::npos && value.starts_with(text.substr(start, end - start)))
+      text.replace(start, end - start, name);
+  }
   return text;
 }
 

@@ -13,6 +13,7 @@ struct Explanation {
   bool has_ended = true;           // False if a log stops before its command does.
   std::vector<std::string> notes;  // What was not seen, or was left running.
   std::optional<trace::LogSummary> log;
+  std::string folder;  // Where a live run started.
 
   // From the root down to the culprit. Empty without a cause.
   std::vector<ProcessId> chain() const;

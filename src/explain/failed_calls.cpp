@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "explain/diagnosis.h"
 #include "explain/evidence.h"
-#include "explain/suspects.h"
+#include "explain/messages.h"
 
 namespace binsmith::explain {
 namespace {
@@ -81,6 +81,7 @@ std::string action_of(const Failure& failure) {
   const std::string subject = is_pipe(failure.subject) ? "a pipe" : failure.subject;
   if (verb == verbs.end() || (subject.empty() && !contains(verb->second, "start") && verb->second != "map memory"))
     return fmt::format("complete {}{}{}", failure.call, subject.empty() ? "" : " on ", subject);
+  if ((verb->second == "look at" || verb->second == "use") && failure.error == "ENOENT") return "find " + subject;
   const bool is_move = failure.call.starts_with("rename") && failure.error == "ENOENT";
   return fmt::format("{}{}{}", is_move ? "rename" : verb->second, subject.empty() ? "" : " ", subject);
 }

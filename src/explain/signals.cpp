@@ -54,6 +54,14 @@ bool diagnose_limit(const Process& process, std::string_view signal, const Deliv
   return true;
 }
 
+// The stack is very deep, or the address lies where x86-64 and AArch64 keep the first thread's.
+bool looks_like_overflow(const Delivery& delivery) {
+  const int64_t address = trace::number_in(field(delivery.info, "si_addr")).value_or(0);
+  const bool is_by_stack = address >> 34 == 0x7ffc'0000'0000 >> 34 || address >> 30 == 0xffff'c000'0000 >> 30;
+  return (is_by_stack && field(delivery.info, "si_code") == "SEGV_MAPERR") ||
+         (address > 0xffff && delivery.frames.size() >= 200);
+}
+
 // Who sent it, or where it struck.
 std::string circumstances(const History& history, const Process& process, std::string_view signal,
                           const Delivery& delivery) {
@@ -72,6 +80,7 @@ std::string circumstances(const History& history, const Process& process, std::s
     text = fmt::format(" at address {}", address == "NULL" ? "0" : address);
   if (const std::string place = place_of(delivery.frames); !place.empty()) text += " in " + place;
   if (delivery.thread != 0 && delivery.thread != process.pid) text += fmt::format(", on thread {}", delivery.thread);
+  if (signal == "SIGSEGV" && looks_like_overflow(delivery)) text += ", probably as its stack overflowed";
   return text;
 }
 
@@ -98,9 +107,9 @@ void add_hints(const History& history, std::string_view signal, const Delivery& 
               {"it was built for a newer processor than this one, or it reached a trap that the compiler placed"});
   if (signal == "SIGBUS" && field(delivery.info, "si_code") == "BUS_ADRERR")
     cause.add("A guess", {"a file that it had mapped was cut short, or its file system (such as /dev/shm) is full"});
-  if (signal == "SIGSEGV" && delivery.frames.size() >= 200)
-    cause.add("A guess", {fmt::format("the stack is very deep, so it may be a stack overflow (RLIMIT_STACK{})",
-                                      amount(soft_limit(process, "RLIMIT_STACK"), true))});
+  if (signal == "SIGSEGV" && looks_like_overflow(delivery))
+    cause.advise(fmt::format("look for endless recursion or a huge local array, or raise ulimit -s (RLIMIT_STACK{})",
+                             amount(soft_limit(process, "RLIMIT_STACK"), true)));
 }
 
 }  // namespace

@@ -17,9 +17,6 @@ struct Suspect {
 // Best first. Routine probes are left out.
 std::vector<Suspect> suspects_in(const History& history, ProcessId id);
 
-// The error's own words: "No such file or directory". Empty if this machine does not know it.
-std::string error_words(std::string_view error);
-
 // Whether it failed because it could not become the program that it was started to be.
 bool could_not_start(const Process& process);
 

@@ -1,6 +1,7 @@
 #include "trace/notation.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/text.h"
@@ -59,11 +60,18 @@ bool starts_target(std::string_view text, size_t at) {
 
 bool may_start_opaque(char c) { return c == '"' || c == '<' || c == '/'; }
 
+constexpr auto shapes_a_list = [] {
+  std::array<bool, 256> table{};
+  for (const char c : std::string_view("()[]{},\"</")) table[static_cast<uint8_t>(c)] = true;
+  return table;
+}();
+
 // Up to a comma or a closing bracket that belongs to no bracket within it.
 std::string_view first_item(std::string_view text) {
   size_t depth = 0;
   for (size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
+    if (!shapes_a_list[static_cast<uint8_t>(c)]) continue;
     if (c == '(' || c == '[' || c == '{') {
       ++depth;
     } else if (c == ')' || c == ']' || c == '}') {
@@ -119,12 +127,15 @@ std::string_view Items::next() {
   return without_blanks(item);
 }
 
+std::string_view without_name(std::string_view item) {
+  const auto* const after_name = std::ranges::find_if_not(item, is_word_character);
+  return after_name != item.end() && *after_name == '=' ? std::string_view(after_name + 1, item.end()) : item;
+}
+
 std::string_view argument(std::string_view list, size_t index) {
   Items items(list);
   for (; index > 0; --index) items.next();
-  const std::string_view item = items.next();
-  const auto* const after_name = std::ranges::find_if_not(item, is_word_character);
-  return after_name != item.end() && *after_name == '=' ? std::string_view(after_name + 1, item.end()) : item;
+  return without_name(items.next());
 }
 
 std::string_view field(std::string_view text, std::string_view name) {
@@ -148,6 +159,7 @@ std::vector<std::string_view> elements(std::string_view value) {
 }
 
 std::optional<int64_t> number_in(std::string_view value) {
+  if (value.size() == 1 && is_digit(value[0])) return value[0] - '0';  // Most are descriptors.
   const bool is_negative = value.starts_with('-');
   value.remove_prefix(is_negative ? 1 : 0);
   const int base = value.starts_with("0x") ? 16 : value.starts_with('0') ? 8 : 10;
@@ -157,7 +169,7 @@ std::optional<int64_t> number_in(std::string_view value) {
 }
 
 bool has_flag(std::string_view value, std::string_view flag) {
-  if (flag.empty()) return false;
+  if (flag.empty() || flag.size() > value.size()) return false;
   for (size_t at = value.find(flag); at != npos; at = value.find(flag, at + 1)) {
     const size_t end = at + flag.size();
     if ((at == 0 || !is_word_character(value[at - 1])) && (end == value.size() || !is_word_character(value[end])))

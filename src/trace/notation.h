@@ -22,6 +22,9 @@ class Items {
   std::string_view rest_;
 };
 
+// An item without any "name=" before it.
+std::string_view without_name(std::string_view item);
+
 // The item at `index`, without any "name=" before it.
 std::string_view argument(std::string_view list, size_t index);
 

@@ -16,8 +16,10 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "explain/evidence.h"
+#include "explain/hang.h"
 #include "explain/live/snapshot.h"
 #include "explain/live/witness.h"
+#include "trace/live/proc.h"
 #include "trace/live/tracer.h"
 
 namespace binsmith::explain {
@@ -53,6 +55,7 @@ class LiveRun {
       explanation_.notes.emplace_back("The command was interrupted. This is what it was doing then.");
     }
     note_survivors();
+    explanation_.folder = trace::proc_link(getpid(), "cwd");
     conclude(explanation_);
     return status.value_or(timed_out);
   }
@@ -66,15 +69,15 @@ class LiveRun {
   // An interactive program takes Ctrl-C in its stride, and may fail much later for another reason.
   static constexpr std::chrono::seconds grace{5};
 
-  void take_standstill() {
-    const Standstill standstill = live_standstill(explanation_.history);
+  void take_standstill(bool was_interrupted) {
+    const Standstill standstill = live_standstill(explanation_.history, was_interrupted);
     if (standstill.members.contains(0)) hang_ = explain_hang(explanation_.history, standstill, 0);
   }
 
   void note_interrupt() {
     if (hang_ && Clock::now() - interrupted_ < std::chrono::seconds(1)) return;
     interrupted_ = Clock::now();
-    take_standstill();
+    take_standstill(true);
   }
 
   void add_stack_if_blamed(Tid thread) {
@@ -86,7 +89,7 @@ class LiveRun {
 
   // Ends all but the daemons, which have left both the session and their parents.
   void end_hang() {
-    take_standstill();
+    take_standstill(false);
     if (hang_ && trace::Tracer::halt(hang_->thread)) add_stack_if_blamed(hang_->thread);
     explanation_.cause = std::move(hang_);
     explanation_.notes.push_back(

@@ -6,7 +6,9 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <thread>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
@@ -20,6 +22,7 @@ namespace binsmith::explain {
 namespace {
 
 using trace::proc_file;
+using Clock = std::chrono::steady_clock;
 
 std::string descriptor_info(Tid thread, int64_t descriptor) {
   return proc_file(thread, fmt::format("fdinfo/{}", descriptor));
@@ -29,6 +32,13 @@ std::optional<struct stat> status_of(Tid thread, int descriptor) {
   struct stat status{};
   return stat(fmt::format("/proc/{}/fd/{}", thread, descriptor).c_str(), &status) == 0 ? std::optional(status)
                                                                                        : std::nullopt;
+}
+
+// glibc keeps it after the lock word and a count.
+Tid owner_of_mutex(Tid thread, uint64_t address) {
+  const Descriptor memory(open(fmt::format("/proc/{}/mem", thread).c_str(), O_RDONLY | O_CLOEXEC));
+  Tid owner = 0;
+  return pread(memory.get(), &owner, sizeof owner, static_cast<off_t>(address + 8)) > 0 ? owner : 0;
 }
 
 Standstill::Waiter waiter_at(Tid thread) {
@@ -47,12 +57,19 @@ Standstill::Waiter waiter_at(Tid thread) {
   call.decode_entry();
   waiter.call = syscall.name;
   waiter.arguments = call.arguments();
+  if (waits_for_mutex(waiter)) waiter.mutex_owner = owner_of_mutex(thread, registers[0]);
   const std::string watched =
       syscall.name.starts_with("epoll") ? descriptor_info(thread, static_cast<int>(registers[0])) : "";
   for (const std::string_view line : split_lines(watched)) {
     if (line.starts_with("tfd:")) waiter.polled.push_back(static_cast<int>(trace::proc_number(line, "tfd")));
   }
   return waiter;
+}
+
+// A thread that a signal woke soon stops for its tracer, and then shows the call that it was in again.
+void let_settle(Tid thread, Clock::time_point deadline) {
+  while (proc_file(thread, "syscall").starts_with("running") && Clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 // "1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF". Those that wait have "->" after the colon.
@@ -102,13 +119,20 @@ std::optional<Opened> opened_in(Tid thread, int descriptor) {
   return target.empty() ? std::nullopt : std::optional(Opened{std::move(target)});
 }
 
-Standstill live_standstill(const History& history) {
+Standstill live_standstill(const History& history, bool was_interrupted) {
   Standstill standstill = standstill_in(history);
+  const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(300);
   for (auto& [id, member] : standstill.members) {
     for (Standstill::Waiter& waiter : member.threads) {
-      const bool is_stopped = waiter.is_stopped;
-      waiter = waiter_at(waiter.thread);
-      waiter.is_stopped = is_stopped;
+      if (waiter.is_stopped) continue;
+      // Unless a signal brought it there, a thread that waits for its tracer is making progress.
+      if (!was_interrupted && trace::proc_value(proc_file(waiter.thread, "status"), "State").starts_with('t')) {
+        waiter = {waiter.thread};
+        continue;
+      }
+      if (was_interrupted) let_settle(waiter.thread, deadline);
+      Standstill::Waiter now = waiter_at(waiter.thread);
+      if (!now.call.empty() || !was_interrupted) waiter = std::move(now);
     }
     add_descriptors(history, id, standstill);
   }

@@ -1,14 +1,15 @@
 // Asks the kernel for the state of traced processes, which spares tracing every call that changes it.
 #pragma once
 
-#include "explain/hang.h"
+#include "explain/waits.h"
 
 namespace binsmith::explain {
 
 // Empty if it is not open.
 std::optional<Opened> opened_in(Tid thread, int descriptor);
 
-Standstill live_standstill(const History& history);
+// If `was_interrupted`, a signal may just have woken every thread.
+Standstill live_standstill(const History& history, bool was_interrupted);
 
 // Fills in the source line of each frame whose file has debug information.
 void add_source_lines(std::span<trace::Frame> frames);

@@ -13,6 +13,7 @@
 #include "explain/live/obstacle.h"
 #include "explain/live/snapshot.h"
 #include "explain/record/calls.h"
+#include "explain/record/targets.h"
 #include "trace/live/proc.h"
 #include "trace/notation.h"
 
@@ -81,6 +82,7 @@ trace::Watch Witness::watch() {
 
 void Witness::introduce(Tid command) {
   history_.standard_error = opened_in(getpid(), STDERR_FILENO).value_or(Opened()).target;
+  history_.shows_transfers = true;
   history_.has_merged_streams = opened_in(getpid(), STDOUT_FILENO).value_or(Opened()).target == history_.standard_error;
   Dossier& dossier = *history_[history_.thread(command).process].dossier;
   dossier.start_folder = dossier.folder = trace::proc_link(getpid(), "cwd");
@@ -128,7 +130,7 @@ void Witness::after_exec(Tid thread, Process& process) const {
     dossier.are_arguments_cut = whole.empty();
     if (!whole.empty()) dossier.arguments = std::move(whole);
   }
-  dossier.lost_privileges = privileges_of(joined(dossier.folder, process.program));
+  dossier.lost_privileges = privileges_of(joined(dossier.folder, std::string(process.program)));
   if (wants_environment_) dossier.environment_changes = environment_changes(thread);
 }
 

@@ -1,7 +1,6 @@
 #include "explain/record/failures.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "trace/notation.h"
@@ -16,10 +15,16 @@ bool is_one_of(std::string_view word, std::string_view words) { return trace::ha
 
 // The loader tries these below every folder that it searches.
 bool is_hardware_variant(std::string_view path) {
+  if (!contains(path, ".so")) return false;
   const std::string_view folder = folder_of(path);
-  return contains(base_name(path), ".so") && (contains(folder, "/glibc-hwcaps/") || contains(folder, "/tls/") ||
-                                              is_one_of(base_name(folder.substr(0, folder.size() - 1)),
-                                                        "x86_64 aarch64 haswell avx512_1 xeon_phi atomics i686 sse2"));
+  return (contains(folder, "/glibc-hwcaps/") || contains(folder, "/tls/") ||
+          is_one_of(base_name(folder.substr(0, folder.size() - 1)),
+                    "x86_64 aarch64 haswell avx512_1 xeon_phi atomics i686 sse2"));
+}
+
+bool starts_routine_folder(std::string_view rest) {
+  return rest.starts_with("locale") || rest.starts_with("gconv") || rest.starts_with("nscd/") ||
+         rest.starts_with("__pycache__") || rest.starts_with("zoneinfo/") || rest.starts_with("userdb");
 }
 
 }  // namespace
@@ -53,41 +58,50 @@ void Failures::add(std::string_view key, Failure failure) {
   kept.is_injected = failure.is_injected;
 }
 
+const Failure* Failures::find(std::string_view key) const {
+  const auto found = by_key_.find(key);
+  return found != by_key_.end() ? &found->second : nullptr;
+}
+
 void Failures::forgive(std::string_view key) {
   if (const auto found = by_key_.find(key); found != by_key_.end()) by_key_.erase(found);
 }
 
 int weight_of(std::string_view call, std::string_view error) {
-  const bool only_looks =
-      contains(call, "stat") || contains(call, "access") || contains(call, "readlink") || contains(call, "xattr");
-  if (error == "ENOENT" || error == "ENOTDIR") return only_looks || call.starts_with("unlink") ? 10 : 25;
+  const bool only_looks = !call.starts_with("open") && (call.starts_with("readlink") || contains(call, "stat") ||
+                                                        contains(call, "access") || contains(call, "xattr"));
+  if (error == "ENOENT" || error == "ENOTDIR")
+    return only_looks || call.starts_with("unlink") ? Weight::probe : Weight::miss;
+  if (error == "EINVAL" || error == "EBADF")
+    return only_looks || is_one_of(call, "close fcntl ioctl prctl arch_prctl madvise") ? 0 : Weight::probe;
   if (error == "EAGAIN" || error == "EWOULDBLOCK")
-    return is_one_of(call, "fork vfork clone clone3 flock fcntl fcntl64 execve") ? 60 : 0;
-  if (error == "ETIMEDOUT") return is_one_of(call, "futex restart_syscall futex_time64 rt_sigtimedwait") ? 0 : 60;
+    return is_one_of(call, "fork vfork clone clone3 flock fcntl fcntl64 execve") ? Weight::rare : 0;
+  if (error == "ETIMEDOUT")
+    return is_one_of(call, "futex restart_syscall futex_time64 rt_sigtimedwait") ? 0 : Weight::rare;
   if (error.starts_with("ERESTART") ||
       is_one_of(error, "EINTR ENOTTY ECHILD EINPROGRESS EALREADY ESPIPE ENODATA ENOTSOCK ESRCH ERANGE ENXIO EISCONN"))
     return 0;
-  if (error == "EINVAL" || error == "EBADF")
-    return only_looks || is_one_of(call, "close fcntl ioctl prctl arch_prctl madvise") ? 0 : 10;
   if (is_one_of(
           error,
           "EEXIST ENOSYS EOPNOTSUPP ENOTSUP EXDEV EAFNOSUPPORT EPROTONOSUPPORT ENOPROTOOPT ENODEV ENOTCONN EFAULT"))
-    return 10;
-  if (error == "EISDIR" || error == "ENOTEMPTY") return 25;
-  if (error == "EACCES" || error == "EPERM") return only_looks ? 25 : 45;
-  return 60;
+    return Weight::probe;
+  if (error == "EISDIR" || error == "ENOTEMPTY") return Weight::miss;
+  if (error == "EACCES" || error == "EPERM") return only_looks ? Weight::miss : Weight::refusal;
+  return Weight::rare;
 }
 
 bool is_routine_probe(std::string_view path) {
-  const auto starts = [&](std::string_view start) { return path.starts_with(start); };
-  const auto holds = [&](std::string_view part) { return contains(path, part); };
-  return std::ranges::any_of(std::array{"/proc/", "/sys/", "/etc/ld.so.", "/etc/selinux", "/selinux", "/etc/localtime",
-                                        "/etc/nsswitch", "/etc/suid-debug"},
-                             starts) ||
-         std::ranges::any_of(std::array{"/locale", "/gconv", "/nscd/", "/__pycache__", "/zoneinfo/", "/userdb"},
-                             holds) ||
-         path.ends_with(".gch") || path.ends_with(".pch") || path == "/dev/tty" || path == "/dev/null" ||
-         path == "/dev/log";
+  if (path.starts_with("/etc/"))
+    return path.starts_with("/etc/ld.so.") || path.starts_with("/etc/selinux") || path.starts_with("/etc/local") ||
+           path.starts_with("/etc/nsswitch") || path == "/etc/suid-debug";
+  if (path.starts_with("/proc/") || path.starts_with("/sys/") || path.starts_with("/selinux") ||
+      path.ends_with(".gch") || path.ends_with(".pch") || path == "/dev/tty" || path == "/dev/null" ||
+      path == "/dev/log")
+    return true;
+  for (size_t at = 0; at < path.size(); ++at) {
+    if (path[at] == '/' && starts_routine_folder(path.substr(at + 1))) return true;
+  }
+  return false;
 }
 
 }  // namespace binsmith::explain

@@ -4,7 +4,7 @@
 // file name are one attempt, and a success on that name forgets it.
 #pragma once
 
-#include <map>
+#include <unordered_map>
 
 #include "explain/record/words.h"
 
@@ -24,17 +24,30 @@ struct Failure {
 
 class Failures {
  public:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard library's name.
+  };
+  using ByKey = std::unordered_map<std::string, Failure, Hash, std::equal_to<>>;
+
   // Failures with one `key` are one attempt.
   void add(std::string_view key, Failure failure);
   void forgive(std::string_view key);
 
-  const std::map<std::string, Failure, std::less<>>& all() const { return by_key_; }
+  const Failure* find(std::string_view key) const;
+  const ByKey& all() const { return by_key_; }
 
  private:
-  std::map<std::string, Failure, std::less<>> by_key_;
+  ByKey by_key_;
 };
 
-// How seldom a program that is doing well meets this error, from 0, for one that means nothing, to 60.
+// How seldom a program that is doing well meets an error. Zero for one that means nothing.
+struct Weight {
+  static constexpr int probe = 10;
+  static constexpr int miss = 25;
+  static constexpr int refusal = 45;
+  static constexpr int rare = 60;
+};
+
 int weight_of(std::string_view call, std::string_view error);
 
 // Whether programs look for this path as a matter of course: locales, the loader's files, caches.

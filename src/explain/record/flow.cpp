@@ -17,23 +17,23 @@ bool holds_data(std::string_view path) {
 }  // namespace
 
 Version* Flow::add(ProcessId process, std::string_view path) {
-  std::string own(path);
-  latest_.erase(path);
-  if (is_cut() || !holds_data(own)) return nullptr;
-  size_ += overhead + own.size();
-  Version& version = versions_.emplace_back(std::move(own), process);
-  latest_.emplace(version.path, static_cast<VersionId>(versions_.size() - 1));
-  return &version;
+  if (is_cut() || process >= lasting_places || !holds_data(path)) {
+    latest_.erase(path);
+    return nullptr;
+  }
+  size_ += overhead + path.size();
+  latest_.set(path, static_cast<VersionId>(versions_.size()));
+  return &versions_.emplace_back(std::string(path), process);
 }
 
 void Flow::open_for_writing(ProcessId process, std::string_view path, bool replaces) {
-  const std::optional<VersionId> known = find(path);
-  if (replaces || !known || versions_[*known].deleter != no_process) add(process, path);
+  const std::optional<VersionId> known = replaces ? std::nullopt : find(path);
+  if (!known || versions_[*known].deleter != no_process) add(process, path);
 }
 
 void Flow::write(ProcessId process, std::string_view path) {
   const std::optional<VersionId> known = find(path);
-  if (!known) return;
+  if (!known || process >= lasting_places) return;
   std::vector<ProcessId>& writers = versions_[*known].writers;
   if (!writers.empty() && writers.back() == process) return;
   std::erase(writers, process);
@@ -41,33 +41,34 @@ void Flow::write(ProcessId process, std::string_view path) {
   writers.push_back(process);
 }
 
-void Flow::read(ProcessId process, std::string_view path) {
+std::optional<VersionId> Flow::read(ProcessId process, std::string_view path) {
   const std::optional<VersionId> known = find(path);
-  if (!known || is_cut() || std::exchange(versions_[*known].reader, process) == process) return;
+  if (!known || is_cut() || process >= lasting_places) return known;
+  if (std::exchange(versions_[*known].reader, process) == process) return known;
   std::vector<VersionId>& inputs = inputs_[process];
   size_ += inputs.empty() ? overhead : 2 * sizeof(VersionId);
   if (inputs.empty() || inputs.back() != *known) inputs.push_back(*known);
+  return known;
 }
 
 void Flow::rename(ProcessId process, std::string_view from, std::string_view to) {
   const std::optional<VersionId> known = find(from);
-  if (!known || versions_[*known].deleter != no_process) {
+  latest_.erase(from);
+  if (!known || versions_[*known].deleter != no_process || is_cut()) {
     add(process, to);
     return;
   }
-  latest_.erase(from);
-  latest_.erase(to);
-  latest_.emplace(versions_[*known].path = to, *known);
+  size_ += overhead;
+  latest_.set(to, *known);
+  versions_[*known].path = to;
 }
 
 void Flow::remove(ProcessId process, std::string_view path) {
-  const std::optional<VersionId> known = find(path);
-  if (Version* version = known ? &versions_[*known] : add(no_process, path)) version->deleter = process;
-}
-
-std::optional<VersionId> Flow::find(std::string_view path) const {
-  const auto found = latest_.find(path);
-  return found != latest_.end() ? std::optional(found->second) : std::nullopt;
+  const std::optional<VersionId> known = process < lasting_places ? find(path) : std::nullopt;
+  Version* version = known ? &versions_[*known] : add(process, path);
+  if (version == nullptr) return;
+  if (!known) version->opener = no_process;
+  version->deleter = process;
 }
 
 std::span<const VersionId> Flow::inputs_of(ProcessId process) const {

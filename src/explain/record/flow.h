@@ -8,13 +8,18 @@
 #include <unordered_map>
 #include <vector>
 
+#include "explain/record/path_index.h"
+
 namespace binsmith::explain {
 
-// A place in the run's list of processes. Unlike a pid, it is never reused.
+// A place in the run's list of processes, which tells apart those that had the same pid.
 using ProcessId = uint32_t;
 using VersionId = uint32_t;
 
 inline constexpr ProcessId no_process = UINT32_MAX;
+
+// Places from here on are used again, so the flow does not name the processes in them.
+inline constexpr ProcessId lasting_places = 200'000;
 
 inline bool is_pipe(std::string_view target) { return target.starts_with("pipe:"); }
 
@@ -35,12 +40,12 @@ class Flow {
   // Unless it `replaces` the content, this continues a version that the run made.
   void open_for_writing(ProcessId process, std::string_view path, bool replaces);
   void write(ProcessId process, std::string_view path);
-  void read(ProcessId process, std::string_view path);
+  std::optional<VersionId> read(ProcessId process, std::string_view path);
   void rename(ProcessId process, std::string_view from, std::string_view to);
   void remove(ProcessId process, std::string_view path);
 
   // The latest at this path, even if it was deleted.
-  std::optional<VersionId> find(std::string_view path) const;
+  std::optional<VersionId> find(std::string_view path) const { return latest_.find(path); }
   const Version& operator[](VersionId id) const { return versions_[id]; }
   std::span<const VersionId> inputs_of(ProcessId process) const;
 
@@ -53,7 +58,7 @@ class Flow {
   Version* add(ProcessId process, std::string_view path);
 
   std::deque<Version> versions_;
-  std::unordered_map<std::string_view, VersionId> latest_;  // Each key is its version's path.
+  PathIndex latest_;
   std::unordered_map<ProcessId, std::vector<VersionId>> inputs_;
   size_t size_ = 0;
 };

@@ -1,5 +1,6 @@
 #include "explain/record/history.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -14,8 +15,9 @@ using trace::field;
 using Kind = Event::Kind;
 
 // These keep a log of any length within 300 MiB.
-constexpr size_t most_processes = 300'000;
-constexpr size_t most_failed_dossiers = 2000;
+constexpr size_t most_active_dossiers = 10'000;
+constexpr size_t most_failed_dossiers = 1000;  // Of each of two kinds.
+constexpr size_t most_names = 200'000;
 
 }  // namespace
 
@@ -26,6 +28,7 @@ void History::take(const Event& event) {
   if (event.kind == Kind::identified) {
     auto node = threads_.extract(0);
     if (!node) return;
+    drop_thread(event.thread);
     node.key() = processes_[node.mapped().process].pid = event.thread;
     threads_.insert(std::move(node));
     return;
@@ -35,7 +38,7 @@ void History::take(const Event& event) {
   // Without records of exits and clones, only an execve shows that a pid is in use again.
   Thread* current = &thread(event.thread);
   if (event.kind == Kind::entry && processes_[current->process].end.has_come() && event.name == "execve") {
-    threads_.erase(event.thread);
+    drop_thread(event.thread);
     current = &thread(event.thread);
   }
   const ProcessId id = current->process;
@@ -44,6 +47,7 @@ void History::take(const Event& event) {
   process.syscalls += event.kind == Kind::entry ? 1 : 0;
   if (process.end.has_come()) return;
   process.last = order_;
+  Dossier& dossier = dossier_of(id);
   current->is_stopped = event.kind == Kind::stop || (current->is_stopped && event.kind == Kind::detached);
   switch (event.kind) {
     case Kind::entry:
@@ -57,12 +61,14 @@ void History::take(const Event& event) {
     case Kind::signal: return deliver(id, event);
     case Kind::stack:
       if (!awaited_stack.empty())
-        process.dossier->signals[awaited_stack].frames.assign(event.frames.begin(), event.frames.end());
+        dossier.signals[awaited_stack].frames.assign(event.frames.begin(), event.frames.end());
       return;
     case Kind::spawn: return spawn(event);
     case Kind::superseded:
-      std::erase_if(threads_,
-                    [&](const auto& item) { return item.second.process == id && item.first != event.thread; });
+      for (auto next = threads_.begin(); next != threads_.end();) {
+        const auto& [tid, other] = *next++;
+        if (other.process == id && tid != event.thread) drop_thread(tid);
+      }
       return;
     case Kind::detached: process.end.kind = End::Kind::detached; return;
     default: return;
@@ -75,30 +81,78 @@ ProcessId History::process_of(Tid thread) const {
 }
 
 History::Thread& History::thread(Tid id) {
-  const auto [place, is_new] = threads_.try_emplace(id);
-  if (is_new) place->second.process = add_process(id, no_process);
-  return place->second;
+  if (latest_thread_.second == nullptr || latest_thread_.first != id) {
+    const auto found = threads_.find(id);
+    latest_thread_ = {id, found != threads_.end() ? &found->second : &add_thread(id, add_process(id, no_process))};
+  }
+  return *latest_thread_.second;
+}
+
+History::Thread& History::add_thread(Tid id, ProcessId process) {
+  hold(process);
+  drop_thread(id);
+  return threads_[id] = {process};
+}
+
+void History::drop_thread(Tid id) {
+  latest_thread_ = {};
+  if (const auto node = threads_.extract(id)) release(node.mapped().process);
+}
+
+ProcessId History::hold(ProcessId id) {
+  if (id != no_process) processes_[id].holds += 1;
+  return id;
+}
+
+void History::release(ProcessId id) {
+  for (; id != no_process && --processes_[id].holds == 0 && id >= lasting_places; id = processes_[id].parent)
+    reusable_.push_back(id);
+}
+
+std::string_view History::intern(std::string_view text) {
+  if (const auto found = names_.find(text); found != names_.end()) return *found;
+  return names_.size() < most_names || text.starts_with("SIG") ? std::string_view(*names_.emplace(text).first) : "";
+}
+
+// Of a process that has not ended. It starts afresh if it was dropped.
+Dossier& History::dossier_of(ProcessId id) {
+  std::unique_ptr<Dossier>& dossier = processes_[id].dossier;
+  if (dossier) return *dossier;
+  dossier = std::make_unique<Dossier>();
+  dossier->descriptors = std::make_shared<Descriptors>();
+  active_.insert(id);
+  return *dossier;
+}
+
+void History::drop_idle_dossiers() {
+  std::vector<ProcessId> ids(active_.begin(), active_.end());
+  const auto middle = ids.begin() + std::ssize(ids) / 2;
+  std::ranges::nth_element(ids, middle, {}, [&](ProcessId id) { return processes_[id].last; });
+  for (const ProcessId id : std::span(ids.begin(), middle)) {
+    processes_[id].dossier.reset();
+    active_.erase(id);
+  }
 }
 
 ProcessId History::add_process(Tid pid, ProcessId parent) {
+  if (active_.size() > most_active_dossiers) drop_idle_dossiers();
   auto id = static_cast<ProcessId>(processes_.size());
   if (reusable_.empty()) {
     processes_.emplace_back();
   } else {
-    id = reusable_.back();
-    reusable_.pop_back();
+    id = reusable_.front();
+    reusable_.pop_front();
     ++forgotten_;
   }
   Process& process =
-      processes_[id] = {.pid = pid, .parent = parent, .first = order_, .last = order_, .started = last_time_};
-  Dossier& dossier = *(process.dossier = std::make_unique<Dossier>());
+      processes_[id] = {.pid = pid, .parent = hold(parent), .first = order_, .last = order_, .started = last_time_};
+  Dossier& dossier = dossier_of(id);
   if (parent == no_process) {
-    dossier.descriptors = std::make_shared<Descriptors>(Descriptors{
-        {0, {"standard input", true}}, {1, {"standard output", false, true}}, {2, {standard_error, false, true}}});
+    *dossier.descriptors = {
+        {0, {"standard input", true}}, {1, {"standard output", false, true}}, {2, {standard_error, false, true}}};
     return id;
   }
   Process& origin = processes_[parent];
-  origin.children += 1;
   origin.last_spawn = order_;
   origin.dossier->progress += 1;
   process.program = origin.program;
@@ -111,14 +165,16 @@ ProcessId History::add_process(Tid pid, ProcessId parent) {
 void History::spawn(const Event& event) {
   const ProcessId parent = process_of(event.thread);
   if (event.is_thread) {
-    threads_[event.other] = {parent};
+    add_thread(event.other, parent);
     return;
   }
   const ProcessId child = add_process(event.other, parent);
-  const std::shared_ptr<Descriptors>& descriptors = processes_[parent].dossier->descriptors;
-  processes_[child].dossier->descriptors =
-      event.shares_files ? descriptors : std::make_shared<Descriptors>(*descriptors);
-  threads_[event.other] = {child};
+  if (event.shares_files) {
+    dossier_of(child).descriptors = dossier_of(parent).descriptors;
+  } else {
+    *dossier_of(child).descriptors = *dossier_of(parent).descriptors;
+  }
+  add_thread(event.other, child);
 }
 
 void History::deliver(ProcessId id, const Event& event) {
@@ -137,34 +193,29 @@ void History::deliver(ProcessId id, const Event& event) {
   delivery.count += 1;
   // A handler that reports a fault then raises it again. The fault is what matters.
   if (contains(delivery.info, "si_addr") && process_of(sender) == id) return;
-  const ProcessId known_sender = process_of(sender) != no_process ? process_of(sender) : delivery.sender;
+  const ProcessId known_sender = process_of(sender) != no_process ? hold(process_of(sender)) : delivery.sender;
   delivery = {event.thread, std::string(event.arguments), {}, order_, known_sender, delivery.count};
   awaited_stack_ = name;
 }
 
 void History::note_sent(ProcessId sender, Tid target, std::string_view signal) {
-  if (target <= 0 && signal == "SIGKILL") group_killer_ = sender;
+  if (target <= 0 && signal == "SIGKILL") group_killer_ = hold(sender);
   const ProcessId id = target > 0 ? process_of(target) : no_process;
   if (id != no_process && processes_[id].dossier && signal.starts_with("SIG"))
-    processes_[id].dossier->signals[intern(signal)].sender = sender;
+    processes_[id].dossier->signals[intern(signal)].sender = hold(sender);
 }
 
 void History::end_thread(const Event& event) {
   const ProcessId id = thread(event.thread).process;
-  threads_.erase(event.thread);
-  Process& process = processes_[id];
+  const bool is_leader = processes_[id].pid == event.thread;
   if (event.kind == Kind::killed) {
     finish(id, {End::Kind::killed, 0, intern(event.name)});
-  } else if (process.pid == event.thread) {
+  } else if (is_leader) {
     finish(id, {End::Kind::exited, event.status});
   }
-  if (process.pid != event.thread) return;
-  process.is_seen = true;
-  unreaped_[event.thread] = id;
-  if (id >= most_processes && !process.end.is_failure() && process.children == 0) {
-    unreaped_.erase(event.thread);
-    reusable_.push_back(id);
-  }
+  processes_[id].is_seen |= is_leader;
+  if (is_leader && id < lasting_places && processes_[id].parent == no_process) unreaped_[event.thread] = id;
+  drop_thread(event.thread);
 }
 
 void History::hear_of_end(ProcessId parent, Tid child, End end, bool is_reaped) {
@@ -174,14 +225,12 @@ void History::hear_of_end(ProcessId parent, Tid child, End end, bool is_reaped) 
                                                        : no_process;
   if (id == no_process || id == parent || processes_[id].pid != child) return;
   // A log may have been made without the calls that start processes.
-  if (processes_[id].parent == no_process && processes_[id].first > processes_[parent].first) {
-    processes_[id].parent = parent;
-    processes_[parent].children += 1;
-  }
+  if (processes_[id].parent == no_process && processes_[id].first > processes_[parent].first)
+    processes_[id].parent = hold(parent);
   finish(id, end);
   if (!is_reaped) return;
   if (ended != unreaped_.end()) unreaped_.erase(ended);
-  if (!processes_[id].is_seen) threads_.erase(child);
+  if (!processes_[id].is_seen || id >= lasting_places) drop_thread(child);
 }
 
 void History::finish(ProcessId id, End end) {
@@ -190,11 +239,12 @@ void History::finish(ProcessId id, End end) {
   process.end = end;
   process.last = order_;
   process.ended = last_time_;
+  Dossier& dossier = dossier_of(id);
+  active_.erase(id);
   if (!end.is_failure()) {
     process.dossier.reset();
     return;
   }
-  Dossier& dossier = *process.dossier;
   if (end.kind == End::Kind::killed) {
     ProcessId& sender = dossier.signals[end.signal].sender;
     if (sender == no_process && end.signal == "SIGKILL") sender = group_killer_;
@@ -209,11 +259,15 @@ void History::finish(ProcessId id, End end) {
   retire(id);
 }
 
+// A crowd of quiet probes, or of parents that pass a failure on, must not push out the one that complained.
 void History::retire(ProcessId id) {
-  failed_.push_back(id);
-  if (failed_.size() <= most_failed_dossiers) return;
-  processes_[failed_.front()].dossier.reset();
-  failed_.pop_front();
+  const Process& process = processes_[id];
+  std::deque<ProcessId>& failed = process.is_loud && process.last_spawn == 0 ? failed_aloud_ : failed_otherwise_;
+  failed.push_back(hold(id));
+  if (failed.size() <= most_failed_dossiers) return;
+  processes_[failed.front()].dossier.reset();
+  release(failed.front());
+  failed.pop_front();
 }
 
 }  // namespace binsmith::explain

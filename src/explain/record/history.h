@@ -18,7 +18,7 @@ class History : public trace::EventSink {
 
   void take(const trace::Event& event) override;
 
-  // In order of their start, until there are so many that the places of small successes are used again.
+  // In order of their start, until there are so many that the places of those that ended are used again.
   const std::deque<Process>& processes() const { return processes_; }
   Process& operator[](ProcessId id) { return processes_[id]; }
   const Process& operator[](ProcessId id) const { return processes_[id]; }
@@ -34,11 +34,12 @@ class History : public trace::EventSink {
   const Flow& flow() const { return flow_; }
   Order order() const { return order_; }
   std::optional<Time> last_time() const { return last_time_; }
-  std::string_view intern(std::string_view text) { return *names_.emplace(text).first; }
+  std::string_view intern(std::string_view text);
 
   // What the first process's standard error is open on.
   std::string standard_error = "standard error";
   bool has_merged_streams = false;  // Its standard output is open on the same.
+  bool shows_transfers = false;     // False if a log was made without reads and writes.
 
   // A parent learned of its child's end, which is news only if the child has no records of its own.
   void hear_of_end(ProcessId parent, Tid child, End end, bool is_reaped);
@@ -53,16 +54,25 @@ class History : public trace::EventSink {
   void deliver(ProcessId id, const trace::Event& event);
   void end_thread(const trace::Event& event);
   void retire(ProcessId id);
+  Dossier& dossier_of(ProcessId id);
+  void drop_idle_dossiers();
+  Thread& add_thread(Tid id, ProcessId process);
+  void drop_thread(Tid id);
+  ProcessId hold(ProcessId id);
+  void release(ProcessId id);
 
   std::deque<Process> processes_;
   std::unordered_map<Tid, Thread> threads_;
+  std::pair<Tid, Thread*> latest_thread_;
   std::unordered_map<Tid, ProcessId> unreaped_;
-  std::unordered_set<std::string> names_;
+  std::unordered_set<std::string, Failures::Hash, std::equal_to<>> names_;
   Flow flow_;
   Order order_ = 0;
   std::optional<Time> last_time_;
-  std::deque<ProcessId> failed_;  // Those that still have their dossiers.
-  std::vector<ProcessId> reusable_;
+  std::unordered_set<ProcessId> active_;  // These three have dossiers.
+  std::deque<ProcessId> failed_aloud_;
+  std::deque<ProcessId> failed_otherwise_;
+  std::deque<ProcessId> reusable_;  // Each before its parent, so that none is left with the wrong one.
   uint64_t forgotten_ = 0;
   ProcessId group_killer_ = no_process;
   std::string_view awaited_stack_;  // The signal whose stack would come next.

@@ -1,6 +1,7 @@
 // What is remembered of one process.
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "explain/record/failures.h"
@@ -79,6 +80,8 @@ struct Dossier {
   Words output;
   std::map<std::string_view, Delivery> signals;
 
+  const Words& words() const { return errors.empty() ? output : errors; }
+
   // Only a live run has these.
   std::vector<std::string> environment_changes;
   std::string obstructed;       // The file of `failed_exec` that does exist,
@@ -99,7 +102,7 @@ struct Process {
   bool is_silenced = false;  // Its standard error was /dev/null, so someone expected it to fail.
   bool is_loud = false;      // It, or a child that failed, crashed or wrote to the run's standard error.
   bool was_ended_by_parent = false;
-  uint32_t children = 0;
+  uint32_t holds = 0;  // The threads, children and records that refer to its place.
   uint64_t syscalls = 0;
   Order first = 0;
   Order last = 0;

@@ -15,9 +15,15 @@ constexpr size_t longest_line = 400;
 bool reports_an_error(std::string_view line) {
   const std::string text = lower_case(line);
   return !contains(text, "warning:") &&
-         std::ranges::any_of(std::array{"error:", "error[", "fatal:", "*** ", "panicked at",
+         std::ranges::any_of(std::array{"error:", "error[", "error at ", "fatal:", "*** ", "panicked at",
                                         "panic:", "undefined reference", "exception in"},
                              [&](const char* mark) { return contains(text, mark); });
+}
+
+// Tools sign off with where help is, or with the news that there was an error.
+bool is_sign_off(std::string_view line) {
+  return line.starts_with("Try '") || line.starts_with("note: run with") || line.starts_with("Node.js v") ||
+         contains(line, ": Exiting with failure");
 }
 
 std::string as_seen(std::string_view line) {
@@ -37,9 +43,11 @@ std::string as_seen(std::string_view line) {
 }  // namespace
 
 void Words::add(Bytes bytes, bool is_cut, Order order) {
-  text_.append(bytes).append(is_cut ? "…\n" : "");
+  if (bytes.empty() && !is_cut) return;
+  text_ += bytes;
+  if (is_cut) text_ += "…\n";
   ends_.emplace_back(text_.size(), order);
-  if (text_.size() > 2 * kept_bytes || ends_.size() > 2 * kept_bytes) drop_old_lines();
+  if (text_.size() > 2 * kept_bytes) drop_old_lines();
 }
 
 void Words::drop_old_lines() {
@@ -54,7 +62,6 @@ void Words::drop_old_lines() {
   text_.erase(0, dropped);
   std::erase_if(ends_, [&](const auto& end) { return end.first <= dropped; });
   for (auto& [end, order] : ends_) end -= dropped;
-  ends_.erase(std::ranges::unique(ends_, {}, &std::pair<size_t, Order>::first).begin(), ends_.end());
 }
 
 std::vector<Words::Line> Words::lines() const {
@@ -73,9 +80,7 @@ std::vector<Words::Line> Words::lines() const {
 
 std::string Words::headline() const {
   std::vector<Line> all = lines();
-  // GNU tools end by saying where help is.
-  std::erase_if(
-      all, [](const Line& line) { return line.text.starts_with("Try '") || line.text.starts_with("note: run with"); });
+  while (all.size() > 1 && is_sign_off(all.back().text)) all.pop_back();
   if (all.empty()) return {};
   const bool is_traceback =
       std::ranges::any_of(all, [](const Line& line) { return line.text.starts_with("  File \""); });

@@ -26,6 +26,9 @@ class Words {
   // The last few that are not blank, without colours, after the first error if that came before them.
   std::vector<Line> lines() const;
 
+  // When the last of them was written. Zero if none was.
+  Order last_order() const { return ends_.empty() ? 0 : ends_.back().second; }
+
   // The one that says what went wrong, as far as can be told.
   std::string headline() const;
 

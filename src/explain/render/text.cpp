@@ -12,6 +12,24 @@ using report::Style;
 
 std::string processes_counted(uint64_t count) { return count == 1 ? "1 process" : with_commas(count) + " processes"; }
 
+// Makes the paths below `folder` relative.
+std::string shortened(std::string text, std::string_view folder) {
+  if (folder.size() < 2) return text;
+  const std::string start = fmt::format("{}/", folder);
+  for (size_t at = text.find(start); at != std::string::npos; at = text.find(start, at + 1)) {
+    if (at == 0 || text[at - 1] == ' ') text.erase(at, start.size());
+  }
+  return text;
+}
+
+std::string label_of(const Process& process, std::string_view folder) {
+  if (!process.has_executed)
+    return process.is_seen && !process.program.empty() ? "a fork of " + process.name() : "a process";
+  const std::string command = without_secrets(process.command);
+  const std::string_view arguments = cut(command, ' ').second;
+  return shortened(process.name() + (arguments.empty() ? "" : " ") + std::string(arguments), folder);
+}
+
 // A line for each process from the root down, with its other children folded.
 std::vector<std::string> chain_lines(const Explanation& explanation, const report::Terminal& terminal) {
   const History& history = explanation.history;
@@ -39,9 +57,7 @@ std::vector<std::string> chain_lines(const Explanation& explanation, const repor
       folded += fmt::format("{}{} succeeded", folded.empty() ? "" : "; ",
                             succeeded == 1 ? "1 child" : with_commas(succeeded) + " children");
     if (failed > 0) folded += fmt::format("{}{} more failed", folded.empty() ? "" : "; ", with_commas(failed));
-    const std::string label = process.has_executed                          ? without_secrets(process.command)
-                              : process.is_seen && !process.program.empty() ? "a fork of " + process.name()
-                                                                            : "a process";
+    const std::string label = label_of(process, explanation.folder);
     const std::string end = explanation.cause->kind == Cause::Kind::blocked ? "" : process.end.text() + "  ";
     lines.push_back(fmt::format("{}{}  {}{}", indent, elide_end(printable(label), 44),
                                 terminal.paint(process.end.is_failure() ? Style::red : Style::plain, printable(end)),
@@ -66,10 +82,13 @@ std::string_view kind_name(Cause::Kind kind) {
 
 void render_text(const Explanation& explanation, const report::Terminal& terminal, report::Sink& out) {
   const auto print = [&](std::string_view title, const std::vector<std::string>& lines) {
+    const bool is_verbatim = title == "Command" || title == "Last words" || title == "Last output";
     for (const std::string& line : lines)
-      out.print("  {} {}\n", terminal.paint(Style::cyan, fmt::format("{:<11}", std::exchange(title, ""))), line);
+      out.print("  {} {}\n", terminal.paint(Style::cyan, fmt::format("{:<11}", &line == lines.data() ? title : "")),
+                is_verbatim ? line : shortened(line, explanation.folder));
   };
-  out.print("{}\n", terminal.paint(explanation.cause ? Style::bold : Style::plain, headline_of(explanation)));
+  out.print("{}\n", terminal.paint(explanation.cause ? Style::bold : Style::plain,
+                                   shortened(headline_of(explanation), explanation.folder)));
   if (explanation.cause) {
     out.write("\n");
     if (explanation.history[explanation.cause->process].parent != no_process)

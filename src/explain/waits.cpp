@@ -1,0 +1,219 @@
+#include "explain/waits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "explain/record/targets.h"
+#include "trace/notation.h"
+
+namespace binsmith::explain {
+namespace {
+
+using trace::argument;
+using trace::has_flag;
+using Waiter = Standstill::Waiter;
+
+constexpr size_t most_helpers = 256;
+
+Wait plain(Wait wait, Wait::Kind kind, std::string doing) {
+  wait.kind = kind;
+  wait.doing = std::move(doing);
+  return wait;
+}
+
+class Survey {
+ public:
+  Survey(const History& history, const Standstill& standstill) : history_(history), standstill_(standstill) {
+    for (const auto& [id, member] : standstill.members) {
+      children_[history[id].parent].push_back(id);
+      for (const auto& [number, descriptor] : member.descriptors)
+        open_on_.emplace(descriptor.target, std::pair(id, &descriptor));
+    }
+  }
+
+  std::vector<Wait> waits_of(ProcessId id, const Waiter& waiter) const {
+    const std::string& call = waiter.call;
+    const std::string_view first = argument(waiter.arguments, 0);
+    Wait wait{Wait::Kind::other, id, waiter.thread, "waits in " + call};
+    if (std::optional<Wait> only = single_wait(wait, waiter)) return {*std::move(only)};
+    if (call.starts_with("futex")) wait = plain(wait, Wait::Kind::thread, "waits in futex for another thread");
+
+    const bool reads = has_flag("read readv recvfrom recvmsg splice", call);
+    std::vector<Wait> waits = reads ? std::vector{on_descriptor(wait, first, true)} : on_polled(wait, waiter);
+    // With nothing better to wait for, a parent waits for its children, by whatever means.
+    const auto children = children_.find(id);
+    const bool is_for_children = children != children_.end() && std::ranges::none_of(waits, &Wait::is_for_holder) &&
+                                 (!reads || is_pipe(opened(id, first).target));
+    if (!is_for_children) return waits.empty() ? std::vector{wait} : waits;
+    const ProcessId named = call.starts_with("wait") ? history_.process_of(descriptor_in(first)) : no_process;
+    wait.helpers = standstill_.members.contains(named) ? std::vector{named} : children->second;
+    return {plain(wait, Wait::Kind::child, "waits for its child")};
+  }
+
+ private:
+  // For a call that can wait for just one thing.
+  std::optional<Wait> single_wait(const Wait& wait, const Waiter& waiter) const {
+    const std::string& call = waiter.call;
+    const std::string_view first = argument(waiter.arguments, 0);
+    if (waiter.is_stopped) return plain(wait, Wait::Kind::stopped, "is stopped by a signal, and waits for SIGCONT");
+    if (call.empty())
+      return plain(
+          wait, Wait::Kind::running,
+          history_.shows_transfers ? "is still running" : "is running, or waits in a call that the log leaves out");
+    if (call == "flock" || (call.starts_with("fcntl") && contains(waiter.arguments, "SETLKW")))
+      return on_lock(wait, waiter);
+    if (waits_for_mutex(waiter)) return on_mutex(wait, waiter);
+    if (contains(call, "sleep") || call == "restart_syscall") return plain(wait, Wait::Kind::sleep, "sleeps");
+    if (has_flag("write writev sendto sendmsg sendfile", call)) return on_descriptor(wait, first, false);
+    if (call == "connect")
+      return plain(wait, Wait::Kind::outside, "waits to connect to " + address_in(argument(waiter.arguments, 1)));
+    if (call.starts_with("accept"))
+      return plain(wait, Wait::Kind::outside, "waits for a connection on " + opened(wait.process, first).target);
+    if (const auto path = trace::string_in(waiter.arguments); path && call.starts_with("open"))
+      return plain(wait, Wait::Kind::outside,
+                   fmt::format("waits to open {}, probably a named pipe whose other end nobody opens", path->bytes));
+    return {};
+  }
+
+  Wait on_mutex(Wait wait, const Waiter& waiter) const {
+    const std::vector<Waiter>& threads = standstill_.members.at(wait.process).threads;
+    const auto owner_of = [&](const Waiter& one) {
+      return std::ranges::find(threads, one.mutex_owner, &Waiter::thread);
+    };
+    auto owner = owner_of(waiter);
+    if (waiter.mutex_owner == 0 || owner == threads.end())
+      return plain(wait, Wait::Kind::mutex, "waits in futex for a mutex that is not released");
+    for (size_t step = 0; step < threads.size() && owner != threads.end() && owner->thread != waiter.thread; ++step)
+      owner = owner_of(*owner);
+    wait.is_deadlock = owner != threads.end() && owner->thread == waiter.thread;
+    if (waiter.mutex_owner == waiter.thread)
+      return plain(wait, Wait::Kind::mutex, "waits in futex for a mutex that it holds itself");
+    return plain(wait, Wait::Kind::mutex,
+                 fmt::format("waits in futex for a mutex that its thread {} holds{}", waiter.mutex_owner,
+                             wait.is_deadlock ? " while that waits for another" : ""));
+  }
+
+  std::vector<Wait> on_polled(const Wait& wait, const Waiter& waiter) const {
+    std::vector<Wait> waits;
+    for (const std::string& descriptor : polled_by(waiter)) {
+      if (!opened(wait.process, descriptor).target.starts_with("anon_inode:"))
+        waits.push_back(on_descriptor(wait, descriptor, true));
+    }
+    // An event loop keeps a pipe to wake itself.
+    if (waits.size() > 1 || !waiter.polled.empty())
+      std::erase_if(waits, [&](const Wait& one) { return one.helpers == std::vector{wait.process}; });
+    return waits;
+  }
+
+  template <typename Test>
+  std::vector<ProcessId> holders(std::string_view target, Test test) const {
+    std::vector<ProcessId> found;
+    for (auto [item, end] = open_on_.equal_range(target); item != end && found.size() < most_helpers; ++item) {
+      const auto [id, descriptor] = item->second;
+      if (test(*descriptor) && (found.empty() || found.back() != id)) found.push_back(id);
+    }
+    return found;
+  }
+
+  Opened opened(ProcessId id, std::string_view descriptor) const {
+    const Descriptors& all = standstill_.members.at(id).descriptors;
+    const auto found = all.find(descriptor_in(descriptor));
+    Opened result = found != all.end() ? found->second : Opened();
+    if (result.target.empty())
+      result.target = trace::target_in(descriptor).value_or(fmt::format("descriptor {}", descriptor));
+    return result;
+  }
+
+  Wait on_descriptor(Wait wait, std::string_view descriptor, bool reads) const {
+    const Opened own = opened(wait.process, descriptor);
+    if (own.is_fifo || is_pipe(own.target))
+      wait.helpers = holders(own.target, [&](const Opened& other) { return reads ? other.writes : other.reads; });
+    // Like make with its jobs, it may keep the pipe open only to hear from its children.
+    if (children_.contains(wait.process)) std::erase(wait.helpers, wait.process);
+    const std::string name = is_pipe(own.target) ? "a pipe" : own.is_fifo ? "the named pipe " + own.target : own.target;
+    if (!wait.helpers.empty()) {
+      wait.kind = reads ? Wait::Kind::pipe_data : Wait::Kind::pipe_room;
+      wait.doing = reads ? "waits for data or the end of file on " + name
+                         : fmt::format("waits to write to {} that is full", name);
+    } else {
+      wait.kind = Wait::Kind::outside;
+      const bool is_terminal = own.target.starts_with("/dev/pts/") || own.target.starts_with("/dev/tty");
+      const bool is_input = trace::number_in(descriptor) == 0 && own.target != "standard input";
+      wait.doing = fmt::format("waits to {} {}{}", reads ? "read from" : "write to",
+                               is_terminal ? "the terminal" : name, is_input ? ", its standard input" : "");
+    }
+    return wait;
+  }
+
+  Wait on_lock(Wait wait, const Waiter& waiter) const {
+    const std::string target = opened(wait.process, argument(waiter.arguments, 0)).target;
+    wait.kind = Wait::Kind::lock;
+    wait.doing = fmt::format("waits in {} for a lock on {}", waiter.call, target);
+    wait.helpers = holders(target, [](const Opened& other) { return other.holds_lock; });
+    if (wait.helpers.size() > 1) std::erase(wait.helpers, wait.process);
+    const auto outsider = standstill_.outside_lock_holders.find(target);
+    if (wait.helpers.empty())
+      wait.doing += outsider != standstill_.outside_lock_holders.end()
+                        ? fmt::format(", which {} holds from outside the run", outsider->second)
+                        : ", whose holder was not traced";
+    return wait;
+  }
+
+  // The descriptors that it waits to read.
+  static std::vector<std::string> polled_by(const Waiter& waiter) {
+    std::vector<std::string> descriptors;
+    descriptors.reserve(waiter.polled.size());
+    for (const int number : waiter.polled) descriptors.push_back(std::to_string(number));
+    if (waiter.call == "poll" || waiter.call == "ppoll") {
+      for (const std::string_view item : trace::elements(argument(waiter.arguments, 0))) {
+        if (contains(item, "POLLIN")) descriptors.emplace_back(trace::field(item, "fd"));
+      }
+    } else if (contains(waiter.call, "select")) {
+      for (const std::string_view item : split(argument(waiter.arguments, 1), " ")) {
+        if (trace::number_in(trim(item, "["))) descriptors.emplace_back(item.substr(item.starts_with('[') ? 1 : 0));
+      }
+    }
+    return descriptors;
+  }
+
+  const History& history_;
+  const Standstill& standstill_;
+  std::unordered_map<ProcessId, std::vector<ProcessId>> children_;
+  std::multimap<std::string_view, std::pair<ProcessId, const Opened*>> open_on_;
+};
+
+}  // namespace
+
+// glibc marks a mutex that has waiters with 2.
+bool waits_for_mutex(const Waiter& waiter) {
+  return waiter.call.starts_with("futex") && argument(waiter.arguments, 1) == "FUTEX_WAIT_PRIVATE" &&
+         argument(waiter.arguments, 2) == "2";
+}
+
+Standstill standstill_in(const History& history) {
+  Standstill standstill;
+  for (const auto& [tid, thread] : history.threads()) {
+    const Process& process = history[thread.process];
+    if (process.end.has_come()) continue;
+    Standstill::Member& member = standstill.members[thread.process];
+    if (member.threads.empty() && process.dossier) member.descriptors = *process.dossier->descriptors;
+    member.threads.push_back({tid, process.is_seen ? thread.call : "a call that the log does not show",
+                              thread.arguments, thread.is_stopped});
+  }
+  for (auto& [id, member] : standstill.members) std::ranges::sort(member.threads, {}, &Waiter::thread);
+  return standstill;
+}
+
+Waits waits_in(const History& history, const Standstill& standstill) {
+  const Survey survey(history, standstill);
+  Waits waits;
+  for (const auto& [id, member] : standstill.members) {
+    for (const Waiter& waiter : member.threads)
+      std::ranges::move(survey.waits_of(id, waiter), std::back_inserter(waits[id]));
+  }
+  return waits;
+}
+
+}  // namespace binsmith::explain
