@@ -1,6 +1,13 @@
-// strace's logs, and the values in their arguments.
-#include <array>
+// strace's logs, the values in their arguments, and the reports that explain them.
+#include <unistd.h>
 
+#include <array>
+#include <future>
+
+#include "base/json.h"
+#include "base/mapped_file.h"
+#include "base/text.h"
+#include "explain/render/render.h"
 #include "target.h"
 #include "trace/log/reader.h"
 #include "trace/notation.h"
@@ -24,6 +31,8 @@ void read_values(std::string_view list) {
 
 class Checker : public EventSink {
  public:
+  explicit Checker(EventSink& next) : next_(next) {}
+
   void take(const Event& event) override {
     for (const Bytes text : {event.name, event.arguments, event.result, event.error, event.note}) touch(text);
     read_values(event.arguments);
@@ -32,14 +41,53 @@ class Checker : public EventSink {
     if (event.kind == Event::Kind::return_) require(!event.result.empty(), "a return has a result");
     if (event.kind == Event::Kind::spawn) require(event.other > 0 && event.other != event.thread, "a child is another");
     if (event.kind == Event::Kind::stack) require(!event.frames.empty(), "a stack has frames");
+    next_.take(event);
   }
+
+ private:
+  EventSink& next_;
 };
 
+// A sink writes only to a file, and a pipe spares the disk.
+std::string rendered(const std::function<void(report::Sink&)>& render) {
+  std::array<int, 2> ends{};
+  require(pipe(ends.data()) == 0, "a pipe can be made");
+  const Descriptor from(ends[0]);
+  std::future<std::string> text = std::async(std::launch::async, [&] { return read_all(from.get()); });
+  {
+    const Descriptor to(ends[1]);
+    OutputFile file(fmt::format("/dev/fd/{}", to.get()));
+    report::Sink sink(file);
+    render(sink);
+    file.commit();
+  }
+  return text.get();
+}
+
+void check_reports(explain::Explanation& explanation) {
+  conclude(explanation);
+  if (explanation.cause) {
+    size_t size = character_count(explanation.cause->summary);
+    for (const explain::Exhibit& exhibit : explanation.cause->evidence) {
+      for (const std::string& line : exhibit.lines) size += character_count(line);
+    }
+    require(size < 4000, "a cause is short");
+    const explain::End& end = explanation.history[0].end;
+    require(!end.has_come() || end.is_failure(), "a run that succeeded has no cause");
+  }
+  const std::string text = rendered([&](report::Sink& out) { render_text(explanation, {}, out); });
+  require(!contains(text, "\x1b"), "a log cannot drive the terminal");
+  require(parse_json(rendered([&](report::Sink& out) { render_json(explanation, out); })).has_value(), "it is JSON");
+  rendered([&](report::Sink& out) { render_html(explanation, out); });
+}
+
 void log(Bytes input) {
-  Checker checker;
+  explain::Explanation explanation;
+  Checker checker(explanation.history);
   // Small enough for an input to pass it.
   const LogSummary summary = read_log_text(input, checker, {.most_record_bytes = 2 * KiB});
   require((summary.unreadable == 0) == summary.first_unreadable.empty(), "the first unreadable record is named");
+  check_reports(explanation);
 }
 
 }  // namespace
