@@ -23,7 +23,7 @@ test: configure-tests
 
 test-browser: all
 	@scripts/install-packages demo
-	@BINSMITH=build/binsmith tests/browser/with-playwright --test tests/browser/report.test.js
+	@BINSMITH=build/binsmith tests/browser/with-playwright --test tests/browser/*.test.js
 
 test-sanitized:
 	@scripts/install-packages build demo test
