@@ -83,8 +83,8 @@ Time read_delay(std::string_view item) {
                        : unit == "us" || unit.empty() ? 1e3
                        : unit == "ns"                 ? 1
                                                       : 0;
-  if (error != std::errc() || scale == 0 || !(amount >= 0 && amount * scale < 1e18))
-    throw Error("'{}' is no delay", item);
+  const bool is_in_range = amount >= 0 && amount * scale < 1e18;
+  if (error != std::errc() || scale == 0 || !is_in_range) throw Error("'{}' is no delay", item);
   return Time(static_cast<int64_t>(amount * scale));
 }
 
