@@ -11,6 +11,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Llvm.cmake)
 include(cmake/Folder.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Runtime.cmake)
 
 add_subdirectory(src)
 

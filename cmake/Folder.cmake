@@ -6,7 +6,7 @@ function(binsmith_folder name)
   cmake_parse_arguments(PARSE_ARGV 1 folder "" "" "USES;LIBRARIES")
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
 
-  string(JOIN "|" allowed ${name} ${folder_USES})
+  string(JOIN "|" allowed ${name} runtime ${folder_USES})
   set(check ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake)
   add_custom_command(
     OUTPUT ${name}.checked

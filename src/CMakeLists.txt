@@ -1,3 +1,7 @@
+# runtime/ is built apart, and shares one header.
+add_library(binsmith_runtime INTERFACE)
+target_include_directories(binsmith_runtime INTERFACE ${PROJECT_SOURCE_DIR})
+
 # A folder uses only folders above it. docs/architecture.md says what each is for.
 binsmith_folder(base LIBRARIES nlohmann_json::nlohmann_json PkgConfig::nettle PkgConfig::libxxhash Threads::Threads)
 binsmith_folder(elf USES base)
@@ -10,13 +14,17 @@ binsmith_folder(report USES base)
 binsmith_folder(program USES base elf isa)
 binsmith_folder(symbols USES base elf LIBRARIES llvm PkgConfig::libdeflate PkgConfig::libzstd)
 binsmith_folder(listing USES base elf isa program symbols LIBRARIES llvm)
+binsmith_folder(profile USES base elf isa LIBRARIES PkgConfig::libzstd binsmith_runtime)
 binsmith_folder(inspect USES base elf cuda isa report program symbols listing)
 binsmith_folder(diff USES base elf archive cuda isa report program symbols listing LIBRARIES PkgConfig::re2)
 binsmith_folder(trace USES base symbols LIBRARIES PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2)
 include(${PROJECT_SOURCE_DIR}/cmake/SyscallNumbers.cmake)
 binsmith_syscall_numbers(binsmith_trace)
+binsmith_folder(rewrite USES base elf isa report program symbols profile LIBRARIES binsmith_runtime llvm)
+binsmith_embed_runtime(rewrite x86_64)
+binsmith_embed_runtime(rewrite aarch64 -mcmodel=tiny -mno-outline-atomics)
 binsmith_folder(explain USES base elf report symbols trace)
-binsmith_folder(cli USES base report listing inspect diff trace explain LIBRARIES CLI11::CLI11)
+binsmith_folder(cli USES base report listing inspect diff trace explain profile rewrite LIBRARIES CLI11::CLI11)
 target_compile_definitions(binsmith_cli PRIVATE BINSMITH_VERSION="${PROJECT_VERSION}")
 
 add_executable(binsmith main.cpp)

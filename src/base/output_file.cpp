@@ -17,7 +17,7 @@ std::string name_beside(const std::string& path) {
 
 }  // namespace
 
-OutputFile::OutputFile(std::string path)
+OutputFile::OutputFile(std::string path, unsigned mode)
     : name_(std::move(path)), is_standard_output_(name_ == "-" || name_ == "/dev/stdout") {
   struct stat status{};
   if (is_standard_output_) {
@@ -28,10 +28,10 @@ OutputFile::OutputFile(std::string path)
     file_ = Descriptor(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3));
   } else if (stat(name_.c_str(), &status) != 0) {
     destination_ = name_;
-    open_beside(0666);
+    open_beside(mode != 0 ? mode : 0666);
   } else if (S_ISREG(status.st_mode) && !name_.starts_with("/dev/fd/")) {
     destination_ = std::filesystem::canonical(name_);  // A symbolic link is written through, not replaced.
-    open_beside(status.st_mode & 0777);
+    open_beside(mode != 0 ? mode : status.st_mode & 0777);
   } else {
     file_ = Descriptor(open(name_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   }

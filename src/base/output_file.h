@@ -11,7 +11,8 @@ namespace binsmith {
 // "-" is standard output; it, pipes and devices are written directly. Every failure throws.
 class OutputFile {
  public:
-  explicit OutputFile(std::string path);
+  // Without a `mode`, a file that is replaced keeps its own.
+  explicit OutputFile(std::string path, unsigned mode = 0);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();

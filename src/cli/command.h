@@ -33,5 +33,6 @@ Command diff_command();
 Command inspect_command();
 Command trace_command();
 Command explain_command();
+Command instrument_command();
 
 }  // namespace binsmith::cli

@@ -1,0 +1,45 @@
+#include "cli/rewriting.h"
+
+#include <sys/stat.h>
+
+#include "cli/reports.h"
+#include "cli/values.h"
+
+namespace binsmith::cli {
+
+std::vector<Option> Rewriting::options(std::vector<Option> own) {
+  using Text = const std::string&;
+  std::vector<Option> all = {
+      {"FILE", "", "", "An executable or shared library for x86-64 or AArch64, stripped or not",
+       [this](Text path) { input = path; }},
+      {"-o,--output", "FILE", "Files", "The new file", [this](Text path) { output = path; }},
+      {"--json", "FILE", "Files", "The report as JSON. FILE may be - for standard output",
+       [this](Text path) { json = path; }},
+  };
+  all.insert(all.end(), own.begin(), own.end());
+  all.insert(all.end(), {
+                            {"--only", "PATTERN", "Functions",
+                             "Only these: a name with * and ?, 0xADDRESS or 0xFIRST-0xLAST. May be repeated",
+                             [this](Text pattern) { choice.only.push_back(pattern); }},
+                            {"--skip", "PATTERN", "Functions", "Not these",
+                             [this](Text pattern) { choice.skip.push_back(pattern); }},
+                            {"-j,--jobs", "N", "Functions", "Threads to use (one for each core)",
+                             [this](Text count) { threads = static_cast<unsigned>(read_count(count, 1, 1024)); }},
+                        });
+  return all;
+}
+
+void Rewriting::check(std::vector<std::optional<std::string>> reports, std::vector<std::string> inputs) const {
+  if (output.empty() || output == "-") throw Error("name the new file with -o");
+  reports.insert(reports.end(), {output, json});
+  inputs.push_back(input);
+  check_reports(reports, inputs);
+}
+
+void Rewriting::open_output(std::optional<OutputFile>& file) const {
+  struct stat status{};
+  const unsigned mode = stat(input.c_str(), &status) == 0 && S_ISREG(status.st_mode) ? status.st_mode & 0777 : 0755;
+  file.emplace(output, mode | S_IWUSR);
+}
+
+}  // namespace binsmith::cli

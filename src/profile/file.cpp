@@ -1,0 +1,201 @@
+#include "profile/file.h"
+
+#include <zstd.h>
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/leb128.h"
+#include "base/mapped_file.h"
+#include "base/text.h"
+#include "base/writer.h"
+#include "runtime/interface.h"
+
+namespace binsmith::profile {
+namespace {
+
+using Header = runtime::ProfileHeader;
+
+constexpr Bytes magic = "binsmith-profile";
+constexpr uint32_t version = 1;
+
+std::string packed(Bytes bytes) {
+  std::string out(ZSTD_compressBound(bytes.size()), '\0');
+  out.resize(ZSTD_compress(out.data(), out.size(), bytes.data(), bytes.size(), 1));
+  return out;
+}
+
+std::string unpacked(Bytes bytes) {
+  // Real maps shrink to about a third.
+  const uint64_t size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
+  std::string out(size <= 16 * MiB + 100 * bytes.size() ? size : 0, '\0');
+  if (ZSTD_decompress(out.data(), out.size(), bytes.data(), bytes.size()) != size || out.size() != size)
+    throw FormatError("its map is damaged");
+  return out;
+}
+
+Function read_function(Reader& map, Reader& counters, Reader& sites) {
+  // Each item takes a byte at least, so a count that lies cannot make us allocate.
+  const auto count = [&] {
+    const uint64_t number = read_leb128(map);
+    if (number > map.remaining()) map.fail("a count is too large");
+    return number;
+  };
+  Function function{read_leb128(map)};
+  function.blocks.resize(count());
+  Address end = function.address;
+  for (Block& block : function.blocks) {
+    block = {end + read_leb128(map, true), static_cast<uint32_t>(read_leb128(map))};
+    end = block.address + block.size;
+  }
+  if (std::ranges::adjacent_find(function.blocks, std::greater_equal(), &Block::address) != function.blocks.end())
+    map.fail("its blocks are out of order");
+
+  bool has_run = false;
+  uint32_t from = 0;
+  function.edges.resize(count());
+  for (Edge& edge : function.edges) {
+    from += static_cast<uint32_t>(read_leb128(map, true));
+    const int64_t to = read_signed_leb128(map);
+    edge = {from, (to & 2) != 0 ? outside : from + static_cast<uint32_t>(to >> 2), 0, (to & 1) != 0};
+    if (edge.has_counter) edge.count = counters.u64();
+    has_run = has_run || edge.count != 0;
+    for (const uint32_t block : {edge.from, edge.to}) {
+      if (block != outside && block >= function.blocks.size()) map.fail("an edge has no block");
+    }
+  }
+  for (uint64_t left = count(); left > 0; --left) {
+    const auto stored = load_raw<runtime::CallSite>(sites.take(sizeof(runtime::CallSite)).data());
+    CallSite site{function.address + read_leb128(map, true), {}, stored.overflow};
+    for (uint32_t slot = 0; slot < runtime::CallSite::slots; ++slot) {
+      if (stored.counts[slot] != 0 && stored.targets[slot] != 0)
+        site.targets.emplace_back(stored.targets[slot], stored.counts[slot]);
+    }
+    if (!site.targets.empty() || site.overflow != 0) function.call_sites.push_back(std::move(site));
+  }
+  if (!has_run) return {function.address};
+  solve(function);
+  return function;
+}
+
+runtime::CallSite stored_form(CallSite site) {
+  runtime::CallSite stored{.overflow = site.overflow};
+  std::ranges::stable_sort(site.targets, std::greater(), &std::pair<Address, uint64_t>::second);
+  for (size_t slot = 0; slot < site.targets.size(); ++slot) {
+    const auto [target, count] = site.targets[slot];
+    if (slot < runtime::CallSite::slots) stored.targets[slot] = static_cast<uint32_t>(target);
+    (slot < runtime::CallSite::slots ? stored.counts[slot] : stored.overflow) += count;
+  }
+  return stored;
+}
+
+}  // namespace
+
+std::string describe(const Function& function) {
+  std::string out;
+  append_leb128(out, function.address);
+  append_leb128(out, function.blocks.size());
+  Address end = function.address;
+  for (const Block& block : function.blocks) {
+    append_signed_leb128(out, static_cast<int64_t>(block.address - end));
+    append_leb128(out, block.size);
+    end = block.address + block.size;
+  }
+  append_leb128(out, function.edges.size());
+  uint32_t from = 0;
+  for (const Edge& edge : function.edges) {
+    append_signed_leb128(out, static_cast<int32_t>(edge.from - std::exchange(from, edge.from)));
+    append_signed_leb128(
+        out, (edge.to == outside ? 2 : int64_t{static_cast<int32_t>(edge.to - from)} * 4) + (edge.has_counter ? 1 : 0));
+  }
+  append_leb128(out, function.call_sites.size());
+  for (const CallSite& site : function.call_sites)
+    append_signed_leb128(out, static_cast<int64_t>(site.address - function.address));
+  return out;
+}
+
+std::string blank_profile(const Shape& shape) {
+  const std::string map = packed(shape.program_name + '\0' + shape.descriptions);
+  Header header{.version = version,
+                .is_exact = shape.is_exact ? 1U : 0U,
+                .map_hash = fast_hash(map),
+                .counters = shape.counters,
+                .call_sites = shape.call_sites,
+                .map_size = map.size()};
+  std::ranges::copy(magic, header.magic);
+  std::ranges::copy(shape.program, header.program);
+  std::string out;
+  append_raw(out, header);
+  return out + map;
+}
+
+bool fits(Bytes blank, Bytes existing) {
+  return existing.empty() || existing.starts_with(blank.substr(0, offsetof(Header, runs)));
+}
+
+std::string profile_bytes(const Profile& profile) {
+  Shape shape{profile.program, profile.program_name, profile.is_exact};
+  std::string counters;
+  std::string sites;
+  for (Function function : profile.functions) {
+    for (Edge& edge : function.edges) {
+      edge.has_counter = true;
+      append_raw(counters, edge.count);
+    }
+    for (const CallSite& site : function.call_sites) append_raw(sites, stored_form(site));
+    shape.counters += function.edges.size();
+    shape.call_sites += function.call_sites.size();
+    shape.descriptions += describe(function);
+  }
+  std::string out = blank_profile(shape);
+  store_raw(&out[offsetof(Header, runs)], profile.runs);
+  return out.insert(sizeof(Header), counters + sites);
+}
+
+bool is_profile(Bytes bytes) { return bytes.starts_with(magic); }
+
+Profile parse_profile(Bytes bytes) {
+  if (bytes.empty()) throw FormatError("it is empty");
+  if (!is_profile(bytes)) throw FormatError("it is not a binsmith profile");
+  Reader in(bytes, "profile");
+  const auto header = load_raw<Header>(in.take(sizeof(Header), "its header").data());
+  if (header.version != version)
+    throw FormatError("it has format version {}, and this binsmith knows only version {}", header.version, version);
+  Reader counters(
+      in.take(std::min<uint64_t>(header.counters, bytes.size()) * sizeof(uint64_t), "its table of counters"),
+      "profile's counters");
+  Reader sites(
+      in.take(std::min<uint64_t>(header.call_sites, bytes.size()) * sizeof(runtime::CallSite), "its table of calls"),
+      "profile's calls");
+  if (fast_hash(in.take(header.map_size, "its map")) != header.map_hash) throw FormatError("its map is damaged");
+  if (!in.at_end()) throw FormatError("there are bytes after its end; use binsmith profile merge to join profiles");
+
+  const std::string text = unpacked(bytes.substr(runtime::map_offset(header)));
+  Reader map(text, "profile's map");
+  Profile profile{std::to_array(header.program), std::string(map.c_string()), header.is_exact != 0, header.runs};
+  while (!map.at_end()) profile.functions.push_back(read_function(map, counters, sites));
+  if (!counters.at_end() || !sites.at_end()) throw FormatError("its map does not match its counters");
+  if (!std::ranges::is_sorted(profile.functions, {}, &Function::address))
+    throw FormatError("its functions are out of order");
+  return profile;
+}
+
+Profile read_profile(const std::string& path) {
+  Budget budget;
+  const Blob content = read_file(path, budget);
+  try {
+    return parse_profile(content.bytes());
+  } catch (const FormatError& error) {
+    throw FormatError("{}: {}", path, error.what());
+  }
+}
+
+void require_program(const Profile& profile, const std::string& path, const Identity& program,
+                     std::string_view program_path) {
+  if (profile.program != program)
+    throw Error("{} is the profile of another build, named {}, and not of {}", path, profile.program_name,
+                program_path);
+}
+
+}  // namespace binsmith::profile

@@ -1,0 +1,55 @@
+// A function's new code and tables, ready to be given addresses.
+#pragma once
+
+#include "rewrite/copy/graph.h"
+
+namespace binsmith::rewrite {
+
+// Where a stretch of new code came from.
+struct Span {
+  uint32_t offset = 0;
+  bool is_verbatim = false;  // Byte for byte from `origin` on. Otherwise all of it stands for that one address.
+  Address origin = 0;
+};
+
+// An FDE that lacks its addresses.
+struct Frame {
+  uint32_t offset = 0;
+  uint32_t size = 0;
+  const elf::Cie* cie = nullptr;
+  std::optional<uint32_t> exception_table;  // Its offset among the copy's tables.
+  std::string instructions;
+};
+
+struct Fragment {
+  isa::Code code;
+  std::vector<Span> spans;
+  std::vector<Frame> frames;
+  uint32_t alignment = 16;
+};
+
+struct Copy {
+  struct Entrance {
+    Address old = 0;
+    Goal goal;
+    bool is_patched = false;
+  };
+
+  Reason reason = Reason::none;  // Why there is no copy, or how it falls short.
+  Fragment hot;
+  Fragment cold;
+  isa::Code tables;
+  std::vector<Entrance> entrances;  // By their old addresses.
+  uint32_t counters = 0;
+  uint32_t call_sites = 0;
+
+  bool exists() const { return !entrances.empty(); }
+};
+
+// `recorder` is the run-time's function for the targets of indirect calls.
+Copy make_copy(const Original& original, const Graph& graph, Goal recorder = {});
+
+// Describes the frames and exceptions of both fragments, from their spans. Returns why it cannot, if so.
+Reason add_unwind_tables(const Original& original, Copy& copy);
+
+}  // namespace binsmith::rewrite

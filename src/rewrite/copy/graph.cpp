@@ -1,0 +1,190 @@
+#include "rewrite/copy/graph.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace binsmith::rewrite {
+namespace {
+
+using isa::Flow;
+using isa::Instruction;
+using namespace std::string_view_literals;
+
+constexpr uint32_t none = UINT32_MAX;
+
+class GraphBuilder {
+ public:
+  GraphBuilder(const Original& original, Graph& graph)
+      : original_(original),
+        graph_(graph),
+        function_(*graph.function),
+        code_(graph.body.instructions),
+        ways_(code_.size()) {
+    has_indirect_jump_ = std::ranges::count(code_, Flow::indirect_jump, &Instruction::flow) > 0;
+  }
+
+  Reason build() {
+    if (const Reason reason = obstacle(); reason != Reason::none) return reason;
+    if (const Reason reason = find_arrivals(); reason != Reason::none) return reason;
+    make_nodes();
+    link_nodes();
+    return Reason::none;
+  }
+
+ private:
+  uint32_t index_at(Address address) const {
+    const auto found = std::ranges::lower_bound(code_, address, {}, &Instruction::address);
+    return found != code_.end() && found->address == address ? static_cast<uint32_t>(found - code_.begin()) : none;
+  }
+
+  // __morestack returns past the one-byte instruction that follows its call.
+  bool uses_return_address(const Instruction& call) const {
+    if (function_.contains(call.target)) return call.target != function_.address();
+    const program::Function* callee =
+        call.end() < code_.back().address && original_.image().bytes_from(call.end()).starts_with('\xc3')
+            ? original_.program().function_at(call.target)
+            : nullptr;
+    return callee != nullptr && callee->symbol.starts_with("__morestack");
+  }
+
+  Reason obstacle() const {
+    switch (graph_.body.doubt) {
+      case program::Doubt::unknown_instruction: return Reason::unknown_instruction;
+      case program::Doubt::overlapping_instructions: return Reason::overlapping_instructions;
+      case program::Doubt::damaged_exception_table: return Reason::exception_table;
+      default: break;
+    }
+    if (index_at(function_.address()) == none) return Reason::unknown_instruction;
+    for (const Instruction& instruction : code_) {
+      if (instruction.flow == Flow::call && uses_return_address(instruction)) return Reason::own_address;
+      if (instruction.field_size == 2) return Reason::unknown_instruction;
+      const bool is_jump = instruction.flow == Flow::jump || instruction.flow == Flow::branch;
+      if (is_jump && function_.contains(instruction.target) && index_at(instruction.target) == none)
+        return Reason::overlapping_instructions;
+    }
+    const std::span<const program::Relocation> relocations = original_.image().relocations();
+    for (const program::Extent& part : function_.parts) {
+      const auto first = std::ranges::lower_bound(relocations, part.begin, {}, &program::Relocation::at);
+      if (first != relocations.end() && first->at < part.end) return Reason::text_relocation;
+    }
+    const elf::FrameRecord* frame = original_.frame_at(function_.address());
+    const elf::Cie* cie = frame != nullptr ? original_.cie_of(*frame) : nullptr;
+    const Bytes start =
+        original_.image().bytes_from(function_.address()).substr(0, std::min<uint64_t>(function_.size(), 16));
+    // Without an unwind entry, they know it by its bytes.
+    const bool returns_from_signal =
+        contains(start, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv) || contains(start, "\x68\x11\x80\xd2\x01\0\0\xd4"sv);
+    if (returns_from_signal || (cie != nullptr && cie->is_signal_frame())) return Reason::signal_return;
+    return original_.holds_restartable_sequence(function_) ? Reason::inner_address : Reason::none;
+  }
+
+  bool arrive(Address address, Arrival::Way way) {
+    const uint32_t index = index_at(address);
+    if (index != none) ways_[index] |= way;
+    return index != none;
+  }
+
+  Reason find_arrivals() {
+    const program::Body& body = graph_.body;
+    arrive(function_.address(), Arrival::entry);
+    for (const Address pad : body.landing_pads) arrive(pad, Arrival::landing_pad);
+    for (const program::JumpTable& table : body.jump_tables) {
+      for (const Address target : table.targets) arrive(target, Arrival::table);
+    }
+    for (const program::Reference& reference : body.references) {
+      if (reference.use == isa::Use::address && reference.target != function_.address())
+        arrive(reference.target, Arrival::label);
+    }
+    for (const program::Extent& part : function_.parts) {
+      for (const auto& [address, kind] : original_.intrusions(part)) {
+        if (kind == Intrusion::Kind::jump) arrive(address, Arrival::foreign);
+        if (kind == Intrusion::Kind::number) arrive(address, Arrival::pointer);
+        // With no jump of its own to use it, such an address may be compared with where a fault struck.
+        if (kind == Intrusion::Kind::pointer && arrive(address, Arrival::pointer) && !has_indirect_jump_ &&
+            address != part.begin)
+          return Reason::inner_address;
+      }
+    }
+    return Reason::none;
+  }
+
+  void make_nodes() {
+    node_of_.resize(code_.size());
+    for (const isa::Block& block : graph_.body.blocks) {
+      for (uint32_t index = block.first; index < block.first + block.count; ++index) {
+        if (index == block.first || ways_[index] != 0) graph_.nodes.push_back({code_[index].address, index});
+        graph_.nodes.back().count += 1;
+        node_of_[index] = static_cast<NodeId>(graph_.nodes.size() - 1);
+      }
+      const uint32_t end = block.first + block.count;
+      const bool goes_on = !block.successors.empty() && graph_.body.blocks[block.successors.front()].first == end;
+      const Flow flow = code_[end - 1].flow;
+      graph_.nodes.back().is_next_expected = goes_on || (flow != Flow::call && flow != Flow::indirect_call);
+    }
+  }
+
+  Goal goal_at(Address address) const {
+    const uint32_t index = index_at(address);
+    return index != none && graph_.nodes[node_of_[index]].first == index ? to_node(node_of_[index])
+                                                                         : Goal{Goal::Space::old_code, address};
+  }
+
+  void link_nodes() {
+    std::vector<bool> is_reached(graph_.nodes.size());
+    for (Node& node : graph_.nodes) {
+      const Instruction& last = graph_.last(node);
+      if (last.flow == Flow::branch) node.taken = goal_at(last.target);
+      if (last.flow == Flow::jump) node.next = goal_at(last.target);
+      // A debugger or a signal handler may resume after a trap.
+      if (last.falls_through() || last.flow == Flow::stop) node.next = goal_at(last.end());
+      node.is_next_expected = node.is_next_expected && last.flow != Flow::stop;
+      if (is_node(node.taken)) is_reached[node.taken.value] = true;
+      if (is_node(node.next) && node.is_next_expected) is_reached[node.next.value] = true;
+    }
+    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+      const Node& node = graph_.nodes[id];
+      if (ways_[node.first] != 0 || !is_reached[id])
+        graph_.arrivals.push_back(
+            {node.origin, id, ways_[node.first] != 0 ? ways_[node.first] : uint8_t{Arrival::label}});
+    }
+    // The entry's part comes first, and the compiler's cold parts stay apart.
+    for (NodeId id = 0; id < graph_.nodes.size(); ++id)
+      (function_.parts.front().contains(graph_.nodes[id].origin) ? graph_.hot : graph_.cold).push_back(id);
+  }
+
+  const Original& original_;
+  Graph& graph_;
+  const program::Function& function_;
+  const std::vector<Instruction>& code_;
+  std::vector<uint8_t> ways_;
+  std::vector<NodeId> node_of_;
+  bool has_indirect_jump_ = false;
+};
+
+}  // namespace
+
+const Arrival* Graph::arrival_at(Address address) const {
+  const auto found = std::ranges::lower_bound(arrivals, address, {}, &Arrival::address);
+  return found != arrivals.end() && found->address == address ? &*found : nullptr;
+}
+
+const program::JumpTable* Graph::table_of(const Instruction& jump) const {
+  const auto found = std::ranges::find(body.jump_tables, jump.address, &program::JumpTable::jump);
+  return found != body.jump_tables.end() ? &*found : nullptr;
+}
+
+Reason build_graph(const Original& original, const program::Function& function, Graph& graph) {
+  graph.function = &function;
+  graph.body = original.program().body_of(function);
+  const Reason reason = GraphBuilder(original, graph).build();
+  try {
+    if (reason == Reason::none) plan_patches(original, graph);
+  } catch (const FormatError&) {
+    return Reason::unwind_table;
+  }
+  return reason;
+}
+
+}  // namespace binsmith::rewrite

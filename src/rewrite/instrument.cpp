@@ -1,0 +1,146 @@
+#include "rewrite/instrument.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "base/writer.h"
+#include "profile/file.h"
+#include "rewrite/output/linker.h"
+#include "rewrite/passes/count.h"
+#include "runtime/interface.h"
+
+namespace binsmith::embedded {
+extern const std::string_view x86_64_runtime, aarch64_runtime;
+}
+
+namespace binsmith::rewrite {
+namespace {
+
+class Instrumenter {
+ public:
+  Instrumenter(const Original& original, const InstrumentOptions& options)
+      : original_(original),
+        options_(options),
+        functions_(original.program().functions()),
+        copies_(functions_.size()),
+        notes_(functions_.size()),
+        runtime_(original.file().header().machine == EM_X86_64 ? embedded::x86_64_runtime : embedded::aarch64_runtime) {
+  }
+
+  Outcome run(OutputFile& out) {
+    const std::vector<bool> is_chosen = chosen_functions(original_, options_.choice);
+    std::vector<uint32_t> pending;
+    for (uint32_t index = 0; index < functions_.size(); ++index) {
+      copies_[index].reason = Reason::not_chosen;
+      if (is_chosen[index]) pending.push_back(index);
+    }
+    for (; !pending.empty(); pending = those_needing_care())
+      parallel_for(pending.size(), [&](size_t at) { copy(pending[at]); });
+
+    profile::Shape shape{profile::identity_of(original_.file()), std::string(base_name(original_.path())),
+                         options_.is_exact};
+    std::vector<uint32_t> order;
+    for (uint32_t index = 0; index < functions_.size(); ++index) {
+      if (!copies_[index].exists()) continue;
+      order.push_back(index);
+      shape.counters += copies_[index].counters;
+      shape.call_sites += copies_[index].call_sites;
+      shape.descriptions += std::exchange(notes_[index].description, {});
+    }
+    const Counting counting{runtime_, profile::blank_profile(shape) + options_.profile + '\0'};
+    Linker linker(original_, copies_, order, &counting);
+    linker.file().write(out);
+
+    Outcome outcome = outcome_of(original_, copies_);
+    outcome.code_size = linker.code_size();
+    if (has_other_profile(counting.new_profile))
+      outcome.warnings.push_back(fmt::format(
+          "{} belongs to another build or other options, and no run is counted until it is removed", options_.profile));
+    return outcome;
+  }
+
+ private:
+  struct Note {
+    std::string description;
+    std::vector<Address> state_expected_from;
+    bool takes_state = false;
+    bool needs_care = false;
+  };
+
+  void copy(uint32_t index) {
+    Graph graph;
+    Note& note = notes_[index];
+    copies_[index] = {build_graph(original_, functions_[index], graph)};
+    if (copies_[index].reason != Reason::none) return;
+    Liveness liveness = find_liveness(original_, graph, note.needs_care);
+    profile::Function shape = add_counters(original_, liveness, options_.is_exact, graph);
+    // The recorder changes the flags, and keeps addresses of 32 bits.
+    if (!note.needs_care && functions_.back().address() <= INT32_MAX) add_call_sites(original_, graph, shape);
+    const auto directory = load_raw<runtime::Directory>(runtime_.data());
+    Copy& copy = copies_[index] = make_copy(
+        original_, graph,
+        {Goal::Space::runtime, options_.is_exact ? directory.record_target_atomically : directory.record_target});
+    note = {profile::describe(shape), std::move(liveness.state_expected_from), liveness.takes_state, note.needs_care};
+    if (!copy.exists()) return;
+    for (Fragment* fragment : {&copy.hot, &copy.cold}) fragment->spans = std::vector<Span>();
+    copy.counters = static_cast<uint32_t>(std::ranges::count(shape.edges, true, &profile::Edge::has_counter));
+    copy.call_sites = static_cast<uint32_t>(shape.call_sites.size());
+  }
+
+  // Those that were found to return flags, or to call a function that takes them.
+  std::vector<uint32_t> those_needing_care() {
+    std::vector<uint32_t> found;
+    const auto add = [&](size_t index) {
+      if (copies_[index].exists() && !std::exchange(notes_[index].needs_care, true))
+        found.push_back(static_cast<uint32_t>(index));
+    };
+    std::set<Address> takers;
+    for (size_t index = 0; index < notes_.size(); ++index) {
+      if (std::exchange(notes_[index].takes_state, false)) takers.insert(functions_[index].address());
+      for (const Address callee : std::exchange(notes_[index].state_expected_from, {})) {
+        if (const program::Function* function = original_.program().function_at(callee))
+          add(static_cast<size_t>(function - functions_.data()));
+      }
+    }
+    const auto leads_to_taker = [&](const isa::Fixup& fixup) {
+      return fixup.space == Goal::Space::old_code && takers.contains(fixup.value);
+    };
+    for (size_t index = 0; index < copies_.size() && !takers.empty(); ++index) {
+      if (std::ranges::any_of(copies_[index].hot.code.fixups, leads_to_taker) ||
+          std::ranges::any_of(copies_[index].cold.code.fixups, leads_to_taker))
+        add(index);
+    }
+    return found;
+  }
+
+  bool has_other_profile(Bytes blank) const {
+    const Descriptor file(open(options_.profile.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    std::string start(sizeof(runtime::ProfileHeader), '\0');
+    start.resize(static_cast<size_t>(std::max<ssize_t>(pread(file.get(), start.data(), start.size(), 0), 0)));
+    return !profile::fits(blank, start);
+  }
+
+  const Original& original_;
+  const InstrumentOptions& options_;
+  std::span<const program::Function> functions_;
+  std::vector<Copy> copies_;
+  std::vector<Note> notes_;
+  Bytes runtime_;
+};
+
+}  // namespace
+
+Outcome instrument(const Original& original, const InstrumentOptions& options, OutputFile& out) {
+  try {
+    return Instrumenter(original, options).run(out);
+  } catch (const Error& error) {
+    throw Error("cannot instrument {}: {}", original.path(), error.what());
+  }
+}
+
+}  // namespace binsmith::rewrite

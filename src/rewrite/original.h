@@ -1,0 +1,64 @@
+// The file to be rewritten, and what one function's copy must know of all the others.
+#pragma once
+
+#include <unordered_map>
+
+#include "elf/frame_rows.h"
+#include "isa/encoder.h"
+#include "program/image.h"
+#include "program/program.h"
+
+namespace binsmith::rewrite {
+
+inline constexpr std::string_view new_code_section = ".binsmith.text";
+
+// A place in a function, other than its entry, that something outside it knows.
+struct Intrusion {
+  enum class Kind : uint8_t {
+    jump,     // Other code jumps or calls there.
+    pointer,  // A relocation or an instruction holds its address.
+    number,   // A word of data equals its address, which may be chance.
+    read,     // Code loads from there.
+  };
+
+  Address address = 0;
+  Kind kind = Kind::jump;
+
+  auto operator<=>(const Intrusion&) const = default;
+};
+
+class Original {
+ public:
+  // Throws an Error that names the file, and says why it cannot be rewritten.
+  explicit Original(std::string path);
+
+  const std::string& path() const { return path_; }
+  const elf::File& file() const { return *file_; }
+  const program::Program& program() const { return *program_; }
+  const program::Image& image() const { return program_->image(); }
+  const isa::Encoder& encoder() const { return isa::encoder_for(file_->header().machine); }
+
+  std::span<const Intrusion> intrusions(program::Extent extent) const;
+  bool holds_restartable_sequence(const program::Function& function) const;
+
+  // The FDE that covers an address, and that FDE's CIE. Null if there is none, or it cannot be read.
+  const elf::FrameRecord* frame_at(Address address) const;
+  const elf::Cie* cie_of(const elf::FrameRecord& fde) const;
+
+ private:
+  void read();
+  void find_intrusions();
+  void add_intrusions_by(const program::Function& function, std::vector<Intrusion>& out) const;
+  void index_frames();
+
+  std::string path_;
+  Blob content_;
+  std::optional<elf::File> file_;
+  std::optional<program::Program> program_;
+  std::vector<Intrusion> intrusions_;
+  std::vector<Address> restartable_;
+  std::vector<const elf::FrameRecord*> frames_;
+  std::unordered_map<Address, elf::Cie> cies_;
+};
+
+}  // namespace binsmith::rewrite
