@@ -34,5 +34,6 @@ Command inspect_command();
 Command trace_command();
 Command explain_command();
 Command instrument_command();
+Command profile_command();
 
 }  // namespace binsmith::cli
