@@ -7,7 +7,6 @@
 #include "profile/fdata.h"
 #include "profile/file.h"
 #include "profile/show/show.h"
-#include "program/image.h"
 
 namespace binsmith::cli {
 namespace {
@@ -35,13 +34,18 @@ BINARY is the original file, not the instrumented one. Several profiles are adde
 std::vector<Option> options_for(Settings& s) {
   return {
       {"ACTION", "", "", "show, merge or export, with its files", {}},
-      {"--function", "NAME", "show", "Disassemble one with its counts: a name, or 0xADDRESS", [&s](Text name) { s.function = name; }},
-      {"--top", "N", "show", "How many functions to list (20)", [&s](Text count) { s.rows = read_count(count, 1, UINT32_MAX); }},
-      {"--json", "FILE", "show", "Every count, as JSON. FILE may be - for standard output", [&s](Text path) { s.json = path; }},
-      {"--debug-dir", "FOLDER", "show", "Look for debug files here, before /usr/lib/debug. May be repeated", [&s](Text folder) { s.debug_roots.push_back(folder); }},
+      {"--function", "NAME", "show", "Disassemble one with its counts: a name, or 0xADDRESS",
+       [&s](Text name) { s.function = name; }},
+      {"--top", "N", "show", "How many functions to list (20)",
+       [&s](Text count) { s.rows = read_count(count, 1, UINT32_MAX); }},
+      {"--json", "FILE", "show", "Every count, as JSON. FILE may be - for standard output",
+       [&s](Text path) { s.json = path; }},
+      {"--debug-dir", "FOLDER", "show", "Look for debug files here, before /usr/lib/debug. May be repeated",
+       [&s](Text folder) { s.debug_roots.push_back(folder); }},
       {"-o,--output", "FILE", "merge", "The sum", [&s](Text path) { s.output = path; }},
       {"--fdata", "FILE", "export", "For BOLT", [&s](Text path) { s.fdata = path; }},
-      {"--lcov", "FILE", "export", "Counts by source line, for genhtml and the like", [&s](Text path) { s.lcov = path; }},
+      {"--lcov", "FILE", "export", "Counts by source line, for genhtml and the like",
+       [&s](Text path) { s.lcov = path; }},
   };
 }
 
@@ -63,23 +67,30 @@ void write_to(const std::optional<std::string>& path, const std::function<void(r
 }
 
 void show(const Settings& settings, inspect::Input& input, const profile::Profile& sum) {
-  const std::optional<listing::Listing> listing = settings.function ? std::optional(disassemble(input, *settings.function)) : std::nullopt;
+  const std::optional<listing::Listing> listing =
+      settings.function ? std::optional(disassemble(input, *settings.function)) : std::nullopt;
   write_to(settings.json, [&](report::Sink& out) { render_json(sum, *input.names(), out); });
   std::optional<OutputFile> text;
   if (settings.json != "-" && settings.json != "/dev/stdout") text.emplace("-");
   write_report(text, [&](report::Sink& out) {
-    listing ? render_listing(sum, *listing, *input.names(), terminal_for(*text), out) : render_summary(sum, input, settings.rows, terminal_for(*text), out);
+    listing ? render_listing(sum, *listing, *input.names(), terminal_for(*text), out)
+            : render_summary(sum, input, settings.rows, terminal_for(*text), out);
   });
 }
 
 int run_profile(Settings& settings) {
   const std::string action = settings.operands.empty() ? "" : settings.operands.front();
-  if (action != "show" && action != "merge" && action != "export") throw Error("say what to do with the profile: show, merge or export");
+  if (action != "show" && action != "merge" && action != "export")
+    throw Error("say what to do with the profile: show, merge or export");
   const std::vector<std::string> files(settings.operands.begin() + 1, settings.operands.end());
-  if (files.size() < (action == "merge" ? 1U : 2U)) throw Error("profile {} needs {}at least one profile", action, action == "merge" ? "" : "the original binary and ");
-  if ((action == "merge") != settings.output.has_value()) throw Error("-o FILE goes with profile merge, which needs it");
-  if ((action == "export") != (settings.fdata || settings.lcov)) throw Error("--fdata FILE and --lcov FILE go with profile export, which needs one");
-  if (action != "show" && (settings.json || settings.function)) throw Error("--json and --function go with profile show");
+  if (files.size() < (action == "merge" ? 1U : 2U))
+    throw Error("profile {} needs {}at least one profile", action, action == "merge" ? "" : "the original binary and ");
+  if ((action == "merge") != settings.output.has_value())
+    throw Error("-o FILE goes with profile merge, which needs it");
+  if ((action == "export") != (settings.fdata || settings.lcov))
+    throw Error("--fdata FILE and --lcov FILE go with profile export, which needs one");
+  if (action != "show" && (settings.json || settings.function))
+    throw Error("--json and --function go with profile show");
   check_reports({settings.json, settings.output, settings.fdata, settings.lcov}, files);
   if (action == "merge") {
     const profile::Profile sum = sum_of(files, nullptr);
@@ -90,9 +101,11 @@ int run_profile(Settings& settings) {
   settings.debug_roots.emplace_back("/usr/lib/debug");
   with_threads(0, [&] {
     inspect::Input input(files.front(), settings.debug_roots);
-    if (input.file().find(".binsmith.text") != nullptr) throw Error("binsmith wrote {}; name the original that it was made from", input.path());
+    if (input.file().find(".binsmith.text") != nullptr)
+      throw Error("binsmith wrote {}; name the original that it was made from", input.path());
     const profile::Profile sum = sum_of(std::span(files).subspan(1), &input);
-    if (input.names() == nullptr) throw Error("cannot read the code of {}: {}", input.path(), some_of(input.problems()));
+    if (input.names() == nullptr)
+      throw Error("cannot read the code of {}: {}", input.path(), some_of(input.problems()));
     if (action == "show") show(settings, input, sum);
     write_to(settings.lcov, [&](report::Sink& out) { write_lcov(sum, input, out); });
     write_to(settings.fdata, [&](report::Sink& out) { write_fdata(sum, input.names()->program(), out); });
@@ -105,7 +118,11 @@ int run_profile(Settings& settings) {
 
 Command profile_command() {
   auto settings = std::make_shared<Settings>();
-  return {"profile", "What ran? Show, merge or export the counts", options_for(*settings), std::string(footer), [settings] { return run_profile(*settings); },
+  return {"profile",
+          "What ran? Show, merge or export the counts",
+          options_for(*settings),
+          std::string(footer),
+          [settings] { return run_profile(*settings); },
           [settings](std::span<char* const> rest) -> size_t {
             settings->operands.emplace_back(rest.front());
             return 1;

@@ -7,7 +7,8 @@
 
 namespace binsmith::profile {
 
-// BOLT's name for each function and cold part: "name", "name/N" for the Nth local of a name, or one made of its address.
+// BOLT's name for each function and cold part: "name", "name/N" for the Nth local of a name, or one made of its
+// address.
 class BoltNames {
  public:
   explicit BoltNames(const program::Program& program);

@@ -19,11 +19,13 @@ const Instruction* last_of(const Block& block, const program::Body& body) {
 void add_edges(const Function& counts, const program::Body& body, std::vector<Transfer>& out) {
   for (size_t index = 0; index < counts.edges.size(); ++index) {
     const Edge& edge = counts.edges[index];
-    const Instruction* last = edge.from != outside && edge.count > 0 ? last_of(counts.blocks[edge.from], body) : nullptr;
+    const Instruction* last =
+        edge.from != outside && edge.count > 0 ? last_of(counts.blocks[edge.from], body) : nullptr;
     if (last == nullptr) continue;
     if (edge.to != outside) {
       const Address to = counts.blocks[edge.to].address;
-      out.push_back({last->address, to, edge.count, to == last->end() && last->flow != Flow::jump ? Kind::falls_through : Kind::jump});
+      out.push_back({last->address, to, edge.count,
+                     to == last->end() && last->flow != Flow::jump ? Kind::falls_through : Kind::jump});
     } else if (last->flow == Flow::jump || last->flow == Flow::branch) {
       out.push_back({last->address, last->target, edge.count, Kind::jump});
     }
@@ -34,15 +36,18 @@ void add_cases(const Function& counts, const program::Body& body, std::vector<Tr
   std::map<Address, std::map<Address, uint64_t>> jumps_to;
   for (const program::JumpTable& table : body.jump_tables) {
     const uint64_t count = count_at(counts, table.jump);
-    for (const Address target : count > 0 ? std::span<const Address>(table.targets) : std::span<const Address>()) jumps_to[target][table.jump] = count;
+    for (const Address target : count > 0 ? std::span<const Address>(table.targets) : std::span<const Address>())
+      jumps_to[target][table.jump] = count;
   }
   for (const Edge& edge : counts.edges) {
-    const auto jumps = edge.from == outside && edge.to != outside ? jumps_to.find(counts.blocks[edge.to].address) : jumps_to.end();
+    const auto jumps =
+        edge.from == outside && edge.to != outside ? jumps_to.find(counts.blocks[edge.to].address) : jumps_to.end();
     if (jumps == jumps_to.end()) continue;
     double total = 0;
     for (const auto& [jump, count] : jumps->second) total += static_cast<double>(count);
     for (const auto& [jump, count] : jumps->second) {
-      const auto share = static_cast<uint64_t>(std::min(static_cast<double>(edge.count) * static_cast<double>(count) / total, 1e18));
+      const auto share =
+          static_cast<uint64_t>(std::min(static_cast<double>(edge.count) * static_cast<double>(count) / total, 1e18));
       if (share > 0) out.push_back({jump, jumps->first, share, Kind::jump});
     }
   }

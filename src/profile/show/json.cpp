@@ -14,7 +14,8 @@ void write_call_site(const CallSite& site, JsonWriter& json) {
   json.key("overflow").number(site.overflow);
   json.key("targets").array(site.targets, [&](const auto& target) {
     json.object([&] {
-      target.first == CallSite::in_another_module ? json.key("address").null() : write_address(json.key("address"), target.first);
+      target.first == CallSite::in_another_module ? json.key("address").null()
+                                                  : write_address(json.key("address"), target.first);
       json.key("count").number(target.second);
     });
   });
@@ -22,7 +23,8 @@ void write_call_site(const CallSite& site, JsonWriter& json) {
 
 void write_function(const Function& counts, const listing::Names& names, JsonWriter& json) {
   const program::Function* function = names.program().function_at(counts.address);
-  const std::string_view symbol = function != nullptr && function->address() == counts.address ? names.symbol_of(*function) : "";
+  const std::string_view symbol =
+      function != nullptr && function->address() == counts.address ? names.symbol_of(*function) : "";
   symbol.empty() ? json.key("name").null() : json.key("name").string(symbols::demangle(symbol));
   write_address(json.key("address"), counts.address);
   json.key("calls").number(counts.calls);
@@ -41,7 +43,9 @@ void write_function(const Function& counts, const listing::Names& names, JsonWri
       json.key("count").number(edge.count);
     });
   });
-  json.key("indirect_calls").array(counts.call_sites, [&](const CallSite& site) { json.object([&] { write_call_site(site, json); }); });
+  json.key("indirect_calls").array(counts.call_sites, [&](const CallSite& site) {
+    json.object([&] { write_call_site(site, json); });
+  });
 }
 
 }  // namespace
@@ -52,7 +56,9 @@ void render_json(const Profile& profile, const listing::Names& names, report::Si
     json.key("format").string("binsmith-profile/1");
     json.key("exact").boolean(profile.is_exact);
     json.key("runs").number(profile.runs);
-    json.key("functions").array(profile.functions, [&](const Function& counts) { json.object([&] { write_function(counts, names, json); }); });
+    json.key("functions").array(profile.functions, [&](const Function& counts) {
+      json.object([&] { write_function(counts, names, json); });
+    });
   });
   out.write("\n");
 }

@@ -15,7 +15,8 @@ struct SourceFile {
 };
 
 // A line's count is that of its busiest instruction, summed over the functions that it was compiled into.
-void add_function(const Function& counts, const listing::Names& names, symbols::LineTables& tables, std::map<std::string, SourceFile>& files) {
+void add_function(const Function& counts, const listing::Names& names, symbols::LineTables& tables,
+                  std::map<std::string, SourceFile>& files) {
   const program::Function* function = names.program().function_at(counts.address);
   if (function == nullptr) return;
   std::map<std::pair<std::string, uint32_t>, uint64_t> lines;
@@ -25,7 +26,9 @@ void add_function(const Function& counts, const listing::Names& names, symbols::
     uint64_t& count = lines[{line->path, line->line}];
     count = std::max(count, count_at(counts, instruction.address));
     if (instruction.address != counts.address || names.symbol_of(*function).empty()) continue;
-    files[line->path].functions.try_emplace(std::string(names.symbol_of(*function)), line->line, 0).first->second.second += counts.calls;
+    files[line->path]
+        .functions.try_emplace(std::string(names.symbol_of(*function)), line->line, 0)
+        .first->second.second += counts.calls;
   }
   for (const auto& [line, count] : lines) files[line.first].lines[line.second] += count;
 }
@@ -41,9 +44,11 @@ void write_lcov(const Profile& profile, const inspect::Input& input, report::Sin
     out.print("TN:\nSF:{}\n", printable(path));
     for (const auto& [name, facts] : file.functions) out.print("FN:{},{}\n", facts.first, printable(name));
     for (const auto& [name, facts] : file.functions) out.print("FNDA:{},{}\n", facts.second, printable(name));
-    out.print("FNF:{}\nFNH:{}\n", file.functions.size(), std::ranges::count_if(file.functions, [](const auto& item) { return item.second.second > 0; }));
+    out.print("FNF:{}\nFNH:{}\n", file.functions.size(),
+              std::ranges::count_if(file.functions, [](const auto& item) { return item.second.second > 0; }));
     for (const auto& [line, count] : file.lines) out.print("DA:{},{}\n", line, count);
-    out.print("LF:{}\nLH:{}\nend_of_record\n", file.lines.size(), std::ranges::count_if(file.lines, [](const auto& item) { return item.second > 0; }));
+    out.print("LF:{}\nLH:{}\nend_of_record\n", file.lines.size(),
+              std::ranges::count_if(file.lines, [](const auto& item) { return item.second > 0; }));
   }
 }
 

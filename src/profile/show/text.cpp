@@ -24,10 +24,13 @@ std::vector<Heat> heat_of(const Function& counts, const program::Program& progra
   const program::Function* function = counts.blocks.empty() ? nullptr : program.function_at(counts.address);
   if (function == nullptr) return {};
   const program::Body body = program.body_of(*function);
-  const auto index = [&](Address address) { return std::ranges::lower_bound(body.instructions, address, {}, &isa::Instruction::address); };
+  const auto index = [&](Address address) {
+    return std::ranges::lower_bound(body.instructions, address, {}, &isa::Instruction::address);
+  };
   std::vector<Heat> heat = {{0, counts.calls, counts.address, function}};
   for (const Block& block : counts.blocks) {
-    const double instructions = static_cast<double>(index(block.address + block.size) - index(block.address)) * static_cast<double>(block.count);
+    const double instructions = static_cast<double>(index(block.address + block.size) - index(block.address)) *
+                                static_cast<double>(block.count);
     if (block.count > 0) heat.push_back({instructions, block.count, block.address, function});
     heat.front().instructions += instructions;
   }
@@ -47,7 +50,8 @@ std::string targets_text(const CallSite& site, const listing::Names& names) {
   std::vector<std::string> items;
   for (const auto& [target, count] : targets) {
     const program::Function* callee = names.program().function_at(target);
-    items.push_back(fmt::format("{} {}", callee != nullptr ? elide_end(names.name_of(*callee), 40) : "another module", with_commas(count)));
+    items.push_back(fmt::format("{} {}", callee != nullptr ? elide_end(names.name_of(*callee), 40) : "another module",
+                                with_commas(count)));
   }
   if (site.overflow > 0) items.push_back("others " + with_commas(site.overflow));
   return printable(some_of(items, 6));
@@ -55,7 +59,8 @@ std::string targets_text(const CallSite& site, const listing::Names& names) {
 
 }  // namespace
 
-void render_summary(const Profile& profile, inspect::Input& input, size_t rows, const report::Terminal& terminal, report::Sink& out) {
+void render_summary(const Profile& profile, inspect::Input& input, size_t rows, const report::Terminal& terminal,
+                    report::Sink& out) {
   const listing::Names& names = *input.names();
   std::vector<std::vector<Heat>> heat(profile.functions.size());
   parallel_for(heat.size(), [&](size_t at) { heat[at] = heat_of(profile.functions[at], names.program()); });
@@ -67,17 +72,22 @@ void render_summary(const Profile& profile, inspect::Input& input, size_t rows, 
     total += functions.emplace_back(own.front()).instructions;
     blocks.insert(blocks.end(), own.begin() + 1, own.end());
   }
-  out.print("{}: {} of {} ran, {} instructions in {}{}\n", terminal.paint(Style::bold, printable(input.path())), with_commas(functions.size()),
-            counted(profile.functions.size(), "function"), whole(total), counted(profile.runs, "run"), profile.is_exact ? ", counted exactly" : "");
+  out.print("{}: {} of {} ran, {} instructions in {}{}\n", terminal.paint(Style::bold, printable(input.path())),
+            with_commas(functions.size()), counted(profile.functions.size(), "function"), whole(total),
+            counted(profile.runs, "run"), profile.is_exact ? ", counted exactly" : "");
   if (total == 0) return;
 
   const auto print_heading = [&](std::string_view count, std::string_view what) {
-    out.print("\n{}\n", terminal.paint(Style::faint, fmt::format("{:>6} {:>17} {:>15}  {}", "Share", "Instructions", count, what)));
+    out.print("\n{}\n", terminal.paint(Style::faint,
+                                       fmt::format("{:>6} {:>17} {:>15}  {}", "Share", "Instructions", count, what)));
   };
   const auto print_row = [&](const Heat& row, const std::string& label) {
-    out.print("{:5.1f}% {:>17} {:>15}  {}\n", 100 * row.instructions / total, whole(row.instructions), with_commas(row.count), label);
+    out.print("{:5.1f}% {:>17} {:>15}  {}\n", 100 * row.instructions / total, whole(row.instructions),
+              with_commas(row.count), label);
   };
-  const auto name_of = [&](const Heat& row) { return printable(elide_end(names.name_of(*row.function), std::max<size_t>(terminal.width, 90) - 70)); };
+  const auto name_of = [&](const Heat& row) {
+    return printable(elide_end(names.name_of(*row.function), std::max<size_t>(terminal.width, 90) - 70));
+  };
   keep_hottest(functions, rows);
   print_heading("Calls", "Function");
   for (const Heat& row : functions) print_row(row, name_of(row));
@@ -89,15 +99,18 @@ void render_summary(const Profile& profile, inspect::Input& input, size_t rows, 
   for (const Heat& row : blocks) {
     std::optional<symbols::SourceLine> line;
     if (lines) input.attempt("its source lines", [&] { line = lines->line_at(row.address); });
-    const std::string source = line ? terminal.paint(Style::green, fmt::format("  {}:{}", printable(base_name(line->path)), line->line)) : "";
+    const std::string source =
+        line ? terminal.paint(Style::green, fmt::format("  {}:{}", printable(base_name(line->path)), line->line)) : "";
     print_row(row, fmt::format("{:#x} in {}{}", row.address, name_of(row), source));
   }
 }
 
-void render_listing(const Profile& profile, const listing::Listing& listing, const listing::Names& names, const report::Terminal& terminal, report::Sink& out) {
+void render_listing(const Profile& profile, const listing::Listing& listing, const listing::Names& names,
+                    const report::Terminal& terminal, report::Sink& out) {
   const Function* counts = profile.find(listing.address);
   if (counts == nullptr) throw Error("{} was not instrumented, so the profile says nothing of it", listing.name);
-  out.print("{} at {:#x}: {}\n", terminal.paint(Style::bold, printable(listing.name)), listing.address, counted(counts->calls, "call"));
+  out.print("{} at {:#x}: {}\n", terminal.paint(Style::bold, printable(listing.name)), listing.address,
+            counted(counts->calls, "call"));
   for (const listing::Block& block : listing.blocks) {
     out.print("\n{:15}  {}:\n", "", terminal.paint(Style::cyan, block.label));
     std::optional<symbols::SourceLine> source;
@@ -107,8 +120,11 @@ void render_listing(const Profile& profile, const listing::Listing& listing, con
       std::string text = printable(line.text);
       const auto site = std::ranges::find(counts->call_sites, line.address, &CallSite::address);
       if (site != counts->call_sites.end()) text += "  → " + targets_text(*site, names);
-      if (line.source && line.source != source) text = fmt::format("{:<56}  {}:{}", text, printable(base_name(line.source->path)), line.source->line);
-      out.print("{}\n", terminal.paint(count > 0 ? Style::plain : Style::faint, fmt::format("{:>15}  {:8x}  {}", count != shown ? with_commas(count) : "", line.address, text)));
+      if (line.source && line.source != source)
+        text = fmt::format("{:<56}  {}:{}", text, printable(base_name(line.source->path)), line.source->line);
+      out.print("{}\n", terminal.paint(count > 0 ? Style::plain : Style::faint,
+                                       fmt::format("{:>15}  {:8x}  {}", count != shown ? with_commas(count) : "",
+                                                   line.address, text)));
       source = line.source;
       shown = count;
     }

@@ -203,19 +203,26 @@ class CounterPlacer {
   // A counter on a taken branch needs a jump back, unless it can stand just before its target.
   std::vector<NodeId> with_additions(std::span<const NodeId> order) {
     std::vector<NodeId> at_the_end;
+    std::map<NodeId, NodeId> in_line;
     for (const auto& [from, added] : detours_) {
       if (!std::ranges::binary_search(order, from)) continue;
       const Goal goal = graph_.nodes[added].next;
       const auto target = is_node(goal) ? std::ranges::lower_bound(order, goal.value) : order.end();
       const bool is_free = target != order.end() && *target == goal.value && target != order.begin() &&
                            !before_[*target] && graph_.nodes[after_[target[-1]].value_or(target[-1])].next != goal;
-      if (is_free) before_[*target] = added;
-      if (!is_free) at_the_end.push_back(added);
+      if (is_free) {
+        before_[*target] = added;
+      } else if (graph_.counts_atomically) {
+        in_line[from] = added;  // Off the tree a detour is rare, but here it may be the hot way.
+      } else {
+        at_the_end.push_back(added);
+      }
     }
     std::vector<NodeId> result;
     for (const NodeId id : order) {
       if (before_[id]) result.push_back(*before_[id]);
       result.push_back(id);
+      if (in_line.contains(id)) result.push_back(in_line[id]);
       if (after_[id]) result.push_back(*after_[id]);
     }
     result.insert(result.end(), at_the_end.begin(), at_the_end.end());
