@@ -95,8 +95,8 @@ class Search {
     for (; !queue.empty() && queue.front().trail.size() < longest_trail; queue.pop_front()) {
       const Culprit& step = queue.front();
       const std::span<const VersionId> inputs = history_.flow().inputs_of(step.process);
-      for (auto input = inputs.rbegin(); input != inputs.rend(); ++input) {
-        const Version& version = history_.flow()[*input];
+      for (size_t left = inputs.size(); left > 0; --left) {
+        const Version& version = history_.flow()[inputs[left - 1]];
         if (is_pipe(version.path) && version.reader != step.process) continue;
         for (const ProcessId writer : version.writers) {
           if (history_[writer].first > history_[step.process].last || !seen.insert(writer).second) continue;

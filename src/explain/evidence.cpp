@@ -23,8 +23,8 @@ bool is_runtime(const Frame& frame) {
 }
 
 std::string frame_text(const Frame& frame) {
-  const std::string place = frame.module.empty() ? fmt::format("{:#x}", frame.address)
-                                                 : fmt::format("{}+{:#x}", base_name(frame.module), frame.address);
+  std::string place = frame.module.empty() ? fmt::format("{:#x}", frame.address)
+                                           : fmt::format("{}+{:#x}", base_name(frame.module), frame.address);
   if (frame.function.empty()) return place;
   return fmt::format("{}  {}", elide_end(symbols::demangle(frame.function), 100),
                      frame.source.empty() ? place : frame.source);

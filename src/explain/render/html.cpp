@@ -52,8 +52,8 @@ class Timeline {
     html.write("</span><span></span></div>\n");
     std::vector<std::pair<ProcessId, size_t>> stack;
     const auto push = [&](const std::vector<ProcessId>& ids, size_t depth) {
-      for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
-        if (shown_.contains(*id)) stack.emplace_back(*id, depth);
+      for (size_t left = ids.size(); left > 0; --left) {
+        if (shown_.contains(ids[left - 1])) stack.emplace_back(ids[left - 1], depth);
       }
     };
     for (push(roots_, 0); !stack.empty();) {
@@ -142,7 +142,7 @@ class Timeline {
         "<i>{}</i></span>",
         tone, std::to_string(process.pid), command, id == culprit_ ? " id=culprit" : "",
         std::to_string(std::min<size_t>(depth, 20) * 10), process.name(),
-        process.has_executed ? cut(command, ' ').second : "(fork)");
+        process.has_executed ? arguments_of(process) : "(fork)");
     html.write(
         "<span class=\"track\"><b style=\"left:{}%;width:{}%\"></b></span><span class=\"end\"><em>{}</em> "
         "{}</span></div>\n",

@@ -13,6 +13,9 @@ void render_html(const Explanation& explanation, report::Sink& out);
 // What stands first in every report: the cause's summary, or that there is none.
 std::string headline_of(const Explanation& explanation);
 
+// The start of its command, after the program.
+std::string arguments_of(const Process& process);
+
 std::string_view kind_name(Cause::Kind kind);
 
 }  // namespace binsmith::explain

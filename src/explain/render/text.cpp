@@ -25,9 +25,8 @@ std::string shortened(std::string text, std::string_view folder) {
 std::string label_of(const Process& process, std::string_view folder) {
   if (!process.has_executed)
     return process.is_seen && !process.program.empty() ? "a fork of " + process.name() : "a process";
-  const std::string command = without_secrets(process.command);
-  const std::string_view arguments = cut(command, ' ').second;
-  return shortened(process.name() + (arguments.empty() ? "" : " ") + std::string(arguments), folder);
+  const std::string arguments = arguments_of(process);
+  return shortened(process.name() + (arguments.empty() ? "" : " ") + arguments, folder);
 }
 
 // A line for each process from the root down, with its other children folded.
@@ -73,6 +72,13 @@ std::string headline_of(const Explanation& explanation) {
   const std::string count = processes_counted(explanation.history.processes().size() + explanation.history.forgotten());
   if (explanation.has_ended) return fmt::format("The command succeeded ({}).", count);
   return fmt::format("The log does not show how the command ended ({}), so there is no failure to explain.", count);
+}
+
+std::string arguments_of(const Process& process) {
+  // A program's path may hold spaces of its own.
+  const std::string_view command = process.command;
+  const size_t name = command.starts_with(process.program) ? process.program.size() : 0;
+  return without_secrets(std::string(cut(command.substr(name), ' ').second));
 }
 
 std::string_view kind_name(Cause::Kind kind) {
