@@ -61,7 +61,7 @@ void Narrator::take(const Record& record) {
 void Narrator::finish() { flush_frames(); }
 
 Event Narrator::event(Event::Kind kind, Tid thread) const {
-  Event made;
+  Event made = blank_;
   made.kind = kind;
   made.thread = thread;
   made.time = now_;

@@ -50,6 +50,7 @@ class Narrator {
   int attached_threads_ = 0;  // Those of `attached_` that have not been met.
   std::string joined_;
   std::vector<Frame> frames_;
+  Event blank_;  // Copying it is faster than the string instruction with which GCC clears an event.
 };
 
 }  // namespace binsmith::trace::log

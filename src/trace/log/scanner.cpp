@@ -19,9 +19,6 @@ constexpr size_t margin = KiB;
 // Text with no record in so much of it is no log.
 constexpr uint64_t longest_preamble = 16 * MiB;
 
-// Copying this is faster than the string instruction with which GCC clears a record.
-constexpr Record blank_record;
-
 constexpr size_t result_column = 40;
 constexpr Text cut_short = "the record is cut short";
 
@@ -126,7 +123,7 @@ bool Scanner::take_frame() {
       input_.skip_in_line(std::min(text.size(), 8 * margin));
     return false;
   }
-  record_ = blank_record;
+  record_ = blank_;
   record_.kind = Kind::frame;
   record_.arguments = text.substr(0, size);
   input_.skip_in_line(size + 2);
@@ -137,7 +134,7 @@ bool Scanner::take_frame() {
 std::optional<Parse> Scanner::parse_here() {
   for (;;) {
     const Text line = input_.line();
-    record_ = blank_record;
+    record_ = blank_;
     record_.place = input_.place();
     const Parse parse = parse_record(line, record_);
     if (parse.size > options_.most_record_bytes) {
@@ -264,7 +261,7 @@ void Scanner::skip_echo(Text start, uint64_t size) {
 bool Scanner::take_tail() {
   for (;;) {
     const Text line = input_.line();
-    record_ = blank_record;
+    record_ = blank_;
     record_.kind = Kind::resumed;
     record_.thread = open_->thread;
     record_.name = head_ = open_->name;

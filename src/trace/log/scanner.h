@@ -62,6 +62,7 @@ class Scanner {
   bool line_has_record_ = false;
   bool has_other_text_ = false;
   std::string hint_;  // Why there may be no records.
+  Record blank_;      // Copying it is faster than the string instruction with which GCC clears a record.
 };
 
 }  // namespace binsmith::trace::log
