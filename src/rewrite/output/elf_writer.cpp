@@ -135,6 +135,7 @@ void ElfWriter::extend_downwards() {
            first.p_memsz + shift,
            first.p_align};
   image_.insert(0, shift, '\0');
+  old_header_ = shift;
   const uint64_t start = aligned_up(sizeof header_ + (segments_.size() + 4) * sizeof(Elf64_Phdr), 8);
   if (start >= shift) throw Error("there is no room for more program headers");
   sections_.push_back(
@@ -340,6 +341,12 @@ void ElfWriter::write(OutputFile& out) {
   for (Elf64_Phdr& segment : segments_) {
     if (segment.p_type == PT_PHDR)
       segment = {PT_PHDR, segment.p_flags, sizeof header_, base + sizeof header_, base + sizeof header_, size, size, 8};
+  }
+  if (old_header_ != 0) {
+    // glibc finds the program headers through __ehdr_start.
+    Elf64_Ehdr forwarding = header_;
+    forwarding.e_phoff -= old_header_;
+    store_raw(&image_[old_header_], forwarding);
   }
   store_raw(image_.data(), header_);
   std::memcpy(&image_[sizeof header_], segments_.data(), size);

@@ -64,6 +64,7 @@ class ElfWriter {
   std::deque<std::string> storage_;
   Address free_address_ = 0;
   size_t last_load_ = 0;
+  uint64_t old_header_ = 0;  // Its offset, if the file was extended downwards.
   bool has_new_segment_ = false;
 
   struct Move {
