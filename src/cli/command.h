@@ -27,6 +27,7 @@ struct Command {
   // For a command that wraps another, and so has options only up to its first operand. It is given all arguments from
   // there on, and returns how many of them are operands.
   std::function<size_t(std::span<char* const>)> take_operands;
+  bool takes_single_dashes = false;  // Before long options, as LLVM's tools do.
 };
 
 Command diff_command();
@@ -35,5 +36,6 @@ Command trace_command();
 Command explain_command();
 Command instrument_command();
 Command profile_command();
+Command optimize_command();
 
 }  // namespace binsmith::cli

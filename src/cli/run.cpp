@@ -63,6 +63,19 @@ std::string help_for(const std::vector<Command>& commands, const Command& comman
   return app.get_subcommand(command.name)->help("binsmith");
 }
 
+// As CLI11 wants them.
+std::vector<std::string> reversed_arguments(const std::vector<Command>& commands, std::span<char* const> given) {
+  std::vector<std::string> arguments(given.rbegin(), given.rend() - (given.empty() ? 0 : 1));
+  const auto command =
+      arguments.empty() ? commands.end() : std::ranges::find(commands, arguments.back(), &Command::name);
+  if (command == commands.end() || !command->takes_single_dashes) return arguments;
+  for (std::string& argument : arguments) {
+    const auto option = std::ranges::find(command->options, "-" + std::string(cut(argument, '=').first), &Option::name);
+    if (option != command->options.end()) argument = option->value.empty() ? option->name : "-" + argument;
+  }
+  return arguments;
+}
+
 int print(std::string_view text) {
   OutputFile out("-");
   out.write(text);
@@ -71,8 +84,8 @@ int print(std::string_view text) {
 }
 
 int parse_and_run(int argc, char** argv) {
-  const std::vector<Command> commands = {diff_command(),    inspect_command(),    trace_command(),
-                                         explain_command(), instrument_command(), profile_command()};
+  const std::vector<Command> commands = {diff_command(),       inspect_command(), trace_command(),   explain_command(),
+                                         instrument_command(), profile_command(), optimize_command()};
   const bool is_strace = argc > 0 && base_name(argv[0]) == "strace";
   std::vector<char*> arguments(argv, argv + argc);
   std::string trace = "trace";
@@ -92,7 +105,7 @@ int parse_and_run(int argc, char** argv) {
   CLI::App app;
   describe(commands, app);
   try {
-    app.parse(argc, argv);
+    app.parse(reversed_arguments(commands, {argv, argv + argc}));
   } catch (const CLI::Success& request) {
     std::ostringstream text;
     app.exit(request, text);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "elf/address_map.h"
 #include "elf/names.h"
 #include "program/image.h"
 #include "symbols/debug_section.h"
@@ -81,7 +82,12 @@ std::string advice_for(const Input& input, std::string_view wanted) {
 }
 
 const Function& choose(const Input& input, std::string_view wanted) {
-  const Candidates found = candidates_for(*input.names(), wanted);
+  Candidates found = candidates_for(*input.names(), wanted);
+  // In a file that we rewrote, the copy is what runs.
+  const auto is_old = [&](const auto& item) {
+    return input.names()->program().image().region_at(item.first->address())->section->name != ".binsmith.text";
+  };
+  if (!std::ranges::all_of(found, is_old)) std::erase_if(found, is_old);
   if (found.size() == 1) return *found.begin()->first;
   if (found.empty() && wanted.starts_with("0x"))
     throw Error("{} has no function at {}; --functions lists those that there are", input.path(), wanted);
@@ -114,12 +120,21 @@ listing::Listing disassemble(Input& input, std::string_view wanted) {
 
   std::optional<symbols::LineTables> tables;
   bool has_lines = input.attempt("its source lines", [&] { tables.emplace(input.file_with_dwarf()); });
-  return list_function(*input.names(), function, [&](Address address) {
+  std::optional<elf::AddressMap> moves;
+  input.attempt("its address map", [&] { moves.emplace(input.file()); });
+  const auto origin_of = [&](Address address) { return moves ? moves->origin_of(address) : std::nullopt; };
+  listing::Listing listing = list_function(*input.names(), function, [&](Address address) {
     std::optional<symbols::SourceLine> line;
-    const auto look_up = [&] { line = tables->line_at(dwarf_address(input.names()->program(), address)); };
+    const auto look_up = [&] {
+      line = tables->line_at(dwarf_address(input.names()->program(), origin_of(address).value_or(address)));
+    };
     has_lines = has_lines && input.attempt("its source lines", look_up);
     return line;
   });
+  for (listing::Block& block : listing.blocks) {
+    for (listing::Line& line : block.lines) line.origin = origin_of(line.address);
+  }
+  return listing;
 }
 
 }  // namespace binsmith::inspect

@@ -25,7 +25,9 @@ void print_blocks(const Listing& listing, const report::Terminal& terminal, repo
     out.print("\n{}:{}\n", terminal.paint(Style::cyan, block.label), terminal.paint(Style::faint, remarks_on(block)));
     previous.reset();
     for (const listing::Line& line : block.lines) {
-      const std::string address = terminal.paint(Style::faint, fmt::format("{:8x}", line.address));
+      const std::string address = terminal.paint(
+          Style::faint,
+          fmt::format("{:8x}{}", line.address, line.origin ? fmt::format(" ← {:<8x}", *line.origin) : ""));
       if (line.source && line.source != previous) {
         const std::string source = fmt::format("{}:{}", printable(base_name(line.source->path)), line.source->line);
         out.print("{}  {:<56}  {}\n", address, printable(line.text), terminal.paint(Style::green, source));

@@ -12,6 +12,7 @@ struct Line {
   Address address = 0;
   std::string text;
   std::optional<symbols::SourceLine> source;
+  std::optional<Address> origin;  // In code that `optimize` moved.
 };
 
 struct Block {

@@ -39,7 +39,8 @@ struct Copy {
   Fragment hot;
   Fragment cold;
   isa::Code tables;
-  std::vector<Entrance> entrances;  // By their old addresses.
+  std::vector<Entrance> entrances;               // By their old addresses.
+  std::vector<isa::Instruction> calls_in_place;  // Without a copy: calls in the old code that are to lead to copies.
   uint32_t counters = 0;
   uint32_t call_sites = 0;
 

@@ -35,6 +35,13 @@ Linker::Linker(const Original& original, std::span<const Copy> copies, std::span
       placements_(copies.size()) {
   place_everything();
   parallel_for(order.size(), [&](size_t at) { write_function(order[at]); });
+  for (const Copy& copy : copies) {
+    for (const isa::Instruction& call : copy.calls_in_place) {
+      isa::Code code;
+      original.encoder().move(call, code);
+      write_code(0, code, call.address);
+    }
+  }
   if (counting != nullptr) install_runtime();
   for (const uint32_t index : order) {
     const program::Function& function = original.program().functions()[index];

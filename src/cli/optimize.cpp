@@ -1,0 +1,141 @@
+#include <array>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "cli/reports.h"
+#include "cli/rewriting.h"
+#include "cli/values.h"
+#include "profile/records.h"
+#include "rewrite/render_optimization.h"
+#include "rewrite/train.h"
+
+namespace binsmith::cli {
+namespace {
+
+using Text = const std::string&;
+
+struct Settings {
+  Rewriting common;
+  rewrite::OptimizeOptions options;
+  std::vector<std::string> profiles;
+  std::vector<std::string> training;
+  std::optional<std::string> html;
+  std::vector<std::string> remarks;
+};
+
+constexpr std::string_view footer = R"(BOLT's options may have one dash or two.
+
+Examples:
+  binsmith optimize app -o app.fast --train '{} typical-input'
+  binsmith optimize libfoo.so.1 -o fast/libfoo.so.1 --train 'LD_LIBRARY_PATH={dir} ./driver'
+  binsmith optimize app -o app.fast --profile app.counting.profile --html report.html
+  perf record ./app && perf script --show-mmap-events >perf.txt && binsmith optimize app -o app.fast --profile perf.txt)";
+
+void turn_off(rewrite::OptimizeOptions& options, Text list) {
+  for (const std::string_view pass : split(list, ",")) {
+    const std::array flags = {&options.splits, &options.orders_blocks, &options.aligns, &options.clones_tables,
+                              &options.orders_functions};
+    *flags[read_choice(pass, {"split-cold", "order-blocks", "align-loops", "clone-tables", "order-functions"})] = false;
+  }
+}
+
+std::vector<Option> options_for(Settings& s) {
+  const auto remark = [&s](const std::string& name, const std::string& why) {
+    return Option{"--" + name, "", "BOLT's options", why,
+                  [&s, name, why](Text) { s.remarks.push_back(fmt::format("-{}: {}", name, why)); }};
+  };
+  const auto method = [&s](const std::string& name, const std::string& ours, bool& is_on) {
+    const auto take = [&s, &is_on, name, ours](Text value) {
+      is_on = value != "none";
+      if (is_on && value != ours)
+        s.remarks.push_back(fmt::format("-{}={}: {} is used in its place", name, value, ours));
+    };
+    return Option{"--" + name, "METHOD", "BOLT's options", ours + ", or none", take};
+  };
+  return s.common.options({
+      {"--html", "FILE", "Files", "A page with a heat map of the code before and after",
+       [&s](Text path) { s.html = path; }},
+      {"--profile", "FILE", "Profiles", "Ours, BOLT's .fdata or the text of perf script. May be repeated",
+       [&s](Text path) { s.profiles.push_back(path); }},
+      {"--train", "COMMAND", "Profiles",
+       "Make one by running this, with {} for an instrumented copy and {dir} for its folder",
+       [&s](Text command) { s.training.push_back(command); }},
+      {"--all", "", "Passes", "Move every function, not only those that ran",
+       [&s](Text) { s.options.copies_all = true; }},
+      {"--without", "PASSES", "Passes", "split-cold, order-blocks, align-loops, clone-tables or order-functions",
+       [&s](Text list) { turn_off(s.options, list); }},
+
+      {"--data", "FILE", "BOLT's options", "As --profile", [&s](Text path) { s.profiles.push_back(path); }},
+      {"--skip-funcs", "NAMES", "BOLT's options", "As --skip, with commas between, and .* for *",
+       [&s](Text list) {
+         for (const std::string_view name : split(list, ","))
+           s.common.choice.skip.push_back(replace_all(cut(name, '/').first, ".*", "*"));
+       }},
+      method("reorder-blocks", "ext-tsp", s.options.orders_blocks),
+      method("reorder-functions", "cdsort", s.options.orders_functions),
+      remark("split-functions", "needless, as all cold code is always split off"),
+      remark("split-all-cold", "needless, as all cold code is always split off"),
+      remark("split-eh", "needless, as all cold code is always split off"),
+      remark("dyno-stats", "needless, as the report always has such figures"),
+      remark("jump-tables", "needless, as hot tables are cloned wherever that is proved safe"),
+      remark("use-gnu-stack", "needless, as the output survives strip"),
+      remark("icf", "ignored, as every function keeps its own address"),
+      remark("use-old-text", "ignored, as the old code must stay"),
+      remark("update-debug-sections", "ignored; DWARF describes the old code, and binsmith inspect maps the new to it"),
+  });
+}
+
+profile::Profile gather_profiles(const Settings& settings, const rewrite::Original& original) {
+  std::optional<profile::Profile> sum;
+  const auto add = [&](profile::Profile more) { sum ? merge(*sum, std::move(more)) : void(sum = std::move(more)); };
+  for (const std::string& path : settings.profiles)
+    add(profile::read_any_profile(path, original.program(), original.path()));
+  if (!settings.training.empty()) add(train(original, settings.training));
+  return *std::move(sum);
+}
+
+int run_optimize(Settings& settings) {
+  const Rewriting& common = settings.common;
+  common.check({settings.html}, settings.profiles);
+  if (settings.profiles.empty() && settings.training.empty())
+    throw Error("give a profile with --profile FILE, or make one with --train 'COMMAND {{}}'");
+  settings.options.choice = common.choice;
+  for (const std::string& remark : settings.remarks)
+    (void)write_all(STDERR_FILENO, fmt::format("binsmith: {}\n", printable(remark)));
+
+  std::optional<OutputFile> output, json, html, text;
+  common.open_output(output);
+  if (common.json) json.emplace(*common.json);
+  if (settings.html) html.emplace(*settings.html);
+  if (!(json && json->is_standard_output()) && !(html && html->is_standard_output())) text.emplace("-");
+  std::optional<rewrite::Original> original;
+  rewrite::Optimization result;
+  with_threads(common.threads, [&] {
+    const profile::Profile profile = gather_profiles(settings, original.emplace(common.input));
+    std::optional<Progress> progress;
+    if (isatty(STDERR_FILENO) != 0) progress.emplace([&] { return "optimizing " + printable(common.input); });
+    result = optimize(*original, profile, settings.options, *output);
+  });
+  output->commit();
+
+  write_report(json, [&](report::Sink& out) { render_json(result, out); });
+  write_report(html, [&](report::Sink& out) { render_html(result, common.output, out); });
+  write_report(text, [&](report::Sink& out) { render_text(result, common.output, terminal_for(*text), out); });
+  return 0;
+}
+
+}  // namespace
+
+Command optimize_command() {
+  auto settings = std::make_shared<Settings>();
+  return {.name = "optimize",
+          .question = "Can it run faster? Lay out a binary's code by a profile",
+          .options = options_for(*settings),
+          .footer = std::string(footer),
+          .run = [settings] { return run_optimize(*settings); },
+          .takes_single_dashes = true};
+}
+
+}  // namespace binsmith::cli

@@ -1,0 +1,79 @@
+#include "rewrite/passes/layout.h"
+
+#include <llvm/Transforms/Utils/CodeLayout.h>
+
+#include <algorithm>
+
+namespace binsmith::rewrite {
+namespace {
+
+namespace llvm_layout = llvm::codelayout;
+
+NodeId entry_of(const Graph& graph) { return graph.arrival_at(graph.function->address())->node; }
+
+// The library adds counts up, and a damaged profile may hold any number.
+uint64_t bounded(uint64_t count) { return std::min(count, uint64_t{1} << 44); }
+
+}  // namespace
+
+void split_cold(const Weights& weights, Graph& graph) {
+  graph.hot = {entry_of(graph)};
+  graph.cold.clear();
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    if (id != graph.hot.front()) (weights.nodes[id] > 0 ? graph.hot : graph.cold).push_back(id);
+  }
+}
+
+void order_blocks(const Weights& weights, Graph& graph) {
+  if (graph.hot.size() <= 2) return;
+  // The library keeps the first in its place.
+  const auto entry = std::ranges::find(graph.hot, entry_of(graph));
+  std::rotate(graph.hot.begin(), entry, entry + 1);
+  std::vector<uint64_t> place(graph.nodes.size(), UINT64_MAX);
+  std::vector<uint64_t> sizes;
+  std::vector<uint64_t> counts;
+  for (const NodeId id : graph.hot) {
+    place[id] = sizes.size();
+    sizes.push_back(size_of(graph, graph.nodes[id]));
+    counts.push_back(bounded(weights.nodes[id]));
+  }
+  std::vector<llvm_layout::EdgeCount> edges;
+  for (const auto& [from, to, count] : weights.edges) {
+    if (place[from] != UINT64_MAX && place[to] != UINT64_MAX) edges.push_back({place[from], place[to], bounded(count)});
+  }
+  std::vector<NodeId> order;
+  for (const uint64_t at : llvm_layout::computeExtTspLayout(sizes, counts, edges)) order.push_back(graph.hot[at]);
+  graph.hot = std::move(order);
+}
+
+void align_loops(const Weights& weights, Graph& graph) {
+  std::vector<size_t> place(graph.nodes.size(), SIZE_MAX);
+  for (size_t at = 0; at < graph.hot.size(); ++at) place[graph.hot[at]] = at;
+  std::vector<uint64_t> from_below(graph.nodes.size());
+  for (const auto& [from, to, count] : weights.edges)
+    from_below[to] += place[from] != SIZE_MAX && place[from] >= place[to] ? count : 0;
+  constexpr uint64_t least_rounds = 8;
+  constexpr uint64_t least_count = 10'000;
+  for (const NodeId id : graph.hot) {
+    const uint64_t entries = weights.nodes[id] - std::min(weights.nodes[id], from_below[id]);
+    if (from_below[id] >= least_count && from_below[id] / least_rounds >= entries) graph.nodes[id].alignment = 32;
+  }
+}
+
+std::vector<uint64_t> order_functions(std::span<const FunctionHeat> functions, std::span<const Call> calls) {
+  std::vector<uint64_t> sizes;
+  std::vector<uint64_t> counts;
+  for (const auto& [size, count] : functions) {
+    sizes.push_back(std::max<uint64_t>(size, 1));
+    counts.push_back(bounded(count));
+  }
+  std::vector<llvm_layout::EdgeCount> edges;
+  std::vector<uint64_t> offsets;
+  for (const auto& [from, to, count, offset] : calls) {
+    edges.push_back({from, to, bounded(count)});
+    offsets.push_back(offset);
+  }
+  return functions.empty() ? sizes : llvm_layout::computeCacheDirectedLayout(sizes, counts, edges, offsets);
+}
+
+}  // namespace binsmith::rewrite

@@ -1,0 +1,107 @@
+#include "rewrite/train.h"
+
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "elf/tables.h"
+#include "profile/file.h"
+#include "rewrite/instrument.h"
+
+namespace binsmith::rewrite {
+namespace {
+
+namespace fs = std::filesystem;
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() : path_(fs::absolute(fs::temp_directory_path()) / "binsmith-train-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr) throw_system_error("create", path_);
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+// The names go in as variables, so that no character of theirs is ever read as the shell's.
+void run(const std::string& command, const std::string& folder, const std::string& copy) {
+  std::string script;
+  char quote = 0;
+  for (std::string_view rest = command; !rest.empty();) {
+    const std::string_view mark = rest.starts_with("{}") ? "{}" : rest.starts_with("{dir}") ? "{dir}" : "";
+    if (mark.empty()) {
+      const std::string_view piece = rest.substr(0, rest[0] == '\\' && quote != '\'' ? 2 : 1);
+      if ((piece == "'" || piece == "\"") && (quote == 0 || quote == piece[0])) quote = quote == 0 ? piece[0] : '\0';
+      script += piece;
+      rest.remove_prefix(piece.size());
+      continue;
+    }
+    const std::string variable = mark == "{}" ? "${binsmith_copy}" : "${binsmith_folder}";
+    script += quote == '"' ? variable : quote == '\'' ? "'\"" + variable + "\"'" : '"' + variable + '"';
+    rest.remove_prefix(mark.size());
+  }
+  script.insert(0, "binsmith_copy=$1 binsmith_folder=$2; shift 2; unset BINSMITH_PROFILE_DIR; ");
+
+  // Ctrl-C ends the command, and then we clean up.
+  ignore_signal(SIGINT);
+  default_signal(SIGCHLD);
+  const pid_t child = fork();
+  if (child < 0) throw_system_error("run", command);
+  if (child == 0) {
+    restore_signals();
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    execl("/bin/sh", "sh", "-c", script.c_str(), "sh", copy.c_str(), folder.c_str(), nullptr);
+    _exit(127);
+  }
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  default_signal(SIGINT);
+  if (WIFSIGNALED(status))
+    throw Error("the training command was killed by SIG{}: {}",
+                sigabbrev_np(WTERMSIG(status)) != nullptr ? sigabbrev_np(WTERMSIG(status)) : "RT", command);
+  if (status != 0) throw Error("the training command exited with {}: {}", WEXITSTATUS(status), command);
+}
+
+// The loader looks for a library by that name, which is often only a link's.
+void link_by_soname(const elf::File& file, const fs::path& copy) {
+  const elf::Section* dynamic = file.find(SHT_DYNAMIC);
+  for (const elf::DynamicEntry& entry :
+       dynamic != nullptr ? elf::read_dynamic(file, *dynamic) : std::vector<elf::DynamicEntry>()) {
+    std::error_code ignored;
+    if (entry.tag == DT_SONAME && !contains(entry.text, "/"))
+      fs::create_symlink(copy, copy.parent_path() / entry.text, ignored);
+  }
+}
+
+}  // namespace
+
+profile::Profile train(const Original& original, std::span<const std::string> commands) {
+  for (const std::string& command : commands) {
+    if (!contains(command, "{}") && !contains(command, "{dir}"))
+      throw Error("the training command needs {{}} for the instrumented copy, or {{dir}} for its folder: {}", command);
+  }
+  const TemporaryFolder folder;
+  const std::string copy = fmt::format("{}/{}", folder.path(), base_name(original.path()));
+  const std::string profile = copy + ".profile";
+  OutputFile out(copy, 0700);
+  instrument(original, {profile}, out);
+  out.commit();
+  link_by_soname(original.file(), copy);
+  for (const std::string& command : commands) run(command, folder.path(), copy);
+  if (!fs::exists(profile))
+    throw Error("the training command never loaded the instrumented copy of {}", original.path());
+  return profile::read_profile(profile);
+}
+
+}  // namespace binsmith::rewrite
