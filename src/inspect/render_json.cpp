@@ -76,7 +76,7 @@ void write_lines(JsonWriter& json, const std::vector<listing::Line>& lines) {
   objects(json, lines, [&](const listing::Line& line) {
     address(json.key("address"), line.address);
     json.key("text").string(line.text);
- if (line.origin) address(json.key("origin"), *line.origin);
+    if (line.origin) address(json.key("origin"), *line.origin);
     if (!line.source) return;
     json.key("file").string(line.source->path);
     json.key("line").number(line.source->line);

@@ -21,18 +21,21 @@ struct Summary {
   uint64_t cloned_tables = 0;
 };
 
-// Each computed jump lands on a patch, and so costs a taken branch more. An interpreter cannot win that back.
-bool is_interpreter(const Graph& graph, const Weights& weights, const Summary& summary) {
-  uint64_t patched = 0;
+// A computed jump without a clone lands on a patch, and so costs a taken branch more. A new layout saves about half of
+// the other taken branches, which in an interpreter is too few to win that back.
+bool is_interpreter(const Graph& graph, const Weights& weights, uint64_t taken_before) {
   const auto is_computed = [](const Arrival& arrival) {
     return (arrival.ways & (Arrival::pointer | Arrival::table)) != 0;
   };
-  if (std::ranges::count_if(graph.arrivals, is_computed) < 8) return false;
+  if (std::ranges::count_if(graph.arrivals, is_computed) < 8 || taken_before < 1000) return false;
+  uint64_t patched = 0;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const isa::Instruction& last = graph.last(graph.nodes[id]);
-    if (last.flow == isa::Flow::indirect_jump && graph.table_of(last) == nullptr) patched += weights.nodes[id];
+    if (last.flow == isa::Flow::indirect_jump &&
+        std::ranges::count(graph.clones, graph.table_of(last), &TableClone::table) == 0)
+      patched += weights.nodes[id];
   }
-  return summary.taken_after + patched > summary.taken_before + summary.taken_before / 8 && summary.taken_before > 1000;
+  return patched > taken_before / 3;
 }
 
 class Optimizer {
@@ -73,8 +76,7 @@ class Optimizer {
          counts != nullptr ? std::span(counts->blocks) : std::span<const profile::Block>())
       summary.bytes_run += block.count * block.size;
     if (obstacle != Reason::none) return;
-    if (counts != nullptr && !lay_out(*counts, graph, summary) && is_chosen && !options_.copies_all)
-      copy.reason = Reason::interpreter;
+    if (counts != nullptr && !lay_out(*counts, graph, summary) && is_chosen) copy.reason = Reason::interpreter;
     if (copy.reason == Reason::none) copy = make_copy(original_, graph);
     if (copy.exists()) return;
     summary.taken_after = summary.taken_before;
@@ -82,19 +84,21 @@ class Optimizer {
     if (copy.reason == Reason::interpreter) copy.calls_in_place = calls_in_place(graph);
   }
 
-  // Returns whether that is a gain.
+  // False if it is better left where it is.
   bool lay_out(const profile::Function& counts, Graph& graph, Summary& summary) const {
     Weights weights = weigh(graph, counts);
     summary.taken_before = taken_branches(graph, weights, original_.encoder());
+    if (options_.clones_tables) clone_tables(original_, weights, graph);
+    if (!options_.copies_all && is_interpreter(graph, weights, summary.taken_before)) return false;
     if (options_.splits) split_cold(weights, graph);
     if (options_.orders_blocks) order_blocks(weights, graph);
     if (options_.aligns) align_loops(weights, graph);
-    if (options_.clones_tables) clone_tables(original_, weights, graph);
+
     graph.is_laid_out = true;
     summary.taken_after = taken_branches(graph, weights, original_.encoder());
     summary.cloned_tables = graph.clones.size();
     summary.calls = std::move(weights.calls);
-    return !is_interpreter(graph, weights, summary);
+    return true;
   }
 
   // A function that stays where it is can still call the copies directly.

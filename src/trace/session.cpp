@@ -64,15 +64,6 @@ void allow_many_files() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// Whoever is at the other end of a pipe must notice when the command closes it, so we keep no copy of what we inherited
-// but standard error. All that we open ourselves is closed on exec.
-void drop_inherited_descriptors() {
-  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
-  for (const int number : proc_numbers(getpid(), "fd")) {
-    if (number != STDERR_FILENO && fcntl(number, F_GETFD) == 0) dup2(nothing.get(), number);
-  }
-}
-
 }  // namespace
 
 int run_session(Session& session) {

@@ -38,6 +38,7 @@ class LiveRun {
   // Returns a wait status.
   int run() {
     witness_.introduce(tracer_.start({.arguments = options_.command, .searches_like_a_shell = true}));
+    trace::drop_inherited_descriptors();
     witness_.on_signal = [this](Tid thread) { add_stack_if_blamed(thread); };
     const Clock::time_point start = Clock::now();
     const auto goes_on = [&] {
@@ -181,6 +182,7 @@ int explain_command(const LiveOptions& options, const std::function<void(const E
   if (tracer_pid < 0) throw_system_error("run", options.command.front());
   if (tracer_pid == 0) be_the_tracer(options, deliver, to_us);
   to_us = Descriptor();
+  trace::drop_inherited_descriptors();
   for (const int signal : relayed_signals) catch_signal(signal, relay);
 
   const std::string answer = read_all(from_tracer.get());

@@ -129,6 +129,13 @@ bool seize(Tid thread, int ptrace_options) {
   throw Error("cannot trace process {}: {}", thread, why_forbidden(thread));
 }
 
+void drop_inherited_descriptors() {
+  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (const int number : proc_numbers(getpid(), "fd")) {
+    if (number != STDERR_FILENO && fcntl(number, F_GETFD) == 0) dup2(nothing.get(), number);
+  }
+}
+
 Tid launch(const Launch& command, int ptrace_options, const Selection* filter) {
   const std::string& name = command.arguments.front();
   const std::string path = command.searches_like_a_shell ? name : find_command(name);

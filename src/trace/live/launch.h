@@ -17,6 +17,10 @@ struct Launch {
 // to install a kernel filter that stops only the calls selected there, and those that the tracer itself needs.
 Tid launch(const Launch& command, int ptrace_options, const Selection* filter);
 
+// Whoever is at the other end of a pipe must notice when the command closes it, so we keep no copy of what we inherited
+// but standard error. All that we open ourselves is closed on exec.
+void drop_inherited_descriptors();
+
 // The thread will stop. False if it is gone; if we may not trace it, throws an Error that says what to change.
 bool seize(Tid thread, int ptrace_options);
 
