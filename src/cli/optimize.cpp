@@ -93,13 +93,13 @@ profile::Profile gather_profiles(const Settings& settings, const rewrite::Origin
   for (const std::string& path : settings.profiles)
     add(profile::read_any_profile(path, original.program(), original.path()));
   if (!settings.training.empty()) add(train(original, settings.training));
-  return *std::move(sum);
+  return std::move(sum).value_or(profile::Profile());
 }
 
 int run_optimize(Settings& settings) {
   const Rewriting& common = settings.common;
   common.check({settings.html}, settings.profiles);
-  if (settings.profiles.empty() && settings.training.empty())
+  if (settings.profiles.empty() && settings.training.empty() && !settings.options.copies_all)
     throw Error("give a profile with --profile FILE, or make one with --train 'COMMAND {{}}'");
   settings.options.choice = common.choice;
   for (const std::string& remark : settings.remarks)
