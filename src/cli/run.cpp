@@ -71,7 +71,8 @@ std::vector<std::string> reversed_arguments(const std::vector<Command>& commands
   if (command == commands.end() || !command->takes_single_dashes) return arguments;
   for (std::string& argument : arguments) {
     const auto option = std::ranges::find(command->options, "-" + std::string(cut(argument, '=').first), &Option::name);
-    if (option != command->options.end()) argument = option->value.empty() ? option->name : "-" + argument;
+    if (option != command->options.end())
+      argument = option->value.empty() ? option->name : fmt::format("-{}", argument);
   }
   return arguments;
 }

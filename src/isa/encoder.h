@@ -34,7 +34,8 @@ class Encoder {
   struct Facts {
     uint64_t page_size = 0;      // The largest that a kernel may use.
     uint64_t stack_pointer = 0;  // Its number in DWARF.
-    size_t jump_size = 0;
+
+    uint64_t jump_reach = 0;             // Past which a veneer helps.
     State passed_between_functions = 0;  // What hand-written code might pass.
     bool can_keep_state = false;         // Whether a counter can stand where state is live.
     char trap = 0;                       // A byte to fill with.
@@ -48,6 +49,10 @@ class Encoder {
 
   virtual bool can_invert(const Instruction& condition) const = 0;
   virtual void far_branch(Branch branch, Goal goal, Code& out) const = 0;
+
+  // A jump that reaches as far as an address can be formed. It may change what a linker's veneer may, so it is only for
+  // going to a function. If `is_guarded`, its goal needs no landing mark.
+  virtual void veneer(Goal goal, bool is_guarded, Code& out) const = 0;
 
   // The shortest form, or nothing if that cannot go `distance` from its own start.
   virtual std::string near_branch(Branch branch, int64_t distance) const = 0;

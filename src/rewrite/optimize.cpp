@@ -81,7 +81,7 @@ class Optimizer {
     if (copy.exists()) return;
     summary.taken_after = summary.taken_before;
     summary.cloned_tables = 0;
-    if (copy.reason == Reason::interpreter) copy.calls_in_place = calls_in_place(graph);
+    if (copy.reason == Reason::interpreter && !original_.needs_veneers()) copy.calls_in_place = calls_in_place(graph);
   }
 
   // False if it is better left where it is.

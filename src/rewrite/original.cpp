@@ -82,7 +82,31 @@ void Original::read() {
   refuse_if_unfit(file_.emplace(bytes));
   program_.emplace(*file_);
   index_frames();
+  measure_reach();
   find_intrusions();
+}
+
+void Original::measure_reach() {
+  constexpr uint64_t most_growth = 10;  // Exact counters, with their tables.
+  Address first_code = UINT64_MAX;
+  Address end = 0;
+  uint64_t code_size = 0;
+  for (const program::Region& region : image().regions()) {
+    end = std::max(end, region.extent.end);
+    if (!region.section->is_code()) continue;
+    first_code = std::min(first_code, region.extent.begin);
+    code_size += region.bytes.size();
+  }
+  const uint64_t reach = encoder().facts().jump_reach;
+  needs_veneers_ = code_size > 0 && end - first_code + most_growth * code_size + MiB > reach;
+  has_guarded_branches_ = file_->find(".note.gnu.property") != nullptr;
+}
+
+isa::Code Original::jump_between(Address to) const {
+  isa::Code code;
+  const isa::Goal goal{isa::Goal::Space::old_data, to};
+  needs_veneers_ ? encoder().veneer(goal, has_guarded_branches_, code) : encoder().far_branch({}, goal, code);
+  return code;
 }
 
 void Original::index_frames() {

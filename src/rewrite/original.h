@@ -38,6 +38,11 @@ class Original {
   const program::Image& image() const { return program_->image(); }
   const isa::Encoder& encoder() const { return isa::encoder_for(file_->header().machine); }
 
+  // Whether new code, which goes after all the old data, may be out of a jump's reach. Then the two meet only at
+  // functions' entries, through veneers.
+  bool needs_veneers() const { return needs_veneers_; }
+  isa::Code jump_between(Address to) const;
+
   std::span<const Intrusion> intrusions(program::Extent extent) const;
   bool holds_restartable_sequence(const program::Function& function) const;
 
@@ -50,11 +55,14 @@ class Original {
   void find_intrusions();
   void add_intrusions_by(const program::Function& function, std::vector<Intrusion>& out) const;
   void index_frames();
+  void measure_reach();
 
   std::string path_;
   Blob content_;
   std::optional<elf::File> file_;
   std::optional<program::Program> program_;
+  bool needs_veneers_ = false;
+  bool has_guarded_branches_ = false;
   std::vector<Intrusion> intrusions_;
   std::vector<Address> restartable_;
   std::vector<const elf::FrameRecord*> frames_;

@@ -18,6 +18,7 @@ ReasonText text_of(Reason reason) {
       {"signal-return", "unwinders know it as the way back from a signal handler"},
       {"unwind-table", "its unwind entry is damaged or unknown"},
       {"exception-table", "its exception table is damaged or unknown"},
+      {"too-far", "it jumps into another function, which would take a veneer"},
       {"entry-kept", "there is no room for a jump at its entry, so calls through pointers run the old code"},
       {"jump-not-followed", "an indirect jump may lead to the old code"},
   });

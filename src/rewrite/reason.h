@@ -19,6 +19,7 @@ enum class Reason : uint8_t {
   signal_return,
   unwind_table,
   exception_table,
+  too_far,
   // With these it is copied, but some ways into it still lead to the old code.
   entry_kept,
   jump_not_followed,

@@ -162,6 +162,14 @@ TEST_F(Optimize, LeavesATableWhoseIndexOrBaseIsNotProved) {
   EXPECT_EQ(optimize_fully()["cloned_tables"].text, "0");
 }
 
+TEST_F(Optimize, ReachesPastHugeDataThroughVeneers) {
+  sh(fmt::format(R"(echo 'char huge[200 << 20];' >huge.c && {0}-gcc -O2 work.c huge.c -o work && {1}./work >expected
+                    binsmith instrument work -o counting && {1}./counting | cmp - expected
+                    binsmith optimize work -o fast --profile counting.profile && {1}./fast | cmp - expected)",
+                 aarch64.name, aarch64.runner));
+  EXPECT_EQ(calls("work counting.profile", "step"), "50000");
+}
+
 TEST_F(Optimize, MapsNewCodeToItsSourceLines) {
   build();
   optimize_fully();

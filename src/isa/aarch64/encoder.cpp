@@ -66,7 +66,7 @@ void move_literal_load(Word word, Goal pool, Code& out) {
 
 class AArch64Encoder final : public Encoder {
  public:
-  Facts facts() const override { return {64 * KiB, 31, 4, 0, false, '\0'}; }
+  Facts facts() const override { return {64 * KiB, 31, 128 * MiB, 0, false, '\0'}; }
 
   void move(const Instruction& original, Code& out) const override {
     const Word word(original.code);
@@ -89,6 +89,11 @@ class AArch64Encoder final : public Encoder {
     if (branch.condition != nullptr && can_invert(*branch.condition))
       put(aimed({branch.condition, !branch.is_inverted}, 8), out);
     put(jump, Kind::branch_26, goal, out);
+  }
+
+  void veneer(Goal goal, bool is_guarded, Code& out) const override {
+    put_address(16, goal, out);
+    put(is_guarded ? 0xd65f0200 : 0xd61f0200, out);  // ret x16, which is mispredicted, or br x16
   }
 
   std::string near_branch(Branch branch, int64_t distance) const override {

@@ -49,7 +49,7 @@ void step_back(Code& out) { with_stack_at("\x48\x8d\xa4\x24\x80\0\0\0"sv, 0, out
 
 class X86_64Encoder final : public Encoder {
  public:
-  Facts facts() const override { return {4 * KiB, 7, 5, all_flags, true, '\xcc'}; }
+  Facts facts() const override { return {4 * KiB, 7, UINT64_MAX, all_flags, true, '\xcc'}; }
 
   void move(const Instruction& original, Code& out) const override {
     out.bytes += original.bytes();
@@ -70,6 +70,8 @@ class X86_64Encoder final : public Encoder {
     // loop and jrcxz have no long form, so they hop over a jump that skips the real one.
     with_relative(branch.condition->field_size == 1 ? start + "\x02\xeb\x05\xe9" : "\xc7\xf8", goal, out);
   }
+
+  void veneer(Goal goal, bool /*is_guarded*/, Code& out) const override { far_branch({}, goal, out); }
 
   std::string near_branch(Branch branch, int64_t distance) const override {
     const std::optional<uint8_t> code = branch.condition != nullptr ? condition_code(*branch.condition) : std::nullopt;

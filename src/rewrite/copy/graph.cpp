@@ -30,7 +30,10 @@ class GraphBuilder {
     if (const Reason reason = find_arrivals(); reason != Reason::none) return reason;
     make_nodes();
     link_nodes();
-    return Reason::none;
+    return original_.needs_veneers() &&
+                   std::ranges::any_of(graph_.nodes, [&](const Node& node) { return joins_another(node); })
+               ? Reason::too_far
+               : Reason::none;
   }
 
  private:
@@ -129,6 +132,15 @@ class GraphBuilder {
     const uint32_t index = index_at(address);
     return index != none && graph_.nodes[node_of_[index]].first == index ? to_node(node_of_[index])
                                                                          : Goal{Goal::Space::old_code, address};
+  }
+
+  bool joins_another(const Node& node) const {
+    const auto is_within_another = [&](Goal goal) {
+      const program::Function* other =
+          goal.space == Goal::Space::old_code ? original_.program().function_at(goal.value) : nullptr;
+      return other != nullptr && other->address() != goal.value;
+    };
+    return is_within_another(node.taken) || (node.is_next_expected && is_within_another(node.next));
   }
 
   void link_nodes() {

@@ -99,8 +99,9 @@ class PatchPlanner {
       const elf::FrameRecord* frame = arrival.ways == Arrival::entry ? original_.frame_at(arrival.address) : nullptr;
       is_wanted = is_wanted && !(frame != nullptr && frame->code.target == arrival.address &&
                                  frame->starts_within_frame() && graph_.function->symbol.empty() && has_frame(*frame));
+      is_wanted = is_wanted && (!original_.needs_veneers() || arrival.ways == Arrival::entry);
       const size_t mark = encoder_.landing_mark(original_.image().bytes_from(arrival.address)).size();
-      const Extent patch{arrival.address, arrival.address + mark + encoder_.facts().jump_size};
+      const Extent patch{arrival.address, arrival.address + mark + jump_size_};
       const auto next = std::ranges::upper_bound(guards, patch.begin);
       arrival.is_patched = is_wanted && (next == guards.end() || *next >= patch.end) && has_room(patch);
     }
@@ -159,6 +160,7 @@ class PatchPlanner {
   const Original& original_;
   Graph& graph_;
   const isa::Encoder& encoder_;
+  const size_t jump_size_ = original_.jump_between(0).size();
 };
 
 }  // namespace

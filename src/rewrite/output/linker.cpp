@@ -1,6 +1,7 @@
 #include "rewrite/output/linker.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -33,7 +34,9 @@ Linker::Linker(const Original& original, std::span<const Copy> copies, std::span
       counting_(counting),
       file_(original.file(), original.encoder().facts().page_size, counting != nullptr),
       placements_(copies.size()) {
+  if (original.needs_veneers()) plan_veneers();
   place_everything();
+  for (const auto& [old, offset] : veneers_) write_code(0, original.jump_between(old), code_ + offset);
   parallel_for(order.size(), [&](size_t at) { write_function(order[at]); });
   for (const Copy& copy : copies) {
     for (const isa::Instruction& call : copy.calls_in_place) {
@@ -52,6 +55,26 @@ Linker::Linker(const Original& original, std::span<const Copy> copies, std::span
     if (cold.size() > 0) file_.add_function_symbol(name + ".cold", placements_[index].cold, cold.size());
   }
   file_.renew_build_id();
+}
+
+void Linker::plan_veneers() {
+  const auto need = [&](Address old) {
+    if (!copy_of(old)) veneers_[old] = 0;
+  };
+  for (const Copy& copy : copies_) {
+    for (const Fragment* fragment : {&copy.hot, &copy.cold}) {
+      for (const isa::Fixup& fixup : fragment->code.fixups) {
+        if (fixup.space == Space::old_code) need(fixup.value);
+      }
+    }
+  }
+  const elf::File& file = original_.file();
+  need(file.header().entry);
+  const elf::Section* dynamic = file.find(SHT_DYNAMIC);
+  for (const elf::DynamicEntry& entry :
+       dynamic != nullptr ? elf::read_dynamic(file, *dynamic) : std::vector<elf::DynamicEntry>()) {
+    if (entry.tag == DT_INIT) need(entry.value);
+  }
 }
 
 void Linker::place_everything() {
@@ -73,6 +96,9 @@ void Linker::place_everything() {
       tables_size = place.tables + copies_[index].tables.size();
     }
   }
+
+  for (auto& [old, offset] : veneers_)
+    offset = std::exchange(code_size_, code_size_ + original_.jump_between(old).size());
 
   file_.rename_section(".eh_frame", ".binsmith.old_eh_frame");
   file_.rename_section(".eh_frame_hdr", ".binsmith.old_eh_frame_hdr");
@@ -116,12 +142,18 @@ Address Linker::address_of(size_t function, Goal goal) const {
     case Space::old_code: break;
     default: return goal.value;
   }
-  const program::Function* owner = original_.program().function_at(goal.value);
-  if (owner == nullptr) return goal.value;
+  if (const auto copy = copy_of(goal.value)) return address_of(copy->first, copy->second);
+  const auto veneer = veneers_.find(goal.value);
+  return veneer != veneers_.end() ? code_ + veneer->second : goal.value;
+}
+
+std::optional<std::pair<size_t, Goal>> Linker::copy_of(Address old) const {
+  const program::Function* owner = original_.program().function_at(old);
+  if (owner == nullptr) return {};
   const auto index = static_cast<size_t>(owner - original_.program().functions().data());
-  const auto entrance = std::ranges::lower_bound(copies_[index].entrances, goal.value, {}, &Copy::Entrance::old);
-  return entrance != copies_[index].entrances.end() && entrance->old == goal.value ? address_of(index, entrance->goal)
-                                                                                   : goal.value;
+  const auto entrance = std::ranges::lower_bound(copies_[index].entrances, old, {}, &Copy::Entrance::old);
+  if (entrance == copies_[index].entrances.end() || entrance->old != old) return {};
+  return std::pair(index, entrance->goal);
 }
 
 void Linker::write_code(size_t function, const isa::Code& code, Address address) {
@@ -135,10 +167,16 @@ void Linker::write_code(size_t function, const isa::Code& code, Address address)
   }
 }
 
-void Linker::write_jump(Address from, Bytes mark, Address to) {
-  isa::Code patch{std::string(mark)};
-  original_.encoder().far_branch({}, {Space::old_data, to}, patch);
-  write_code(0, patch, from);
+void Linker::write_patch(Address old, Address to) {
+  const isa::Code mark{std::string(original_.encoder().landing_mark(original_.image().bytes_from(old)))};
+  write_code(0, mark, old);
+  write_code(0, original_.jump_between(to), old + mark.size());
+}
+
+void Linker::write_jump_to_old(Address from, Address old) {
+  isa::Code jump;
+  original_.encoder().far_branch({}, {Space::old_code, old}, jump);
+  write_code(0, jump, from);
 }
 
 void Linker::write_function(size_t function) {
@@ -148,8 +186,7 @@ void Linker::write_function(size_t function) {
   write_code(function, copy.cold.code, place.cold);
   write_code(function, copy.tables, place.tables);
   for (const auto& [old, goal, is_patched] : copy.entrances) {
-    if (is_patched)
-      write_jump(old, original_.encoder().landing_mark(original_.image().bytes_from(old)), address_of(function, goal));
+    if (is_patched) write_patch(old, address_of(function, goal));
   }
 }
 
@@ -170,12 +207,12 @@ void Linker::install_runtime() {
 
   // A library such as libc may be run too.
   if (const Address entry = file.header().entry) {
-    write_jump(code_ + directory.start_program_jump, {}, address_of(0, {Space::old_code, entry}));
+    write_jump_to_old(code_ + directory.start_program_jump, entry);
     file_.set_entry(code_ + directory.start_program);
   }
   if (!is_library(file)) return;
   if (const Address initializer = file_.set_initializer(code_ + directory.start_library))
-    write_jump(code_ + directory.start_library_jump, {}, address_of(0, {Space::old_code, initializer}));
+    write_jump_to_old(code_ + directory.start_library_jump, initializer);
 }
 
 }  // namespace binsmith::rewrite

@@ -32,10 +32,13 @@ class Linker {
   ElfWriter& file() { return file_; }
 
  private:
+  void plan_veneers();
   void place_everything();
+  std::optional<std::pair<size_t, Goal>> copy_of(Address old) const;
   Address address_of(size_t function, Goal goal) const;
   void write_code(size_t function, const isa::Code& code, Address address);
-  void write_jump(Address from, Bytes mark, Address to);
+  void write_patch(Address old, Address to);
+  void write_jump_to_old(Address from, Address old);
   void write_function(size_t function);
   void install_runtime();
 
@@ -45,6 +48,7 @@ class Linker {
   const Counting* counting_;
   ElfWriter file_;
   std::vector<Placement> placements_;
+  std::map<Address, uint64_t> veneers_;  // For old code, the offset of the new code that leads there.
   Address code_ = 0;
   uint64_t code_size_ = 0;
   Address new_profile_ = 0;
