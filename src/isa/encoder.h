@@ -38,6 +38,7 @@ class Encoder {
     uint64_t jump_reach = 0;             // Past which a veneer helps.
     State passed_between_functions = 0;  // What hand-written code might pass.
     bool can_keep_state = false;         // Whether a counter can stand where state is live.
+    bool has_far_conditions = false;     // Whether a conditional branch reaches as far as a jump.
     char trap = 0;                       // A byte to fill with.
   };
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/fdata.h"
 #include "profile/records.h"
+#include "program/image.h"
 
 namespace binsmith::profile {
 namespace {
@@ -60,6 +61,9 @@ Records read_fdata(Bytes text, const program::Program& program) {
     if (has_branches) records.branches[{place(0), place(3)}] += bounded;
     if (const Address address = has_branches ? 0 : place(0)) records.samples[address] += bounded;
   }
+  if (records.unknown_places > 0 && program.image().file().find(SHT_SYMTAB) == nullptr &&
+      records.unknown_places * 20 > number)
+    throw FormatError("it names functions for which the file has no symbols; optimize the file before it is stripped");
   return records;
 }
 

@@ -4,6 +4,7 @@
 //   app 12 3.4: 250000 cycles:  55d0c8 parse+0x18 (/bin/app)                   a sample
 //   55d0c8 0x55d0c0/0x55d010/P/-/-/1 0x55d0a0/0x55d0b0/P/-/-/2                 with branch records, the newest first
 #include <algorithm>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -20,8 +21,11 @@ std::optional<uint64_t> hex(std::string_view text) {
 
 class ScriptReader {
  public:
-  ScriptReader(const program::Program& program, std::string_view file_name)
-      : program_(program), names_(program), file_name_(file_name) {}
+  ScriptReader(const program::Program& program, std::string_view path)
+      : program_(program), names_(program), path_(path) {
+    std::error_code ignored;
+    real_path_ = std::filesystem::canonical(path, ignored);
+  }
 
   Records read(Bytes text) {
     bool is_in_chain = false;
@@ -39,31 +43,42 @@ class ScriptReader {
     }
     if (samples_ == 0)
       throw FormatError("it is neither a binsmith profile, nor a .fdata file, nor the text of perf script");
-    if (records_.samples.empty() && records_.branches.empty() && records_.unknown_places == 0)
-      throw FormatError("none of its {} can be placed in {}; if that did run, use perf script --show-mmap-events",
-                        counted(samples_, "sample"), file_name_);
+    if (unplaced_ * 20 > unplaced_ + placed_)
+      throw FormatError("{} of its samples in {} cannot be placed; use perf script --show-mmap-events",
+                        with_commas(unplaced_), base_name(path_));
+    if (records_.samples.empty() && records_.branches.empty())
+      throw FormatError("none of its {} is known to be in a file named {}{}", counted(samples_, "sample"),
+                        base_name(path_),
+                        latest_.empty() ? "; if that did run, use perf script --show-mmap-events" : "");
     if (!records_.branches.empty()) records_.samples.clear();
     return std::move(records_);
   }
 
  private:
   struct Mapping {
-    program::Extent extent;
+    Address end = 0;
     uint64_t offset = 0;
+    bool is_ours = false;
   };
 
-  // A library is often given by a link, and perf names the file behind it.
+  using Mappings = std::map<Address, Mapping>;
+
+  // perf names the file behind a link.
   bool is_ours(std::string_view path) const {
-    const std::string_view name = base_name(path);
-    return name == file_name_ ||
-           (contains(file_name_, ".so") && name.starts_with(file_name_) && name[file_name_.size()] == '.');
+    return base_name(path) == base_name(path_) || (!real_path_.empty() && base_name(path) == base_name(real_path_));
   }
 
+  // Samples need not name their process, so where two processes use one address, the later is taken to be running.
   void read_mapping(std::string_view line) {
     const std::vector<std::string_view> words = split(clamped(line, line.find("[0x")), "[]()@ ");
-    if (words.size() < 3 || !is_ours(line) || !hex(words[0]) || !hex(words[1]) || !hex(words[2])) return;
-    if (mappings_.size() == 64) mappings_.pop_back();
-    mappings_.insert(mappings_.begin(), {{*hex(words[0]), *hex(words[0]) + *hex(words[1])}, *hex(words[2])});
+    if (words.size() < 3 || !hex(words[0]) || !hex(words[1]) || !hex(words[2])) return;
+    const Address start = *hex(words[0]);
+    const Mapping mapping{start + std::min(*hex(words[1]), ~start), *hex(words[2]), is_ours(line)};
+    for (Mappings* mappings : {&latest_, &ours_}) {
+      if (mappings == &ours_ && !mapping.is_ours) continue;
+      mappings->erase(mappings->lower_bound(start), mappings->lower_bound(mapping.end));
+      (*mappings)[start] = mapping;
+    }
   }
 
   Address from_offset(uint64_t offset) const {
@@ -74,11 +89,28 @@ class ScriptReader {
     return 0;
   }
 
-  Address from_memory(uint64_t address) const {
-    const auto mapping =
-        std::ranges::find_if(mappings_, [&](const Mapping& one) { return one.extent.contains(address); });
-    if (mapping != mappings_.end()) return from_offset(address - mapping->extent.begin + mapping->offset);
+  Address from_mapping(const Mappings& mappings, uint64_t address) const {
+    const auto after = mappings.upper_bound(address);
+    if (after == mappings.begin()) return 0;
+    const auto& [start, mapping] = *std::prev(after);
+    return mapping.is_ours && address < mapping.end ? from_offset(address - start + mapping.offset) : 0;
+  }
+
+  Address from_fixed(uint64_t address) const {
     return program_.image().has_fixed_address() && program_.image().region_at(address) != nullptr ? address : 0;
+  }
+  Address from_memory(uint64_t address) const {
+    return latest_.empty() ? from_fixed(address) : from_mapping(latest_, address);
+  }
+
+  // For a sample that names our file. In a call chain, newer versions of perf give offsets into it.
+  Address from_named(std::span<const std::string_view> words, bool is_frame) const {
+    const auto [name, offset] = cut(words[1], '+');
+    const std::optional<Address> start = names_.find(name) ? names_.find(name) : names_.find(fmt::format("{}/1", name));
+    const uint64_t value = *hex(words[0]);
+    if (start && hex(offset) && ours_.empty()) return *start + *hex(offset);
+    if (is_frame && from_offset(value) != 0) return from_offset(value);
+    return ours_.empty() ? from_fixed(value) : from_mapping(ours_, value);
   }
 
   void read_branches(std::span<const std::string_view> words) {
@@ -102,38 +134,41 @@ class ScriptReader {
       ++samples_;
       return read_branches({branches, words.end()});
     }
-    // The address follows the event's name, which ends in a colon.
-    const auto event =
-        std::find_if(words.rbegin(), words.rend(), [](std::string_view word) { return word.ends_with(':'); });
-    const std::span<const std::string_view> rest(event.base(), words.end());
+    // The address follows the event's name, which ends in a colon, or else any command and pid.
+    const auto is_number = [](std::string_view word) { return hex(word).has_value(); };
+    auto at =
+        std::find_if(words.rbegin(), words.rend(), [](std::string_view word) { return word.ends_with(':'); }).base();
+    if (at == words.begin() && !is_frame) {
+      at = std::ranges::find_if(words, is_number);
+      while (words.end() - at > 1 && is_number(at[1]) && at[1].size() > 3) ++at;
+    }
+    const std::span<const std::string_view> rest(at, words.end());
     if (rest.empty() || !hex(rest[0]) || rest[0].size() < 3) return;
     ++samples_;
-    const auto file = std::ranges::find_if(
+    const bool names_a_file = std::ranges::any_of(
         rest, [](std::string_view word) { return word.starts_with("(/") || word.starts_with("(["); });
-    if (file != rest.end() && !is_ours(trim(rest.back(), "()"))) return;
-    Address address = from_memory(*hex(rest[0]));
-    if (address == 0 && file != rest.end() && is_frame) address = from_offset(*hex(rest[0]));
-    if (address == 0 && file != rest.end() && rest.size() > 2 && contains(rest[1], "+0x")) {
-      const auto [name, offset] = cut(rest[1], '+');
-      const std::optional<Address> start =
-          names_.find(name) ? names_.find(name) : names_.find(fmt::format("{}/1", name));
-      if (start && hex(offset)) address = *start + *hex(offset);
-    }
+    if (names_a_file && !is_ours(trim(rest.back(), "()"))) return;
+    const Address address = names_a_file ? from_named(rest, is_frame) : is_frame ? 0 : from_memory(*hex(rest[0]));
     if (address != 0) records_.samples[address] += 1;
+    if (names_a_file) ++(address != 0 ? placed_ : unplaced_);
   }
 
   const program::Program& program_;
   const BoltNames names_;
-  std::string_view file_name_;
-  std::vector<Mapping> mappings_;  // The newest first.
+  std::string_view path_;
+  std::string real_path_;
+  Mappings ours_;
+  Mappings latest_;
+  uint64_t placed_ = 0;
+  uint64_t unplaced_ = 0;
   Records records_;
   uint64_t samples_ = 0;
 };
 
 }  // namespace
 
-Records read_perf_script(Bytes text, const program::Program& program, std::string_view file_name) {
-  return ScriptReader(program, file_name).read(text);
+Records read_perf_script(Bytes text, const program::Program& program, std::string_view path) {
+  return ScriptReader(program, path).read(text);
 }
 
 }  // namespace binsmith::profile

@@ -156,10 +156,11 @@ bool is_fdata(Bytes text) {
   const std::string_view line = trim(cut(trim(text), '\n').first);
   const std::vector<std::string_view> words = split(line, " ");
   return line.starts_with("no_lbr") || line == "boltedcollection" ||
-         (words.size() >= 8 && words[0].size() == 1 && is_digit(words[0][0]) && !contains(line, "/-/"));
+         (words.size() >= 8 && words[0].size() == 1 && is_digit(words[0][0]) && !contains(line, "/-/") &&
+          !contains(line, "PERF_RECORD_"));
 }
 
-Profile parse_any(Bytes bytes, const program::Program& program, std::string_view file_name) {
+Profile parse_any(Bytes bytes, const program::Program& program, std::string_view path) {
   if (is_profile(bytes)) return parse_profile(bytes);
   if (bytes.starts_with("PERFILE2"))
     throw FormatError("it is perf's own file; make text of it with perf script --show-mmap-events");
@@ -167,8 +168,7 @@ Profile parse_any(Bytes bytes, const program::Program& program, std::string_view
   if (trim(bytes).empty()) throw FormatError("it is empty");
   if (!looks_like_text(bytes))
     throw FormatError("it is neither a binsmith profile, nor a .fdata file, nor the text of perf script");
-  return profile_from(is_fdata(bytes) ? read_fdata(bytes, program) : read_perf_script(bytes, program, file_name),
-                      program);
+  return profile_from(is_fdata(bytes) ? read_fdata(bytes, program) : read_perf_script(bytes, program, path), program);
 }
 
 }  // namespace
@@ -210,7 +210,7 @@ Profile read_any_profile(const std::string& path, const program::Program& progra
   const Blob content = read_file(path, budget);
   Profile profile;
   try {
-    profile = parse_any(content.bytes(), program, base_name(program_path));
+    profile = parse_any(content.bytes(), program, program_path);
   } catch (const FormatError& error) {
     throw FormatError("{}: {}", path, error.what());
   }

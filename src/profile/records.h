@@ -18,7 +18,7 @@ struct Records {
 
 // Each throws a FormatError that says what is wrong.
 Records read_fdata(Bytes text, const program::Program& program);
-Records read_perf_script(Bytes text, const program::Program& program, std::string_view file_name);
+Records read_perf_script(Bytes text, const program::Program& program, std::string_view path);
 Profile profile_from(const Records& records, const program::Program& program);
 
 // Reads a profile of ours, a .fdata file or the text of `perf script`. Throws an Error that names the file if it is

@@ -24,18 +24,8 @@ struct Summary {
 // A computed jump without a clone lands on a patch, and so costs a taken branch more. A new layout saves about half of
 // the other taken branches, which in an interpreter is too few to win that back.
 bool is_interpreter(const Graph& graph, const Weights& weights, uint64_t taken_before) {
-  const auto is_computed = [](const Arrival& arrival) {
-    return (arrival.ways & (Arrival::pointer | Arrival::table)) != 0;
-  };
-  if (std::ranges::count_if(graph.arrivals, is_computed) < 8 || taken_before < 1000) return false;
-  uint64_t patched = 0;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    const isa::Instruction& last = graph.last(graph.nodes[id]);
-    if (last.flow == isa::Flow::indirect_jump &&
-        std::ranges::count(graph.clones, graph.table_of(last), &TableClone::table) == 0)
-      patched += weights.nodes[id];
-  }
-  return patched > taken_before / 3;
+  const uint64_t patched = patched_jumps(graph, weights);
+  return patched > 1000 && patched > taken_before / 3;
 }
 
 class Optimizer {
@@ -94,8 +84,8 @@ class Optimizer {
     if (options_.orders_blocks) order_blocks(weights, graph);
     if (options_.aligns) align_loops(weights, graph);
 
-    graph.is_laid_out = true;
-    summary.taken_after = taken_branches(graph, weights, original_.encoder());
+    summary.taken_after = taken_branches(graph, weights, original_.encoder()) + patched_jumps(graph, weights);
+    if (!original_.encoder().facts().has_far_conditions) add_exit_stubs(weights, graph);
     summary.cloned_tables = graph.clones.size();
     summary.calls = std::move(weights.calls);
     return true;

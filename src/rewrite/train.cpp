@@ -73,15 +73,31 @@ void run(const std::string& command, const std::string& folder, const std::strin
   if (status != 0) throw Error("the training command exited with {}: {}", WEXITSTATUS(status), command);
 }
 
-// The loader looks for a library by that name, which is often only a link's.
-void link_by_soname(const elf::File& file, const fs::path& copy) {
-  const elf::Section* dynamic = file.find(SHT_DYNAMIC);
-  for (const elf::DynamicEntry& entry :
-       dynamic != nullptr ? elf::read_dynamic(file, *dynamic) : std::vector<elf::DynamicEntry>()) {
+// A path from $ORIGIN starts at the copy, so it needs the libraries and folders that stand beside the original.
+void link_neighbours(const fs::path& original, const fs::path& copy) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(original.parent_path(), ignored)) {
+    const fs::path name = entry.path().filename();
+    if (entry.is_directory(ignored) || contains(name.string(), ".so"))
+      fs::create_symlink(entry.path(), copy.parent_path() / name, ignored);
+  }
+}
+
+void surround(const Original& original, const fs::path& copy) {
+  const elf::Section* dynamic = original.file().find(SHT_DYNAMIC);
+  if (dynamic == nullptr) return;
+  bool uses_origin = false;
+  for (const elf::DynamicEntry& entry : elf::read_dynamic(original.file(), *dynamic)) {
+    // The loader looks for a library by that name, which is often only a link's.
     std::error_code ignored;
     if (entry.tag == DT_SONAME && !contains(entry.text, "/"))
       fs::create_symlink(copy, copy.parent_path() / entry.text, ignored);
+    uses_origin = uses_origin || contains(entry.text, "ORIGIN");
   }
+  if (!uses_origin) return;
+  const fs::path real = fs::canonical(original.path());
+  link_neighbours(real, copy);
+  link_neighbours(real.parent_path(), copy.parent_path());
 }
 
 }  // namespace
@@ -92,13 +108,15 @@ profile::Profile train(const Original& original, std::span<const std::string> co
       throw Error("the training command needs {{}} for the instrumented copy, or {{dir}} for its folder: {}", command);
   }
   const TemporaryFolder folder;
-  const std::string copy = fmt::format("{}/{}", folder.path(), base_name(original.path()));
+  const std::string inner = folder.path() + "/training";
+  fs::create_directory(inner);
+  const std::string copy = fmt::format("{}/{}", inner, base_name(original.path()));
   const std::string profile = copy + ".profile";
   OutputFile out(copy, 0700);
   instrument(original, {profile}, out);
   out.commit();
-  link_by_soname(original.file(), copy);
-  for (const std::string& command : commands) run(command, folder.path(), copy);
+  surround(original, copy);
+  for (const std::string& command : commands) run(command, inner, copy);
   if (!fs::exists(profile))
     throw Error("the training command never loaded the instrumented copy of {}", original.path());
   return profile::read_profile(profile);

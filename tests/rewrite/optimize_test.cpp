@@ -149,15 +149,29 @@ TEST_F(Optimize, LeavesATableWhoseIndexOrBaseIsNotProved) {
       mov %edi, %eax; movslq (%rdx,%rax,4), %rax; add %rdx, %rax; jmp *%rax
       cases b
     .size other_base, . - other_base
+    .globl returned_base
+    .type returned_base, @function
+    returned_base: lea fourth(%rip), %rax; call pick; cmp $1, %edi; ja c0
+      movslq (%rax,%rdi,4), %rdx; add %rax, %rdx; jmp *%rdx
+      cases c
+    .size returned_base, . - returned_base
+    .type pick, @function
+    pick: lea fifth(%rip), %rax; ret
+    .size pick, . - pick
     .section .rodata
     first: .long a0 - first, a1 - first, a2 - first
     second: .long b0 - second, b1 - second
     third: .long b1 - third, b2 - third
+    fourth: .long c0 - fourth, c1 - fourth
+    fifth: .long c1 - fifth, c0 - fifth
     .section .note.GNU-stack, "", @progbits
   )");
   write("work.c", R"c(#include <stdio.h>
-    int other_index(int, int), other_base(int, int);
-    int main(void) { for (int i = 0; i < 6; ++i) printf("%d %d\n", other_index(i % 3, 0), other_base(i % 2, i / 3)); })c");
+    int other_index(int, int), other_base(int, int), returned_base(long);
+    int main(void) {
+      for (int i = 0; i < 6; ++i)
+        printf("%d %d %d\n", other_index(i % 3, 0), other_base(i % 2, i / 3), returned_base(i % 2));
+    })c");
   build("work.s");
   EXPECT_EQ(optimize_fully()["cloned_tables"].text, "0");
 }
@@ -168,6 +182,34 @@ TEST_F(Optimize, ReachesPastHugeDataThroughVeneers) {
                     binsmith optimize work -o fast --profile counting.profile && {1}./fast | cmp - expected)",
                  aarch64.name, aarch64.runner));
   EXPECT_EQ(calls("work counting.profile", "step"), "50000");
+}
+
+TEST_F(Optimize, TakesNoBranchToSkipColdCodeOnAArch64) {
+  sh(fmt::format(R"({0}-gcc -O2 work.c -o work && binsmith instrument work -o counting && {1}./counting >expected
+                    binsmith optimize work -o fast --profile counting.profile && {1}./fast | cmp - expected)",
+                 aarch64.name, aarch64.runner));
+  const std::string hot_path =
+      sh(aarch64.name + "-objdump -d -j .binsmith.text --disassemble=step fast | sed '/\\bret\\b/q'");
+  EXPECT_THAT(hot_path, HasSubstr("<leaf>"));
+  EXPECT_THAT(hot_path, Not(HasSubstr("step.cold")));
+}
+
+TEST_F(Optimize, LeavesAnInterpreterInPlace) {
+  write("work.c", R"c(#include <stdio.h>
+    __attribute__((noipa)) int add(int x) { return x + 3; }
+    __attribute__((noipa)) int interpret(const char* code) {
+      static void* const labels[] = {&&stop, &&plus, &&twice};
+      int value = 0;
+      goto *labels[*code++];
+      plus: value = add(value); goto *labels[*code++];
+      twice: value *= 2; goto *labels[*code++];
+      stop: return value;
+    }
+    int main(void) { int sum = 0; for (int i = 0; i < 999; ++i) sum += interpret("\1\2\1\2"); printf("%d", sum); })c");
+  build();
+  EXPECT_THAT(optimize_fully()["skipped"].spelled(), testing::MatchesRegex(R"(.*"interpret".*"interpreter".*)"));
+  EXPECT_NE(sh("objdump -d --disassemble=interpret work | grep call"),
+            sh("objdump -d --disassemble=interpret fast | grep call"));
 }
 
 TEST_F(Optimize, MapsNewCodeToItsSourceLines) {
@@ -186,7 +228,11 @@ TEST_F(Optimize, TrainsProgramsAndLibrariesInOneStep) {
         gcc -O2 -shared -fPIC -Dmain=work -Wl,-soname,libwork.so.1 work.c -o libwork.so.1.2
         echo 'int work(int, char**); int main(void) { work(1, 0); }' | gcc -x c - -x none libwork.so.1.2 -o driver
         binsmith optimize libwork.so.1.2 -o libwork.so.1 --train 'LD_LIBRARY_PATH={dir} ./driver'
-        LD_LIBRARY_PATH=. ./driver | cmp - expected)");
+        LD_LIBRARY_PATH=. ./driver | cmp - expected
+        mkdir bin lib && cp libwork.so.1 lib
+        echo 'int work(int, char**); int main(void) { work(1, 0); }' >driver.c
+        gcc driver.c lib/libwork.so.1 -Wl,-rpath,'$ORIGIN/../lib' -o bin/driver
+        binsmith optimize bin/driver -o bin/fast --train {} && bin/fast | cmp - expected)");
   expect_refusal("binsmith optimize work -o none --train './work'", "needs {}");
   expect_refusal("binsmith optimize work -o none --train '{} && exit 3'", "exited with 3");
   expect_refusal("binsmith optimize work -o none --train 'ls {}'", "never loaded");
@@ -220,13 +266,16 @@ TEST_F(Optimize, TakesSamplesAndBranchRecordsFromPerf) {
     printf '%s\n' "$other" "work 7 1.2: 1000 cycles:u: $(at $leaf) leaf+0x0 (/opt/work)" >named
     printf 'work 7 1.2: 1000 cycles:u:\n\t%s leaf+0x0 (/opt/work)\n\t%s step+0x0 (/opt/work)\n\n' $leaf $step >chained
     printf '%s\n' "$map" " $(at $leaf) 0x$(at $call)/0x$(at $leaf)/P/-/-/1 0x7f0000001234/0x$(at $step)/P/-/-/3" >branches
+    printf '%s\n' "0 PERF_RECORD_MMAP -1/0: [0xffff0000(0x10) @ 0]: x [kernel]" "$map" "7 $(at $leaf)" >bare
+    echo "work 7 1.2: 1000 cycles:u: $(at $leaf) n::hot+0x0 (/opt/work)" | cat named - >unplaced
     printf '%s\n' "$other" >elsewhere)sh");
-  for (const std::string file : {"mapped", "named", "chained"}) {
+  for (const std::string file : {"mapped", "named", "chained", "bare"}) {
     optimize("--profile " + file);
     EXPECT_EQ(new_symbols(), "data_start leaf ") << file;
   }
   EXPECT_EQ(optimize("--profile branches")["rewritten"].text, "2");
   expect_refusal("binsmith optimize work -o none --profile elsewhere", "none of its 1 sample");
+  expect_refusal("binsmith optimize work -o none --profile unplaced", "--show-mmap-events");
 }
 
 TEST_F(Optimize, RefusesAnEmptyForeignOrDamagedProfile) {

@@ -117,8 +117,11 @@ std::optional<TableLoad> prove_table_load(std::span<const Instruction> run) {
   return {};
 }
 
-// A compiler that reads a register after a call knows that the call keeps it.
 Definition definition_of(const Instruction& instruction, unsigned base) {
+  const bool is_kept_by_calls = base == ZYDIS_REGISTER_RBX || base == ZYDIS_REGISTER_RBP ||
+                                (base >= ZYDIS_REGISTER_R12 && base <= ZYDIS_REGISTER_R15);
+  if ((instruction.flow == Flow::call || instruction.flow == Flow::indirect_call) && !is_kept_by_calls)
+    return Definition::other;
   Decoded decoded;
   decoded.read(instruction.bytes());
   if (!writes_register(decoded, static_cast<ZydisRegister>(base))) return Definition::none;

@@ -67,7 +67,6 @@ struct Graph {
   std::map<uint32_t, uint32_t> call_sites;  // The number under which an indirect call's targets are counted.
   std::vector<TableClone> clones;
   bool counts_atomically = false;
-  bool is_laid_out = false;  // Until then it stands for the old code.
 
   std::vector<NodeId> hot;  // The layout. Every node is in one of the two.
   std::vector<NodeId> cold;

@@ -60,6 +60,22 @@ void align_loops(const Weights& weights, Graph& graph) {
   }
 }
 
+void add_exit_stubs(const Weights& weights, Graph& graph) {
+  const std::vector<NodeId> hot = graph.hot;
+  std::vector<bool> is_hot(graph.nodes.size());
+  for (const NodeId id : hot) is_hot[id] = true;
+  for (const NodeId id : hot) {
+    if (!graph.nodes[id].taken) continue;
+    for (const auto& [way, count] : {std::pair(&Node::taken, weights.taken[id]), {&Node::next, weights.next[id]}}) {
+      const Goal goal = graph.nodes[id].*way;
+      if (count > 0 || (is_node(goal) && is_hot[goal.value])) continue;
+      graph.hot.push_back(static_cast<NodeId>(graph.nodes.size()));
+      graph.nodes[id].*way = to_node(graph.hot.back());
+      graph.nodes.push_back({.origin = graph.last(graph.nodes[id]).address, .next = goal});
+    }
+  }
+}
+
 std::vector<uint64_t> order_functions(std::span<const FunctionHeat> functions, std::span<const Call> calls) {
   std::vector<uint64_t> sizes;
   std::vector<uint64_t> counts;

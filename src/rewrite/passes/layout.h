@@ -14,6 +14,10 @@ void order_blocks(const Weights& weights, Graph& graph);
 // Aligns the heads of hot loops, where the padding is seldom run through.
 void align_loops(const Weights& weights, Graph& graph);
 
+// Where a conditional branch cannot reach far, one to distant code would become its opposite over a jump, and so be
+// taken on the hot path. This aims those that were never taken at a jump behind the hot part instead. It adds nodes.
+void add_exit_stubs(const Weights& weights, Graph& graph);
+
 struct FunctionHeat {
   uint64_t size = 0;
   uint64_t count = 0;

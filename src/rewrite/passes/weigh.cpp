@@ -38,6 +38,20 @@ uint32_t size_of(const Graph& graph, const Node& node) {
   return static_cast<uint32_t>(graph.last(node).end() - node.origin);
 }
 
+uint64_t patched_jumps(const Graph& graph, const Weights& weights) {
+  // Otherwise a jump without a table is a tail call.
+  const bool has_labels = std::ranges::any_of(
+      graph.arrivals, [](const Arrival& arrival) { return (arrival.ways & Arrival::pointer) != 0; });
+  uint64_t total = 0;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    if (graph.last(graph.nodes[id]).flow != Flow::indirect_jump) continue;
+    const program::JumpTable* table = graph.table_of(graph.last(graph.nodes[id]));
+    if (table != nullptr ? std::ranges::count(graph.clones, table, &TableClone::table) == 0 : has_labels)
+      total += weights.nodes[id];
+  }
+  return total;
+}
+
 uint64_t taken_branches(const Graph& graph, const Weights& weights, const isa::Encoder& encoder) {
   uint64_t total = 0;
   for (const std::vector<NodeId>* order : {&graph.hot, &graph.cold}) {
@@ -47,12 +61,7 @@ uint64_t taken_branches(const Graph& graph, const Weights& weights, const isa::E
       const Goal following = at + 1 < order->size() ? to_node((*order)[at + 1]) : Goal();
       const bool is_inverted = node.taken && node.taken == following && encoder.can_invert(graph.last(node));
       total += (is_inverted ? 0 : weights.taken[id]) + (node.next == following ? 0 : weights.next[id]);
-      if (graph.last(node).flow != Flow::indirect_jump) continue;
-      // Without a clone of its table, it lands on a patch, which jumps again.
-      const program::JumpTable* table = graph.table_of(graph.last(node));
-      const bool is_direct =
-          table == nullptr || !graph.is_laid_out || std::ranges::count(graph.clones, table, &TableClone::table) > 0;
-      total += weights.nodes[id] * (is_direct ? 1 : 2);
+      if (graph.last(node).flow == Flow::indirect_jump) total += weights.nodes[id];
     }
   }
   return total;

@@ -24,6 +24,9 @@ Weights weigh(const Graph& graph, const profile::Function& counts);
 
 uint32_t size_of(const Graph& graph, const Node& node);
 
+// How often an indirect jump lands on a patch in the old code, which jumps again.
+uint64_t patched_jumps(const Graph& graph, const Weights& weights);
+
 // In a layout such as `graph.hot` followed by `graph.cold`. Calls and returns are not counted.
 uint64_t taken_branches(const Graph& graph, const Weights& weights, const isa::Encoder& encoder);
 
