@@ -63,6 +63,9 @@ class Encoder {
   // Empty if `code` starts with no such mark.
   virtual Bytes landing_mark(Bytes code) const = 0;
 
+  // Whether the function that `code` starts does nothing but tell its caller where the call was.
+  virtual bool yields_return_address(Bytes code) const = 0;
+
   virtual StateUse state_use(const Instruction& instruction) const = 0;
   virtual void count(Goal counter, bool is_atomic, bool keeps_state, Code& out) const = 0;
 

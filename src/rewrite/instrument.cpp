@@ -92,7 +92,7 @@ class Instrumenter {
     copy.call_sites = static_cast<uint32_t>(shape.call_sites.size());
   }
 
-  // Those that were found to return flags, or to call a function that takes them.
+  // Those that were found to return flags, or to call or point to a function that takes them.
   std::vector<uint32_t> those_needing_care() {
     std::vector<uint32_t> found;
     const auto add = [&](size_t index) {
@@ -108,7 +108,8 @@ class Instrumenter {
       }
     }
     const auto leads_to_taker = [&](const isa::Fixup& fixup) {
-      return fixup.space == Goal::Space::old_code && takers.contains(fixup.value);
+      return (fixup.space == Goal::Space::old_code || fixup.space == Goal::Space::old_data) &&
+             takers.contains(fixup.value);
     };
     for (size_t index = 0; index < copies_.size() && !takers.empty(); ++index) {
       if (std::ranges::any_of(copies_[index].hot.code.fixups, leads_to_taker) ||

@@ -117,6 +117,12 @@ class AArch64Encoder final : public Encoder {
                                            : "";  // paciasp and pacibsp admit what bti c does.
   }
 
+  // mov xN, x30; ret
+  bool yields_return_address(Bytes code) const override {
+    code.remove_prefix(landing_mark(code).size());
+    return code.size() >= 8 && Word(code.data()).is(0xffffffe0, 0xaa1e03e0) && Word(&code[4]).bits == 0xd65f03c0;
+  }
+
   StateUse state_use(const Instruction& instruction) const override {
     const Word word(instruction.code);
     const bool is_exclusive = word.is(0x3fa00000, 0x08000000) || word.is(0xbfa00000, 0x88200000);

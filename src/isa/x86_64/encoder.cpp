@@ -94,13 +94,28 @@ class X86_64Encoder final : public Encoder {
 
   Bytes landing_mark(Bytes code) const override { return code.starts_with(endbr64) ? endbr64 : Bytes(); }
 
+  // mov (%rsp), %reg; ret, or pop %reg; push %reg; ret, or pop %reg; jmp *%reg.
+  bool yields_return_address(Bytes code) const override {
+    code.remove_prefix(landing_mark(code).size());
+    if (code.size() < 5) return false;
+    if ((code[0] & 0xfb) == 0x48) return code[1] == '\x8b' && (code[2] & 0xc7) == 4 && code.substr(3, 2) == "\x24\xc3";
+    const Bytes rex = code.substr(0, code[0] == 0x41 ? 1 : 0);
+    const char pop = code[rex.size()];
+    if ((pop & 0xf8) != 0x58 || !code.substr(rex.size() + 1).starts_with(rex)) return false;
+    const Bytes rest = code.substr(2 * rex.size() + 1, 2);
+    return rest == std::string{static_cast<char>(pop - 8), '\xc3'} ||
+           rest == std::string{'\xff', static_cast<char>(0xe0 | (pop & 7))};
+  }
+
   StateUse state_use(const Instruction& instruction) const override {
     if (is_plain_move(instruction.bytes())) return {};
     const ZydisDecodedInstruction decoded = without_operands(instruction);
     const ZydisAccessedFlags& flags = *decoded.cpu_flags;
     const ZydisInstructionCategory category = decoded.meta.category;
     // A count of zero leaves the flags alone, and the kernel puts them back.
-    const bool may_keep = category == ZYDIS_CATEGORY_SHIFT || category == ZYDIS_CATEGORY_ROTATE ||
+    const bool has_count = decoded.raw.imm[0].size == 8 ? (decoded.raw.imm[0].value.u & 31) != 0
+                                                        : decoded.opcode == 0xd0 || decoded.opcode == 0xd1;
+    const bool may_keep = (category == ZYDIS_CATEGORY_SHIFT && !has_count) || category == ZYDIS_CATEGORY_ROTATE ||
                           category == ZYDIS_CATEGORY_STRINGOP || category == ZYDIS_CATEGORY_SYSCALL ||
                           category == ZYDIS_CATEGORY_INTERRUPT;
     return {category == ZYDIS_CATEGORY_SYSCALL ? State{0} : state_of(flags.tested),
@@ -199,6 +214,8 @@ class X86_64Encoder final : public Encoder {
     const ZydisDecodedOperand& operand = decoded.operands[0];
     const bool uses_stack = operand.type == ZYDIS_OPERAND_TYPE_MEMORY ? operand.mem.base == ZYDIS_REGISTER_RSP
                                                                       : operand.reg.value == ZYDIS_REGISTER_RSP;
+    // What we push would overwrite a target that lies below the stack pointer.
+    if (uses_stack && operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.disp.value < 0) return false;
     return decoded.instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_NEAR &&
            (decoded.instruction.attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE) == 0 && !(has_moved_stack && uses_stack);
   }

@@ -42,9 +42,10 @@ class GraphBuilder {
     return found != code_.end() && found->address == address ? static_cast<uint32_t>(found - code_.begin()) : none;
   }
 
-  // __morestack returns past the one-byte instruction that follows its call.
   bool uses_return_address(const Instruction& call) const {
     if (function_.contains(call.target)) return call.target != function_.address();
+    if (original_.encoder().yields_return_address(original_.image().bytes_from(call.target))) return true;
+    // __morestack returns past the one-byte instruction that follows its call.
     const program::Function* callee =
         call.end() < code_.back().address && original_.image().bytes_from(call.end()).starts_with('\xc3')
             ? original_.program().function_at(call.target)

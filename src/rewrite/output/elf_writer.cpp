@@ -306,6 +306,12 @@ void ElfWriter::finish_symbols() {
   Section& table = own != nullptr ? sections_[own->index] : sections_.back();
   table.bytes = symbols;
   table.header.sh_link = names_index;
+  // GNU ld links a static program's relocations, which name no symbol, to this table, and llvm-strip rejects that.
+  for (Section& section : sections_) {
+    Elf64_Shdr& header = section.header;
+    if (own != nullptr && is_loaded(header) && header.sh_type == SHT_RELA && header.sh_link == own->index)
+      header.sh_link = 0;
+  }
 }
 
 void ElfWriter::write(OutputFile& out) {

@@ -26,6 +26,7 @@ bool is_library(const elf::File& file) {
 
 }  // namespace
 
+// Jumps that belong to no function go by the first one's place, so a library of data alone has one too.
 Linker::Linker(const Original& original, std::span<const Copy> copies, std::span<const uint32_t> order,
                const Counting* counting)
     : original_(original),
@@ -33,7 +34,7 @@ Linker::Linker(const Original& original, std::span<const Copy> copies, std::span
       order_(order),
       counting_(counting),
       file_(original.file(), original.encoder().facts().page_size, counting != nullptr),
-      placements_(copies.size()) {
+      placements_(std::max<size_t>(copies.size(), 1)) {
   if (original.needs_veneers()) plan_veneers();
   place_everything();
   for (const auto& [old, offset] : veneers_) write_code(0, original.jump_between(old), code_ + offset);

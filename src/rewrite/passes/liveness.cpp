@@ -15,7 +15,8 @@ Liveness find_liveness(const Original& original, const Graph& graph, bool needs_
   std::vector<isa::StateUse> uses(code.size());
   for (size_t index = 0; index < code.size(); ++index) {
     const bool is_call = code[index].flow == Flow::call || code[index].flow == Flow::indirect_call;
-    uses[index] = is_call ? isa::StateUse{at_exits, UINT8_MAX} : encoder.state_use(code[index]);
+    // What is read after a call may have been set before it.
+    uses[index] = is_call ? isa::StateUse{at_exits, static_cast<State>(~passed)} : encoder.state_use(code[index]);
   }
 
   Liveness result{.at_start = std::vector<State>(graph.nodes.size()), .when_leaving = passed};
@@ -49,13 +50,19 @@ Liveness find_liveness(const Original& original, const Graph& graph, bool needs_
     for (const Arrival& arrival : graph.arrivals) at_labels |= result.at_start[arrival.node];
   }
 
+  bool expects_state_through_pointer = false;
   for (const Node& node : graph.nodes) {
     step_back(node, [&](const isa::Instruction& instruction, State live) {
+      if (instruction.flow == Flow::indirect_call && (live & passed) != 0) expects_state_through_pointer = true;
       const bool is_tail_call = instruction.use == isa::Use::control && instruction.flow != Flow::call &&
                                 !graph.function->contains(instruction.target);
       if (instruction.flow == Flow::call ? (live & passed) != 0 : is_tail_call && needs_care)
         result.state_expected_from.push_back(instruction.target);
     });
+  }
+  for (const program::Reference& reference : graph.body.references) {
+    if (expects_state_through_pointer && reference.use == isa::Use::address)
+      result.state_expected_from.push_back(reference.target);
   }
   result.takes_state =
       !needs_care && (result.at_start[graph.arrival_at(graph.function->address())->node] & passed) != 0;
