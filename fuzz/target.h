@@ -17,6 +17,7 @@ struct Target {
 std::span<const Target> archive_targets();
 std::span<const Target> binary_targets();
 std::span<const Target> diff_targets();
+std::span<const Target> profile_targets();
 std::span<const Target> trace_targets();
 
 // Small, so that a bomb ends in a LimitError and not in libFuzzer's own limits.
