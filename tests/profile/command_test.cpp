@@ -1,0 +1,62 @@
+// `binsmith profile`: show, merge and export.
+#include "rewrite/rewriting.h"
+
+namespace binsmith::test {
+namespace {
+
+using testing::ContainsRegex;
+
+class ProfileCommand : public Rewriting {
+ protected:
+  ProfileCommand() { sh("gcc -O1 -falign-functions=16 -g sample.c -o old && binsmith instrument old -o new && ./new"); }
+};
+
+TEST_F(ProfileCommand, ShowsTheHottestFunctionsAndBlocks) {
+  const std::string text = sh("binsmith profile show old new.profile");
+  EXPECT_THAT(text, ContainsRegex(" 100  counted\n.* 50  twice\n"));
+  EXPECT_THAT(text, ContainsRegex(" 100  0x[0-9a-f]+ in main  sample.c:12\n"));
+  EXPECT_THAT(text, Not(HasSubstr("unused")));
+}
+
+TEST_F(ProfileCommand, DisassemblesWithCountsAndTargets) {
+  EXPECT_THAT(sh("binsmith profile show old new.profile --function counted"),
+              ContainsRegex("counted at 0x[0-9a-f]+: 100 calls.* 50  .*call.*→ twice 50"));
+}
+
+TEST_F(ProfileCommand, StrippingKeepsTheProfileValid) { sh("strip old && binsmith profile show old new.profile"); }
+
+TEST_F(ProfileCommand, MergesProfilesMadeWithOtherOptions) {
+  sh(R"(binsmith instrument old -o part --exact --only counted && ./part
+        binsmith profile merge new.profile part.profile -o sum
+        cmp <(binsmith profile show old sum --json -) <(binsmith profile show old new.profile part.profile --json -))");
+  EXPECT_EQ(calls("old sum", "counted"), "200");
+  EXPECT_EQ(calls("old sum", "twice"), "50");
+}
+
+TEST_F(ProfileCommand, ExportsForBoltAndLcov) {
+  sh("binsmith profile export old new.profile --fdata fdata --lcov lcov");
+  EXPECT_THAT(read("fdata"), ContainsRegex("1 main [0-9a-f]+ 1 counted 0 0 100\n"));
+  EXPECT_THAT(read("fdata"), ContainsRegex("1 counted [0-9a-f]+ 1 twice 0 0 50\n"));
+  for (const char* line :
+       {"/sample.c\n", "FNDA:100,counted\n", "FNDA:0,unused\n", "DA:5,100\n", "DA:6,50\n", "DA:9,0\n"})
+    EXPECT_THAT(read("lcov"), HasSubstr(line));
+  expect_refusal("strip old && binsmith profile export old new.profile --lcov none", "no source lines");
+}
+
+TEST_F(ProfileCommand, RefusesWrongFiles) {
+  expect_refusal("binsmith profile show new new.profile", "name the original");
+  expect_refusal("binsmith profile show old sample.c", "not a binsmith profile");
+  expect_refusal("head -c 200 new.profile >cut; binsmith profile show old cut", "cut: ");
+  expect_refusal(R"(cp new.profile later; overwrite later 16 '\x02'; binsmith profile show old later)", "version 2");
+  expect_refusal("binsmith profile merge new.profile $project/tests/samples/profile-1 -o sum", "another build");
+}
+
+TEST_F(ProfileCommand, ReportKeepsItsFields) {
+  sh("binsmith profile show old new.profile --json report");
+  expect_fields_of("profile-1.json", "report");
+}
+
+TEST_F(ProfileCommand, ManualListsEveryOption) { expect_options_in_manual("profile"); }
+
+}  // namespace
+}  // namespace binsmith::test
