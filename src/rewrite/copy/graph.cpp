@@ -44,7 +44,11 @@ class GraphBuilder {
 
   bool uses_return_address(const Instruction& call) const {
     if (function_.contains(call.target)) return call.target != function_.address();
-    if (original_.encoder().yields_return_address(original_.image().bytes_from(call.target))) return true;
+    if (original_.encoder().yields_return_address(original_.image().bytes_from(call.target))) {
+      // One written in C++, as the sanitizers' is, serves backtraces and not arithmetic.
+      const program::Function* thunk = original_.program().function_at(call.target);
+      return thunk == nullptr || !thunk->symbol.starts_with("_Z");
+    }
     // __morestack returns past the one-byte instruction that follows its call.
     const program::Function* callee =
         call.end() < code_.back().address && original_.image().bytes_from(call.end()).starts_with('\xc3')
