@@ -15,6 +15,12 @@ using namespace std::string_view_literals;
 using Kind = Fixup::Kind;
 
 constexpr uint32_t red_zone = 128;
+// NOLINTBEGIN(modernize-raw-string-literal): these are opcodes, not letters.
+constexpr Bytes push_rax = "\x50";
+constexpr Bytes pop_rax = "\x58";
+constexpr Bytes push_rcx = "\x51";
+constexpr Bytes pop_rcx = "\x59";
+// NOLINTEND(modernize-raw-string-literal)
 constexpr Bytes endbr64 = "\xf3\x0f\x1e\xfa";
 
 ZydisDecodedInstruction without_operands(const Instruction& instruction) {
@@ -125,7 +131,7 @@ class X86_64Encoder final : public Encoder {
   void count(Goal counter, bool is_atomic, bool keeps_state, Code& out) const override {
     if (!keeps_state) return with_relative(is_atomic ? "\xf0\x48\xff\x05" : "\x48\xff\x05", counter, out);  // inc
     step_over_red_zone(out);
-    with_stack_at("\x50", red_zone + 8, out);  // push %rax
+    with_stack_at(push_rax, red_zone + 8, out);
     if (is_atomic) {
       with_relative("\x9f\x0f\x90\xc0\xf0\x48\xff\x05", counter, out);  // lahf; seto %al; lock inc
       out.bytes += "\x04\x7f\x9e";                                      // add $127, %al; sahf
@@ -133,7 +139,7 @@ class X86_64Encoder final : public Encoder {
       with_relative("\x48\x8b\x05", counter, out);                  // mov counter, %rax
       with_relative("\x48\x8d\x40\x01\x48\x89\x05", counter, out);  // lea 1(%rax), %rax; mov %rax, counter
     }
-    with_stack_at("\x58", red_zone, out);  // pop %rax
+    with_stack_at(pop_rax, red_zone, out);
     step_back(out);
   }
 
@@ -154,19 +160,19 @@ class X86_64Encoder final : public Encoder {
     if (!can_push_target(jump, true)) return false;
     constexpr uint32_t depth = red_zone + 8;
     const auto leave = [&] {
-      with_stack_at("\x59", red_zone, out);  // pop %rcx
+      with_stack_at(pop_rcx, red_zone, out);
       step_back(out);
     };
     Address base = diversions.front().from;
     step_over_red_zone(out);
-    with_stack_at("\x51", depth, out);  // push %rcx
+    with_stack_at(push_rcx, depth, out);
     push_target(jump, depth + 8, out);
     with_relative("\x48\x8d\x0d", {Goal::Space::old_data, base}, out);  // lea base, %rcx
     out.bytes += "\x48\xf7\xd1";                                        // not %rcx
-    with_stack_at("\x50", depth + 16, out);                             // push %rax
-    out.bytes += "\x48\x8b\x44\x24\x08\x48\x8d\x4c\x08\x01";            // mov 8(%rsp), %rax; lea 1(%rax,%rcx), %rcx
-    with_stack_at("\x58", depth + 8, out);                              // pop %rax
-    with_stack_at("\x48\x8d\x64\x24\x08", depth, out);                  // lea 8(%rsp), %rsp
+    with_stack_at(push_rax, depth + 16, out);
+    out.bytes += "\x48\x8b\x44\x24\x08\x48\x8d\x4c\x08\x01";  // mov 8(%rsp), %rax; lea 1(%rax,%rcx), %rcx
+    with_stack_at(pop_rax, depth + 8, out);
+    with_stack_at("\x48\x8d\x64\x24\x08", depth, out);  // lea 8(%rsp), %rsp
     for (const auto& [from, to] : diversions) {
       out.bytes += "\x48\x8d\x89";  // lea distance(%rcx), %rcx
       append_raw(out.bytes, static_cast<int32_t>(std::exchange(base, from) - from));

@@ -91,7 +91,8 @@ std::optional<TableLoad> prove_table_load(std::span<const Instruction> run) {
   ZydisRegister base = ZYDIS_REGISTER_NONE;
   Decoded decoded;
 
-  for (size_t at = run.size() - 1; at-- > 0 && run[at].flow == Flow::next;) {
+  for (size_t at = run.size() - 1; at-- > 0;) {
+    if (run[at].flow != Flow::next) return {};
     decoded.read(run[at].bytes());
     const Operand& source = decoded.operands[1];
     const auto is_target = [&](const Operand& operand) {
