@@ -182,9 +182,11 @@ class UnwindWriter {
     out.bytes += sites_header;
     for (const Fixup& fixup : sites.fixups) out.fixups.emplace_back(fixup).offset += out.size();
     out.bytes.append(sites.bytes).append(old.actions);
-    for (auto type = old.types.rbegin(); type != old.types.rend(); ++type)
-      type->target != 0 ? out.append_field(Fixup::Kind::relative_32, {Goal::Space::old_data, type->target})
-                        : append_raw(out.bytes, uint32_t{0});
+    for (size_t number = old.types.size(); number > 0; --number) {
+      const Address type = old.types[number - 1].target;
+      type != 0 ? out.append_field(Fixup::Kind::relative_32, {Goal::Space::old_data, type})
+                : append_raw(out.bytes, uint32_t{0});
+    }
     out.bytes += old.specifications;
   }
 
