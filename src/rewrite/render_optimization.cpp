@@ -65,7 +65,7 @@ void write_map(const Optimization& result, const std::map<uint64_t, Cell>& cells
       html.write("<span>{} that did not run</span>", byte_size((number - std::exchange(next, number)) * size));
     for (; next < number; ++next) html.write("<i></i>");
     const std::string name = symbols::demangle(result.names[cell.hottest->function]);
-    html.write("<b style=\"--heat:{}%\" title=\"{} {}\"></b>",
+    html.write(R"(<b style="--heat:{}%" title="{} {}"></b>)",
                fmt::format("{:.0f}", 15 + 85 * std::pow(std::log1p(cell.heat) / std::log1p(hottest), 2)),
                fmt::format("{:#x}", number * size), elide_end(name, 80));
     ++next;

@@ -17,6 +17,7 @@ struct Rewrite {
 constexpr auto rewrites = std::to_array<Rewrite>({
     {"cheap", "instrument program"},
     {"exact", "instrument program --exact"},
+    {"fast", "optimize program --profile cheap.calm --all"},
 });
 
 struct Build {
