@@ -113,7 +113,7 @@ TEST_F(Optimize, PutsCalleesBesideTheirCallers) {
 
 TEST_F(Optimize, AlignsHotLoops) {
   build("-fno-align-loops -fno-align-jumps");
-  const std::string head = R"sh(objdump -d --no-show-raw-insn -j .binsmith.text --disassemble=main fast |
+  const std::string head = R"sh(objdump -d --no-show-raw-insn -j .binsmith.text fast | sed -n '/<main>:/,/ret/p' |
     awk '$2 == "jne" { print "0x" $3 }' | { read -r address && echo $((address % 32)); })sh";
   optimize_fully();
   EXPECT_EQ(sh(head), "0\n");
