@@ -101,7 +101,7 @@ class Merger {
           function.symbol = symbol;
         }
       } catch (const FormatError& error) {
-        damage[i] = damage_in(entry->unit(), error);
+        damage[i] = damage_in(entry->unit().start, error);
       }
     });
     const auto first = std::ranges::find_if_not(damage, &std::string::empty);
@@ -119,7 +119,7 @@ class Merger {
     try {
       if (is_new) files->second.table.emplace(unit);
     } catch (const FormatError& error) {
-      map_.problems.push_back(damage_in(unit, error));
+      map_.problems.push_back(damage_in(unit.start, error));
     }
     return files->second;
   }

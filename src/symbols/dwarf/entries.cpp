@@ -222,7 +222,7 @@ std::vector<Unit> DebugInfo::read_units(Section section, std::vector<std::string
       unit.table = &table_at(unit.abbreviations);
       units.push_back(unit);
     } catch (const FormatError& error) {
-      problems.push_back(damage_in({.start = start}, error));
+      problems.push_back(damage_in(start, error));
       if (end == start || end < in.offset()) break;  // The next cannot be found.
     }
     in.seek(end);
@@ -233,7 +233,7 @@ std::vector<Unit> DebugInfo::read_units(Section section, std::vector<std::string
     try {
       open_unit(units[i]);
     } catch (const FormatError& error) {
-      damage[i] = damage_in(units[i], error);
+      damage[i] = damage_in(units[i].start, error);
       units[i].table = nullptr;
     }
   });
@@ -279,8 +279,8 @@ void DebugInfo::pay_for(uint64_t bytes) const {
   if (left < 0) throw FormatError("its lists are used over and over");
 }
 
-std::string damage_in(const UnitHeader& unit, const std::exception& error) {
-  return fmt::format("the DWARF unit at {:#x} is damaged: {}", unit.start, error.what());
+std::string damage_in(uint64_t unit_start, const std::exception& error) {
+  return fmt::format("the DWARF unit at {:#x} is damaged: {}", unit_start, error.what());
 }
 
 }  // namespace binsmith::symbols::dwarf

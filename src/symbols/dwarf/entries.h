@@ -149,6 +149,6 @@ class DebugInfo {
 };
 
 // "the DWARF unit at 0x2c is damaged: ..."
-std::string damage_in(const UnitHeader& unit, const std::exception& error);
+std::string damage_in(uint64_t unit_start, const std::exception& error);
 
 }  // namespace binsmith::symbols::dwarf

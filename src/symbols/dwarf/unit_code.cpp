@@ -66,7 +66,7 @@ UnitCode read_unit_code(const Unit& unit, std::span<const Range> code) {
     found.functions = identify_functions(scopes);
     found.scopes = std::move(scopes);
   } catch (const FormatError& error) {
-    found.problem = damage_in(unit, error);
+    found.problem = damage_in(unit.start, error);
   }
   return found;
 }
