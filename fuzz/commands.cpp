@@ -48,7 +48,9 @@ void run_diff(Bytes input) {
   check_text([&](Sink& out) { render_text(comparison, {}, out); });
   check_text([&](Sink& out) { render_markdown(comparison, out); });
   check_json([&](Sink& out) { render_json(comparison, out); });
-  rendered([&](Sink& out) { render_html(comparison, out); });
+  OutputFile nowhere("/dev/null");
+  Sink page(nowhere);
+  render_html(comparison, page);
 }
 
 void run_inspect(Bytes bytes) {
@@ -77,9 +79,10 @@ void run_reach(Bytes input) {
   check_text([&](Sink& out) { render_warnings(result, {}, out); });
   check_text([&](Sink& out) { render_dictionary(result, out); });
   check_json([&](Sink& out) { render_json(result, std::nullopt, out); });
-  rendered([&](Sink& out) { render_html(result, std::nullopt, {}, out); });
-  for (const reach::IntrospectorFile& file : reach::introspector_files(options.harnesses))
-    rendered([&](Sink& out) { file.render(result, out); });
+  OutputFile nowhere("/dev/null");
+  Sink pages(nowhere);
+  render_html(result, std::nullopt, {}, pages);
+  for (const reach::IntrospectorFile& file : reach::introspector_files(options.harnesses)) file.render(result, pages);
 }
 
 }  // namespace
