@@ -49,6 +49,10 @@ std::vector<std::string> json_files_in(const std::vector<std::string>& places) {
   std::set<fs::path> seen;
   for (const std::string& place : places) {
     try {
+      if (fs::is_fifo(place)) {  // It has no real path.
+        files.push_back(place);
+        continue;
+      }
       std::set<fs::path> found;
       if (fs::is_regular_file(place)) {
         found.insert(place);

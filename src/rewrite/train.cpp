@@ -76,7 +76,10 @@ void surround(const Original& original, const fs::path& copy) {
     uses_origin = uses_origin || contains(entry.text, "ORIGIN");
   }
   if (!uses_origin) return;
-  const fs::path real = fs::canonical(original.path());
+  std::error_code is_in_no_folder;
+  const fs::path real = fs::canonical(original.path(), is_in_no_folder);
+  if (is_in_no_folder)
+    throw Error("{} is in no folder: give the file itself, whose $ORIGIN leads to its libraries", original.path());
   link_neighbours(real, copy);
   link_neighbours(real.parent_path(), copy.parent_path());
 }

@@ -112,6 +112,11 @@ TEST_F(ManyPairs, AReportWithoutItsCausesPassesNoGate) {
   EXPECT_EQ(run("binsmith summarize cut.json --fail-on any").status, 2);
 }
 
+TEST_F(ManyPairs, AReportMayComeThroughAPipe) {
+  compare("a/p6.gz b/p6.gz --json whole");
+  EXPECT_EQ(summary("<(cat whole)", counts), summary("whole", counts));
+}
+
 TEST_F(ManyPairs, OneBadPackageStopsNoOther) {
   sh(R"(truncate -s 25 b/p1.gz; rm b/p2.gz; mkfifo fifo
     seq 9000000 | gzip -1 >a/large.gz; seq 2 9000001 | gzip -1 >b/large.gz

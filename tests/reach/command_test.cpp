@@ -89,6 +89,7 @@ TEST_F(ReachCommand, ALossSinceTheBaselineExitsWithOne) {
 
 TEST_F(ReachCommand, RefusesBadOptionsAndLeavesNothing) {
   expect_refusal("", "name a harness");
+  expect_refusal("app --corpus <(echo input)", "is neither a file nor a folder");
   expect_refusal("app --args @@", "--args goes with --corpus");
   expect_refusal("app --corpus poor --args \"'a\"", "a quote is not closed");
   expect_refusal("app --json app", "would overwrite the input");

@@ -233,6 +233,7 @@ TEST_F(Optimize, TrainsProgramsAndLibrariesInOneStep) {
         echo 'int work(int, char**); int main(void) { work(1, 0); }' >driver.c
         gcc driver.c lib/libwork.so.1 -Wl,-rpath,'$ORIGIN/../lib' -o bin/driver
         binsmith optimize bin/driver -o bin/fast --train {} && bin/fast | cmp - expected)");
+  expect_refusal("binsmith optimize <(cat bin/driver) -o none --train {}", "is in no folder: give the file itself");
   expect_refusal("binsmith optimize work -o none --train './work'", "needs {}");
   expect_refusal("binsmith optimize work -o none --train '{} && exit 3'", "exited with 3");
   expect_refusal("binsmith optimize work -o none --train 'ls {}'", "never loaded");

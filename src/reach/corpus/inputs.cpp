@@ -17,12 +17,13 @@ namespace fs = std::filesystem;
 // `seen` holds real paths, so that links can neither loop nor bring an input twice.
 void add_inputs(const fs::path& path, std::set<fs::path>& seen, std::vector<std::string>& out) {
   if (access(path.c_str(), R_OK) != 0) throw_system_error("read", path.native());
+  const fs::file_status status = fs::status(path);
+  if (fs::is_other(status)) throw Error("{} is neither a file nor a folder", path.native());
   if (!seen.insert(fs::canonical(path)).second) return;
-  if (fs::is_regular_file(path)) {
+  if (fs::is_regular_file(status)) {
     out.push_back(path);
     return;
   }
-  if (!fs::is_directory(path)) throw Error("{} is neither a file nor a folder", path.native());
   for (const fs::directory_entry& entry : std::set(fs::directory_iterator(path), fs::directory_iterator())) {
     std::error_code ignored;
     const bool is_hidden = entry.path().filename().native().starts_with('.');
