@@ -1,6 +1,7 @@
 #include "reach/analyse.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "reach/blockers/blockers.h"
@@ -49,9 +50,8 @@ class Analysis {
       return std::pair(scored.second.kind != Blocker::Kind::error_path, scored.first);
     });
     for (auto& [score, blocker] : blockers_) result_.blockers.push_back(std::move(blocker));
-    for (std::string& warning : std::exchange(result_.warnings, {})) {
-      if (std::ranges::count(result_.warnings, warning) == 0) result_.warnings.push_back(std::move(warning));
-    }
+    std::set<std::string> given;
+    std::erase_if(result_.warnings, [&](const std::string& warning) { return !given.insert(warning).second; });
     return std::move(result_);
   }
 

@@ -226,6 +226,11 @@ SourceMap read_source_map(const elf::File& file, const std::string& path, std::s
   } catch (const FormatError& error) {
     return {.problems = {fmt::format("the debug information is damaged: {}", error.what())}};
   }
+  constexpr size_t most_listed = 5;
+  if (const size_t all = map.problems.size(); all > most_listed) {
+    map.problems.resize(most_listed);
+    map.problems.back() = fmt::format("the debug information has {} more problems", all - most_listed + 1);
+  }
   return map;
 }
 

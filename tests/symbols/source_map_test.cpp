@@ -307,6 +307,16 @@ TEST_F(SourceMap, EndsAtAUnitThatIsCutShortInItsHeader) {
   }
 }
 
+TEST_F(SourceMap, CountsDamagedUnitsPastTheFirstFew) {
+  build("gcc -O2");
+  sh(R"(for _ in {1..1000}; do printf '\7\0\0\0\4\0\0\0\0\100\10'; done >units
+    objcopy --update-section .debug_info=units built)");
+  const std::string bytes = read("built");
+  const std::vector<std::string> problems = symbols::read_source_map(elf::File(bytes), "", {}).problems;
+  ASSERT_EQ(problems.size(), 5U);
+  EXPECT_THAT(problems.back(), HasSubstr("996 more problems"));
+}
+
 TEST_F(SourceMap, SurvivesRandomDamage) {
   std::mt19937 random(7);
   for (const char* compiler : {"gcc -O2 -flto", "gcc -O2 -gdwarf-4", "clang-19 -O2 -ffunction-sections"}) {
