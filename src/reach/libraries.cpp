@@ -156,6 +156,7 @@ class Search {
 
   // An absolute path is tried in the sysroot and then outside it, as qemu does.
   void add_places(std::string_view path, const Module& module, std::vector<std::string>& out) const {
+    if (module.origin.empty() && contains(path, "ORIGIN")) return;  // It is in no folder.
     if (path.starts_with('/') && !sysroot_.empty()) out.push_back(sysroot_ + expand(path, module));
     out.push_back(expand(path, module));
   }

@@ -109,6 +109,14 @@ TEST_F(ReachCommand, AHarnessMayBeADeletedFileButNotAPipe) {
   EXPECT_THAT(sh("exec 5<app && rm app && binsmith reach /dev/fd/5"), HasSubstr("Reachable"));
 }
 
+TEST_F(ReachCommand, ADeletedHarnessHasNoOrigin) {
+  sh(R"(echo 'int helper(void) { return 0; }' | gcc -shared -x c - -o libhelper.so && mkdir bin
+    echo 'int helper(void); int main(void) { return helper(); }' | gcc -x c - -L. -lhelper -Wl,-rpath,'$ORIGIN' -o bin/app)");
+  const std::string deleted = "cp bin/app bin/gone && exec 5<bin/gone && rm bin/gone && binsmith reach /dev/fd/5";
+  EXPECT_THAT(sh(deleted), HasSubstr("libhelper.so, which /dev/fd/5 needs, was not found"));
+  EXPECT_THAT(run(deleted + " --corpus poor").err, HasSubstr("/dev/fd/5 is in no folder"));
+}
+
 TEST_F(ReachCommand, TheJsonFormatKeepsItsFields) {
   sh("binsmith reach app --json old.json && binsmith reach app --corpus poor --baseline old.json --json new.json");
   EXPECT_THAT(read("new.json"), StartsWith(R"({"format": "binsmith-reach/1",)"));

@@ -82,7 +82,9 @@ class Stagehand {
   void add_harness(const Subject& subject, const std::string& sysroot) {
     const rewrite::Original original(subject.path);
     stage_.command = emulator_for(original, sysroot);
-    const fs::path real = fs::canonical(subject.path);
+    std::error_code is_in_no_folder;
+    const fs::path real = fs::canonical(subject.path, is_in_no_folder);
+    if (is_in_no_folder) throw Error("{} is in no folder: to run a corpus, give a file that is", subject.path);
     const fs::path copy = make_folder(real.parent_path()) / real.filename();
     instrument(original, subject, copy);
     // A program with several names may go by the one that it was called by.
