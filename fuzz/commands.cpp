@@ -1,7 +1,6 @@
 // Whole commands that only read, from their files through to every report.
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "base/json.h"
 #include "base/mapped_file.h"
@@ -18,16 +17,24 @@ namespace {
 
 using report::Sink;
 
+void render_to(const std::string& path, const std::function<void(Sink&)>& render) {
+  try {
+    OutputFile file(path);
+    Sink out(file);
+    render(out);
+    file.commit();
+  } catch (const Error& error) {
+    require(false, fmt::format("a result can be reported, but: {}", error.what()).c_str());
+  }
+}
+
+void discard(const std::function<void(Sink&)>& render) { render_to("/dev/null", render); }
+
 Blob rendered(const std::function<void(Sink&)>& render) {
-  static const std::string path = std::filesystem::temp_directory_path() / fmt::format("binsmith-fuzz-{}", getpid());
-  OutputFile file(path);
-  Sink out(file);
-  render(out);
-  file.commit();
+  const InputFile file("");
+  render_to(file.path(), render);
   Budget budget;
-  Blob text = read_file(path, budget);
-  std::filesystem::remove(path);
-  return text;
+  return read_file(file.path(), budget);
 }
 
 void check_text(const std::function<void(Sink&)>& render) {
@@ -48,9 +55,7 @@ void run_diff(Bytes input) {
   check_text([&](Sink& out) { render_text(comparison, {}, out); });
   check_text([&](Sink& out) { render_markdown(comparison, out); });
   check_json([&](Sink& out) { render_json(comparison, out); });
-  OutputFile nowhere("/dev/null");
-  Sink page(nowhere);
-  render_html(comparison, page);
+  discard([&](Sink& out) { render_html(comparison, out); });
 }
 
 void run_inspect(Bytes bytes) {
@@ -68,21 +73,21 @@ void run_inspect(Bytes bytes) {
   check_json([&](Sink& out) { render_json(overview, listing, out); });
 }
 
-// A harness, and then its coverage. Without a corpus, nothing is run.
+// A harness, and then any coverage. Without a corpus, nothing is run.
 void run_reach(Bytes input) {
   const auto [program, counts] = two_parts(input);
   const InputFile harness(program), coverage(counts);
-  const reach::Options options{.harnesses = {harness.path()}, .coverage_files = {coverage.path()}};
+  reach::Options options{.harnesses = {harness.path()}};
+  if (!counts.empty()) options.coverage_files = {coverage.path()};
   const reach::Result result = analyse(options);
   check_text([&](Sink& out) { render_summary(result, 5, {}, out); });
   check_text([&](Sink& out) { render_functions(result, {}, out); });
   check_text([&](Sink& out) { render_warnings(result, {}, out); });
   check_text([&](Sink& out) { render_dictionary(result, out); });
   check_json([&](Sink& out) { render_json(result, std::nullopt, out); });
-  OutputFile nowhere("/dev/null");
-  Sink pages(nowhere);
-  render_html(result, std::nullopt, {}, pages);
-  for (const reach::IntrospectorFile& file : reach::introspector_files(options.harnesses)) file.render(result, pages);
+  discard([&](Sink& out) { render_html(result, std::nullopt, {}, out); });
+  for (const reach::IntrospectorFile& file : reach::introspector_files(options.harnesses))
+    discard([&](Sink& out) { file.render(result, out); });
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ void touch(Bytes bytes);
 class InputFile {
  public:
   explicit InputFile(Bytes bytes);
-  std::string path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
+  std::string path() const { return fmt::format("/dev/fd/{}", file_.get()); }
 
  private:
   Descriptor file_;
