@@ -15,9 +15,25 @@ inline constexpr Register scratch_register = 33;  // Joins two effects of one in
 inline constexpr Register no_register = 34;
 
 // Each is next to its opposite.
-enum class Condition : uint8_t { equal, not_equal, less, at_least, greater, at_most, other, not_other };
+enum class Condition : uint8_t {
+  equal,
+  not_equal,
+  less,
+  at_least,
+  greater,
+  at_most,
+  other,
+  not_other,
+  below,  // The unsigned orders.
+  not_below,
+  above,
+  not_above,
+};
 
 inline Condition opposite(Condition condition) { return static_cast<Condition>(static_cast<uint8_t>(condition) ^ 1U); }
+
+// Flags that an instruction gives as a number have this bit for each condition that they meet.
+inline int64_t bit_of(Condition condition) { return int64_t{1} << static_cast<unsigned>(condition); }
 
 struct Place {
   enum class Kind : uint8_t { unknown, value, memory };

@@ -147,6 +147,63 @@ KEEP int load(const char* p) {{ return __builtin_memcmp(p, "{}", {}) == 0 ? work
   }
 }
 
+// Only the comparison with 0x12345678 is in the way, whatever joins it to the other.
+TEST_F(ReachVerdicts, AConditionOfTwoPartsNamesTheOneThatFails) {
+  for (const char* compiler :
+       {"clang-19 -O2", "aarch64-linux-gnu-gcc -O2", "clang-19 -O2 --target=aarch64-linux-gnu"}) {
+    for (const char* other : {"&& b < 20", "&& b > -3", "&& (unsigned)b < 20", "&& (unsigned)b + 9 > 5", "&& b != 20",
+                              "|| b > 20", "|| b < -3", "|| (unsigned)b > 20", "|| level == 2"}) {
+      if (contains(compiler, "--target") && contains(other, "level")) continue;  // It gives that a branch of its own.
+      summary_of(compiler, fmt::format(R"(WORK(work)
+volatile int sink, one = 1;
+KEEP void check(const char* p, int level) {{
+  int a = ((int*)p)[0], b = ((int*)p)[1];
+  if (a == 0x12345678 {}) work(p + 1), sink = work(p);
+  sink = a ^ b;
+}}
+KEEP int load(const char* p) {{ return check(p, one), 1; }})",
+                                       other));
+      EXPECT_THAT(query(".blockers[0].summary"), HasSubstr(R"(compares the input with "xV4\x12" and)"))
+          << compiler << other;
+    }
+  }
+}
+
+TEST_F(ReachVerdicts, OnlyWordsOfTheInputThatMustAllMatchAreASignature) {
+  for (const char* compiler : {"clang-19 -O2", "clang-19 -O2 --target=aarch64-linux-gnu"}) {
+    summary_of(compiler, R"(WORK(work)
+volatile int sink;
+struct state { int x, y; } state = {1, 2};
+KEEP void own(const char* p, struct state* s) { int x = s->x, y = s->y; if (x == 3 && y == 4) sink = work(p); sink = x ^ y; }
+KEEP void either(const char* p) {
+  int a = ((int*)p)[0], b = ((int*)p)[1];
+  if (a == 0x4c4c4c4c | b == 0x52525252) sink = work(p);
+  sink = a ^ b;
+}
+KEEP void with_range(const char* p) {
+  int n = p[20];
+  if (__builtin_memcmp(p, "SIGNATURE", 9) == 0 && n < 20) sink = work(p);
+  sink = n;
+}
+KEEP int load(const char* p) { own(p, &state); either(p); with_range(p); return 1; })");
+    const std::string words = read("words");
+    EXPECT_THAT(words, testing::AllOf(HasSubstr(R"("LLLL")"), HasSubstr(R"("RRRR")"), HasSubstr(R"("SIGNATURE")"),
+                                      Not(HasSubstr(R"(\x03)"))))
+        << compiler;
+  }
+}
+
+TEST_F(ReachVerdicts, AConditionalComparisonMayNegateItsRegister) {
+  summary_of("aarch64-linux-gnu-gcc -O2", R"(WORK(work)
+KEEP int load(const char* p) {
+  asm goto("cmp %w0, %w0; ccmn %w0, %w1, 0, eq; b.eq %l[matched]" : : "r"(*(int*)p), "r"(100) : "cc" : matched);
+  return 1;
+matched:
+  return work(p) + 1;
+})");
+  EXPECT_THAT(query(".blockers[0].summary"), HasSubstr("with -100 and never matched"));
+}
+
 TEST_F(ReachVerdicts, TheProgramsOwnCodesAreNotTheInput) {
   for (const char* compiler : compilers) {
     const std::string text = summary_of(compiler, R"(WORK(work)

@@ -21,8 +21,18 @@ Place or_zero(unsigned number) { return number == 31 ? zero : or_stack(number); 
 
 Condition condition_of(uint32_t code) {
   using enum Condition;
-  static constexpr std::array conditions = {equal, at_least, less, other, greater, at_least, greater, other};
+  static constexpr std::array conditions = {equal, not_below, less, other, above, at_least, greater, other};
   return (code & 1) != 0 ? opposite(conditions[code >> 1]) : conditions[code >> 1];
+}
+
+Place given_flags(Word word) {
+  using enum Condition;
+  const bool negative = word.field(3, 1) != 0, is_zero = word.field(2, 1) != 0, carry = word.field(1, 1) != 0,
+             overflow = word.field(0, 1) != 0;
+  const auto met = [](Condition condition, bool holds) { return bit_of(holds ? condition : opposite(condition)); };
+  return Place::of_number(met(equal, is_zero) | met(less, negative != overflow) |
+                          met(greater, !is_zero && negative == overflow) | met(other, overflow) | met(below, !carry) |
+                          met(above, carry && !is_zero));
 }
 
 // DecodeBitMasks() of the Arm manual: a rotated run of ones, repeated.
@@ -132,10 +142,10 @@ class Translation {
       return logical(result(), scratch);
     }
     if (word_.is(0x1fe00000, 0x1a400000)) {  // ccmp and ccmn choose between a comparison and given flags.
-      const int64_t number = word_.field(30, 1) != 0 ? int64_t{word_.rm()} : -int64_t{word_.rm()};
-      emit(compare, scratch, first, word_.field(11, 1) != 0 ? Place::of_number(number) : second);
-      const Place says_equal = Place::of_number(word_.field(2, 1));
-      return out_.push_back({choose, flags, scratch, says_equal, size_, condition_of(word_.field(12, 4))});
+      emit(word_.field(30, 1) != 0 ? add : subtract, scratch, zero,
+           word_.field(11, 1) != 0 ? Place::of_number(word_.rm()) : second);
+      emit(compare, scratch, first, scratch);
+      return out_.push_back({choose, flags, scratch, given_flags(word_), size_, condition_of(word_.field(12, 4))});
     }
     if (word_.is(0x1fe00000, 0x1a800000)) {  // csel, csinc, csinv, csneg
       emit(word_.field(30, 1) != 0 ? bit_xor : add, scratch, second,

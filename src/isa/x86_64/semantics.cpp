@@ -33,7 +33,7 @@ Place place_of(const ZydisDecodedOperand& operand, const Instruction& instructio
 // From the low four bits of a jcc, setcc or cmovcc.
 Condition condition_of(const ZydisDecodedInstruction& decoded) {
   using enum Condition;
-  static constexpr std::array conditions = {other, less, equal, at_most, less, other, less, at_most};
+  static constexpr std::array conditions = {other, below, equal, not_above, less, other, less, at_most};
   const Condition condition = conditions[decoded.opcode >> 1 & 7];
   return (decoded.opcode & 1) != 0 ? opposite(condition) : condition;
 }

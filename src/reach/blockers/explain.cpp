@@ -107,32 +107,25 @@ class Explainer {
 
   Reading of_tests(const std::vector<Test>& tests, Address address) const {
     std::vector<Reading> readings;
-    readings.reserve(tests.size());
-    for (const Test& test : tests) readings.push_back(of_test(test, address, false));
+    for (const Signature& signature : signatures_in(values_, tests)) {
+      const Reading first = of_test(signature.words[0], address, false);
+      if (signature.words.size() > 1 && is_input(origins_, at(signature.words[0].left))) {
+        readings.push_back(input_never_matched(signature.bytes));
+      } else if (signature.words.size() > 1 && !first.tokens.empty()) {  // Else they are the program's own states.
+        readings.push_back(never_matched("a value", quoted(signature.bytes), {signature.bytes}));
+      } else {
+        readings.push_back(first);
+        for (const Test& word : signature.words | std::views::drop(1))
+          readings.push_back(of_test(word, address, false));
+      }
+    }
     if (readings.empty()) return {};
-    if (const std::optional<std::string> bytes = joined_bytes(tests)) return input_never_matched(*bytes);
-    Reading best = *std::ranges::min_element(readings, {}, &Reading::kind);
+    // Which of them failed is not counted. An exact match is likelier to than a range.
+    Reading best = *std::ranges::min_element(
+        readings, {}, [](const Reading& reading) { return std::pair(reading.kind, reading.tokens.empty()); });
     for (const Reading& other : readings)
       best.tokens.insert(best.tokens.end(), other.tokens.begin(), other.tokens.end());
     return best;
-  }
-
-  // An inlined memcmp tests words that lie side by side, or overlap.
-  std::optional<std::string> joined_bytes(std::vector<Test> tests) const {
-    const auto place = [&](const Test& test) { return values_[test.left].first; };
-    std::ranges::sort(tests, {}, place);
-    std::string bytes;
-    for (const Test& test : tests) {
-      const Value& load = values_[test.left];
-      const auto offset = static_cast<uint64_t>(load.first.offset - place(tests[0]).offset);
-      if (tests.size() < 2 || load.kind != Value::Kind::load || load.first.value != place(tests[0]).value ||
-          offset > bytes.size() || test.wanted != Condition::equal || !test.right.is_number() || load.size > 8)
-        return std::nullopt;
-      bytes.resize(offset);
-      append_raw(bytes, test.number());
-      bytes.resize(offset + load.size);
-    }
-    return bytes;
   }
 
   Reading of_test(const Test& test, Address address, bool is_case) const {
