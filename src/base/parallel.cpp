@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
@@ -40,10 +41,13 @@ struct Loop {
 
 // Asks for huge pages at the start of this thread's heap, where small ones cost a tenth of the time in faults.
 void prepare_heap() {
+  // Each block stays under the size that glibc would map apart, and both under the 64 MiB of a thread's heap.
   constexpr size_t size = 30 * MiB;
-  void* block = std::aligned_alloc(4 * KiB, size);
-  if (block != nullptr) madvise(block, size, MADV_HUGEPAGE);
-  std::free(block);
+  const std::array blocks = {std::aligned_alloc(4 * KiB, size), std::aligned_alloc(4 * KiB, size)};
+  for (void* block : blocks) {
+    if (block != nullptr) madvise(block, size, MADV_HUGEPAGE);
+    std::free(block);
+  }
 }
 
 class Pool;

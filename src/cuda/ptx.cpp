@@ -45,8 +45,9 @@ std::vector<PtxFunction> ptx_functions(Bytes text) {
     end = line_end(text, start);
     std::optional<PtxFunction> function = read_heading(text.substr(start, end - start));
     if (!function) continue;
-    const size_t body = text.find_first_of("{;", start);
-    if (body == Bytes::npos) break;
+    const auto* mark = std::ranges::find_if(text.substr(start), [](char c) { return c == '{' || c == ';'; });
+    if (mark == text.end()) break;
+    const auto body = static_cast<size_t>(mark - text.begin());
     const bool is_definition = text[body] == '{';
     end = line_end(text, is_definition ? closing_brace(text, body) : body);
     function->text = text.substr(start, end - start);

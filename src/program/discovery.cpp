@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "base/parallel.h"
+#include "program/address_index.h"
 #include "program/survey.h"
 
 namespace binsmith::program {
@@ -88,11 +89,14 @@ std::vector<Address> entry_points(const Image& image, const Pieces& pieces) {
   }
   // Most are the starts of known functions, so marking those spares sorting them.
   std::vector<bool> is_entered(pieces.size());
+  std::vector<Address> starts(pieces.size());
+  std::ranges::transform(pieces, starts.begin(), start_of);
+  const AddressIndex index(std::move(starts));
   std::erase_if(entries, [&](Address entry) {
-    const uint32_t piece = piece_at(pieces, entry);
-    if (piece == none) return code_at(image, entry) == nullptr;
-    if (entry != start_of(pieces[piece]) || is_entered[piece]) return true;
-    is_entered[piece] = true;
+    const std::optional<uint32_t> piece = index.find(entry);
+    if (!piece || !pieces[*piece].extent.contains(entry)) return code_at(image, entry) == nullptr;
+    if (entry != start_of(pieces[*piece]) || is_entered[*piece]) return true;
+    is_entered[*piece] = true;
     return false;
   });
   std::ranges::sort(entries);

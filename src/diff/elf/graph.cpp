@@ -51,8 +51,12 @@ class GraphBuilder {
   void build() {
     gather_fixed_nodes();
     gather_cuts();
+    // Room for a gap after each fixed node, and for the imports. What stays untouched costs nothing.
+    nodes_.reserve(2 * fixed_.size() + cuts_.size() + image_.relocations().size());
     for (const Region& region : image_.regions()) cut_region(region);
-    for (const Node& node : nodes_) graph_.starts_.push_back(node.address);
+    std::vector<Address> starts(nodes_.size());
+    std::ranges::transform(nodes_, starts.begin(), &Node::address);
+    graph_.starts_ = program::AddressIndex(std::move(starts));
     add_edges();
     attach();
     for (Node& node : nodes_) finish(node);
@@ -63,11 +67,13 @@ class GraphBuilder {
   struct Cut {
     Address at;
     uint64_t reach;
+    bool operator==(const Cut&) const = default;
   };
   static constexpr uint64_t any_length = UINT64_MAX;
 
   // What is known to begin and end somewhere.
   void gather_fixed_nodes() {
+    fixed_.reserve(2 * graph_.program_.functions().size() + image_.frames().size() + image_.symbols().size());
     for (const Function& function : graph_.program_.functions()) {
       for (const Extent& part : function.parts) {
         const bool is_first = part.begin == function.address();
@@ -110,10 +116,14 @@ class GraphBuilder {
 
   // Anything else begins where something points.
   void gather_cuts() {
+    // Neighbouring code points at the same few places, so dropping recent repeats leaves far less to sort.
+    std::array<Cut, 1021> recent{};
     for (const Link& link : found_.links) {
-      if (!link.is_by_name && link.kind != Link::Kind::control && link.kind != Link::Kind::table_entry &&
-          link.kind != Link::Kind::frame)
-        cuts_.push_back({link.target, link.access_size == 0 ? any_length : link.access_size});
+      if (link.is_by_name || link.kind == Link::Kind::control || link.kind == Link::Kind::table_entry ||
+          link.kind == Link::Kind::frame)
+        continue;
+      const Cut cut{link.target, link.access_size == 0 ? any_length : link.access_size};
+      if (std::exchange(recent[cut.at % recent.size()], cut) != cut) cuts_.push_back(cut);
     }
     std::ranges::sort(cuts_,
                       [](const Cut& a, const Cut& b) { return std::tie(a.at, b.reach) < std::tie(b.at, a.reach); });
@@ -332,10 +342,8 @@ Graph::Graph(const elf::File& file, ThreadLocals thread_locals, const Budget& cl
 }
 
 NodeId Graph::node_at(Address address) const {
-  const Address* start = program::last_at_or_before(starts_, address, std::identity());
-  if (start == nullptr) return no_node;
-  const auto id = static_cast<NodeId>(start - starts_.data());
-  return address <= nodes_[id].region->extent.end ? id : no_node;
+  const std::optional<NodeId> id = starts_.find(address);
+  return id && address <= nodes_[*id].region->extent.end ? *id : no_node;
 }
 
 }  // namespace binsmith::diff

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "diff/elf/links.h"
+#include "program/address_index.h"
 
 namespace binsmith::diff {
 
@@ -82,7 +83,7 @@ class Graph {
   ThreadLocals thread_locals_;
   std::vector<std::string> cleared_;
   std::vector<Node> nodes_;
-  std::vector<Address> starts_;
+  program::AddressIndex starts_;
   std::vector<Edge> edges_;
   size_t stray_links_ = 0;
 };

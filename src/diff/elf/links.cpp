@@ -120,10 +120,12 @@ class LinkFinder {
   void add_function(const Function& function, Links& out) {
     if (function.operands) {
       for (const program::Operand& operand : *function.operands) {
-        out.links.push_back({.at = operand.field,
-                             .target = operand.target,
-                             .kind = kind_of(operand.use),
-                             .access_size = operand.access_size});
+        // Built in place: copying it after these narrow stores would stall.
+        Link& link = out.links.emplace_back();
+        link.at = operand.field;
+        link.target = operand.target;
+        link.kind = kind_of(operand.use);
+        link.access_size = operand.access_size;
         clear(operand.field, operand.field_size);
       }
       return;
