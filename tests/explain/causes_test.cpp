@@ -22,6 +22,15 @@ TEST_F(ExplainCause, CrashHasTheBacktraceOfItsThread) {
               HasSubstr("probably as its stack overflowed"));
 }
 
+TEST_F(ExplainCause, ThreadThatCrashesBeforeItsCloneReturnsIsOfItsProcess) {
+  build_tool();
+  expect_cause("./tool sudden; exit $?", "tool", "SIGSEGV (segmentation fault) at address 0");
+  for (const char* options : {"-ff", "-ff -tt", "-f -qq"})
+    EXPECT_THAT(logged("./tool sudden; exit $?", options)["cause"]["summary"].text,
+                HasSubstr("tool died of SIGSEGV (segmentation fault) at address 0"))
+        << options;
+}
+
 TEST_F(ExplainCause, CrashIsFollowedThroughAPipeAndAFile) {
   build_tool();
   expect_cause("./tool crash | sort >table; grep -q row table || { echo 'the table has no rows' >&2; exit 1; }", "tool",

@@ -1,7 +1,9 @@
 // Fails or hangs in the way that its argument names.
+#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -19,6 +21,8 @@ static void* fault(void* nowhere) {
   *(volatile int*)nowhere = 1;
   return NULL;
 }
+
+static int fault_at_once(void* nowhere) { return fault(nowhere) != NULL; }
 
 static int recurse(int depth) {
   volatile char room[200] = {(char)depth};
@@ -55,6 +59,11 @@ int main(int count, char** arguments) {
   if (!strcmp(way, "thread")) {
     pthread_create(&thread, NULL, fault, NULL);
     pthread_join(thread, NULL);
+  }
+  if (!strcmp(way, "sudden")) {
+    // CLONE_VFORK makes sure of what is otherwise a race: the crash comes before the clone returns.
+    static _Alignas(16) char stack[1 << 16];
+    clone(fault_at_once, stack + sizeof stack, CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK, NULL);
   }
   if (!strcmp(way, "recover")) {
     signal(SIGSEGV, recover);

@@ -209,6 +209,21 @@ TEST(Log, AChildIsSpawnedThoughItsCloneNeverReturns) {
   EXPECT_EQ(story.entries, 100'001);
 }
 
+TEST(Log, AThreadMayEndItsMakerBeforeTheCloneReturns) {
+  for (const std::string ending : {"1 <... clone3 resumed> <unfinished ...>) = ?\n", "1 <... clone3 resumed>) = ?\n",
+                                   "1 <... clone3 resumed>) = ? <unavailable>\n", ""}) {
+    const Story story = story_of("1 clone3({flags=CLONE_THREAD} <unfinished ...>\n2 --- SIGSEGV {si_addr=NULL} ---\n" +
+                                 ending + "2 +++ killed by SIGSEGV +++\n1 +++ killed by SIGSEGV +++\n");
+    EXPECT_EQ(story.lines.front(), "1 spawns 2 thread") << ending;
+  }
+}
+
+TEST(Log, ACloneThatIsToBeRestartedHasNoChild) {
+  EXPECT_THAT(
+      told("1 fork( <unfinished ...>\n2 sync() = 0\n1 <... fork resumed>) = ? ERESTARTNOINTR (To be restarted)\n"),
+      ElementsAre("2 sync() = 0", "1 fork() = ? ERESTARTNOINTR"));
+}
+
 TEST(Log, AThreadThatCallsExecveBecomesItsLeader) {
   EXPECT_THAT(told(R"(clone(flags=0x10400) = 2
 [pid 1] pause( <unfinished ...>
@@ -387,6 +402,17 @@ TEST_F(LogFiles, WithoutStampsAChildRunsBeforeItsParentGoesOn) {
   EXPECT_THAT(story_of_files("t.*").lines, ElementsAre("9 identified", "9 spawns 3", "9 fork() = 3", "3 exits 1",
                                                        "9 spawns 4", "9 fork() = 4", "9 wait4(3, NULL, 0, NULL) = 3"));
   EXPECT_THAT(story_of_files("t.3").lines, ElementsAre("3 identified", "3 exits 1"));
+}
+
+TEST_F(LogFiles, ACloneThatWasCutOffMadeTheNextTaskWithoutAParent) {
+  write("t.3", "fork() = 5\nclone3({flags=CLONE_THREAD} <unfinished ...>) = ?\n+++ killed by SIGSEGV +++\n");
+  write("t.4", "sync() = 0\n");
+  write("t.5", "fork() = 6\n");
+  write("t.6", "");
+  write("t.7", "+++ killed by SIGSEGV +++\n");
+  EXPECT_THAT(story_of_files("t.*").lines, ElementsAre("3 identified", "3 spawns 5", "3 fork() = 5", "5 spawns 6",
+                                                       "5 fork() = 6", "3 spawns 7 thread", HasSubstr("3 clone3("),
+                                                       "7 killed by SIGSEGV", "3 killed by SIGSEGV", "4 sync() = 0"));
 }
 
 TEST_F(LogFiles, WithStampsAWaitReturnsAfterItsChildHasEnded) {

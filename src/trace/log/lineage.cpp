@@ -116,7 +116,7 @@ bool Lineage::place_by_guess(Tid child) {
 void Lineage::index(const Record& record, int change) {
   if (record.thread == 0 && !record.is_notice() && record.kind != Kind::frame) without_pid_ += change;
   if (const Tid dead = death_in(record); dead != 0) tally(deaths_, dead, change);
-  if (!is_clone(record.name)) return;
+  if (!is_clone(record.name) || is_cut_off_clone(record)) return;
   if (record.kind == Kind::unfinished) clones_opened_ += change;
   if (record.kind == Kind::resumed) {
     clones_opened_ -= change;

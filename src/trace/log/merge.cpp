@@ -20,6 +20,9 @@ struct Strand {
   const TaskFile* file = nullptr;
   bool has_parent = false;
   bool is_waiting = false;  // For its clone.
+  Tid highest_pid = 0;      // Its own, or a child's.
+  bool ends_in_clone = false;
+  Tid last_child = 0;  // Of that clone.
   std::unique_ptr<Scanner> scanner;
   const Record* next = nullptr;
   Time time{};
@@ -53,6 +56,8 @@ class Merge {
     for (auto& [pid, strand] : strands_) survey(strand);
     if (std::ranges::none_of(strands_, [](const auto& entry) { return entry.second.is_waiting; }))
       throw FormatError("{} is not an strace log: it is empty, as are the others", strands_.begin()->second.file->name);
+    for (auto& [pid, strand] : strands_)
+      if (strand.ends_in_clone) guess_last_child(strand);
     // Backwards, so that of those without stamps the lowest pid goes first.
     for (auto& [pid, strand] : std::views::reverse(strands_))
       if (!strand.has_parent) start(strand, origin_);
@@ -69,6 +74,7 @@ class Merge {
  private:
   void survey(Strand& strand) {
     LogSummary ignored;
+    strand.highest_pid = strand.file->pid;
     Scanner scanner(Input(strand.file->name, strand.file->open(true), 32 * KiB), options_, ignored);
     while (const Record* record = scanner.next()) {
       strand.is_waiting = true;
@@ -76,10 +82,21 @@ class Merge {
       if (origin_ == Time() && record->clock == Record::Clock::of_day) origin_ = record->stamp + 14h;
       const Tid pid = child_in(*record);
       if (const auto child = strands_.find(pid); child != strands_.end()) child->second.has_parent = true;
+      strand.highest_pid = std::max(strand.highest_pid, pid);
+      strand.ends_in_clone |= is_cut_off_clone(*record);
     }
     if (!scanner.is_blank() && ignored.unreadable == 0) scanner.require_log();
     if (!strand.is_waiting && ignored.unreadable > 0)
       count_unreadable(summary_, {strand.file->name, 1}, "the record is cut short");
+  }
+
+  // No record names the child of a clone that was cut off. Pids go up, so it is the next one without a parent.
+  void guess_last_child(Strand& strand) {
+    const auto child = std::find_if(strands_.upper_bound(strand.highest_pid), strands_.end(),
+                                    [](const auto& entry) { return !entry.second.has_parent; });
+    if (child == strands_.end()) return;
+    child->second.has_parent = true;
+    strand.last_child = child->first;
   }
 
   void start(Strand& strand, Time time) {
@@ -127,6 +144,7 @@ class Merge {
     Record record = *strand.next;
     if (record.thread == 0) record.thread = strand.file->pid;
     if (!std::exchange(has_started_, true)) name_first_task(record.thread);
+    if (is_cut_off_clone(record)) record.other = std::exchange(strand.last_child, 0);
     const Time time = strand.time;
     const Tid child = child_in(record);
     const bool has_stamp = record.clock == Record::Clock::epoch || record.clock == Record::Clock::of_day;

@@ -24,6 +24,10 @@ Tid child_in(const Record& record) {
   return child > 0 && child <= highest_tid ? static_cast<Tid>(child) : 0;
 }
 
+bool is_cut_off_clone(const Record& record) {
+  return record.ends_call() && is_clone(record.name) && record.result == "?" && record.error.empty();
+}
+
 // A small step back is not midnight: summer time ends, and -z prints calls in the order of their returns.
 Time unwrapped(Time of_day, Time previous) {
   using namespace std::chrono_literals;

@@ -75,6 +75,10 @@ inline bool is_wait(std::string_view name) { return name == "wait4" || name == "
 // The task that the record says was made, or zero.
 Tid child_in(const Record& record);
 
+// Whether the caller of a clone ended before it returned. There may be a child all the same: a new thread that crashes
+// or exits at once takes its maker with it.
+bool is_cut_off_clone(const Record& record);
+
 // A time of day as a time that goes on past midnight, given one shortly before it.
 Time unwrapped(Time of_day, Time previous);
 
