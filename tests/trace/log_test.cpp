@@ -218,6 +218,25 @@ TEST(Log, AThreadMayEndItsMakerBeforeTheCloneReturns) {
   }
 }
 
+TEST(Log, AThreadIsOfTheCutOffCloneWhoseMakerEndsAsItDoes) {
+  // The vfork's late return must not count as the end of either clone.
+  const Lines lines = told(R"(1 fork() = 2
+1 vfork( <unfinished ...>
+2 clone(flags=CLONE_THREAD <unfinished ...>
+3 clone(flags=CLONE_THREAD <unfinished ...>
+4 +++ killed by SIGSEGV +++
+3 <... clone resumed>) = ?
+3 +++ killed by SIGSEGV +++
+2 <... clone resumed>) = ?
+2 +++ killed by SIGKILL +++
+1 <... vfork resumed>) = 3
+)");
+  EXPECT_THAT(lines, Contains("3 spawns 4 thread"));
+  EXPECT_THAT(told("1 vfork( <unfinished ...>\n2 clone(flags=CLONE_THREAD <unfinished ...>\n3 sync() = 0\n"
+                   "2 <... clone resumed>) = ?\n1 <... vfork resumed>) = 2\n"),
+              Contains("2 spawns 3 thread"));
+}
+
 TEST(Log, ACloneThatIsToBeRestartedHasNoChild) {
   EXPECT_THAT(
       told("1 fork( <unfinished ...>\n2 sync() = 0\n1 <... fork resumed>) = ? ERESTARTNOINTR (To be restarted)\n"),
@@ -413,6 +432,15 @@ TEST_F(LogFiles, ACloneThatWasCutOffMadeTheNextTaskWithoutAParent) {
   EXPECT_THAT(story_of_files("t.*").lines, ElementsAre("3 identified", "3 spawns 5", "3 fork() = 5", "5 spawns 6",
                                                        "5 fork() = 6", "3 spawns 7 thread", HasSubstr("3 clone3("),
                                                        "7 killed by SIGSEGV", "3 killed by SIGSEGV", "4 sync() = 0"));
+}
+
+TEST_F(LogFiles, ACloneThatWasCutOffMadeNoTaskThatStartedEarlierOrEndedOtherwise) {
+  write("t.3", "10:00:05 clone(flags=CLONE_THREAD <unfinished ...>) = ?\n10:00:07 +++ killed by SIGSEGV +++\n");
+  write("t.4", "10:00:01 +++ killed by SIGSEGV +++\n");
+  write("t.5", "10:00:06 +++ exited with 3 +++\n");
+  EXPECT_THAT(story_of_files("t.*").lines, testing::Not(Contains(HasSubstr("spawns"))));
+  write("t.6", "10:00:06 +++ killed by SIGSEGV +++\n");
+  EXPECT_THAT(story_of_files("t.*").lines, Contains("3 spawns 6 thread"));
 }
 
 TEST_F(LogFiles, WithStampsAWaitReturnsAfterItsChildHasEnded) {

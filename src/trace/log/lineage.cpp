@@ -71,7 +71,8 @@ bool Lineage::place(const Record& first, bool is_last_chance) {
   }
   if (place_by_birth(id)) return true;
 
-  const bool clone_is_open = !tasks_.cloners().empty() && std::ssize(tasks_.cloners()) + clones_opened_ > 0;
+  const bool clone_is_open =
+      (!tasks_.cloners().empty() && std::ssize(tasks_.cloners()) + clones_opened_ > 0) || has_unreturned_clone();
   // Where -e and -q hide all births, the first task is the one that is left when the pids vanish again.
   const bool is_blind = zero != nullptr && !narrator_.tells_of_births();
   if (!is_last_chance && (clone_is_open || held_.size() < least_held_records || (is_blind && without_pid_ == 0)))
@@ -105,17 +106,42 @@ bool Lineage::place_by_guess(Tid child) {
   int guesses = 0;
   for (const Tid cloner : tasks_.cloners()) {
     if (++guesses > most_guesses) break;
-    if (clone_returns_.contains(cloner)) continue;
+    if (clone_returns_.contains(cloner) || !could_have_made(*tasks_.find(cloner), child)) continue;
     narrator_.spawn_early(*tasks_.find(cloner), child, {});
     return true;
   }
   return false;
 }
 
+// The count of open clones misses one if the held records have the return of another, whose child has been met.
+bool Lineage::has_unreturned_clone() const {
+  int looked_at = 0;
+  for (const Tid cloner : tasks_.cloners()) {
+    if (++looked_at > most_guesses) break;
+    if (!clone_returns_.contains(cloner)) return true;
+  }
+  return false;
+}
+
+// A thread whose maker ended inside the clone must have ended in the same way.
+bool Lineage::could_have_made(const Task& cloner, Tid child) const {
+  const auto fate_of = [&](Tid id) {
+    const auto end = ends_.lower_bound(id);
+    return end != ends_.end() && end->first == id ? fate_in(*end->second) : "";
+  };
+  const bool has_ended = ends_.contains(cloner.id) || cut_off_clones_.contains(cloner.id);
+  return !has_ended || (clone_flags(cloner.arguments) & clone_thread) == 0 || fate_of(cloner.id) == fate_of(child);
+}
+
 // Notes a record that joins the held ones, or forgets one that leaves them.
 void Lineage::index(const Record& record, int change) {
   if (record.thread == 0 && !record.is_notice() && record.kind != Kind::frame) without_pid_ += change;
   if (const Tid dead = death_in(record); dead != 0) tally(deaths_, dead, change);
+  if (record.ends_task() || record.kind == Kind::superseded) {
+    if (change > 0) ends_.emplace(record.thread, &record);
+    if (change < 0) ends_.erase(ends_.lower_bound(record.thread));
+  }
+  if (is_cut_off_clone(record)) tally(cut_off_clones_, record.thread, change);
   if (!is_clone(record.name) || is_cut_off_clone(record)) return;
   if (record.kind == Kind::unfinished) clones_opened_ += change;
   if (record.kind == Kind::resumed) {

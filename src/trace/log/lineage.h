@@ -26,6 +26,8 @@ class Lineage {
   bool place(const Record& first, bool is_last_chance);
   bool place_by_birth(Tid child);
   bool place_by_guess(Tid child);
+  bool has_unreturned_clone() const;
+  bool could_have_made(const Task& cloner, Tid child) const;
   void index(const Record& record, int change);
 
   Narrator narrator_;
@@ -35,7 +37,9 @@ class Lineage {
 
   // What the held records say.
   std::multimap<Tid, const Record*> births_;  // By child.
+  std::multimap<Tid, const Record*> ends_;
   std::map<Tid, int> clone_returns_;
+  std::map<Tid, int> cut_off_clones_;
   std::map<Tid, int> deaths_;
   int64_t clones_opened_ = 0;  // Less those resumed.
   int64_t without_pid_ = 0;

@@ -21,7 +21,9 @@ struct Strand {
   bool has_parent = false;
   bool is_waiting = false;  // For its clone.
   Tid highest_pid = 0;      // Its own, or a child's.
-  bool ends_in_clone = false;
+  std::optional<Time> first_stamp;
+  std::optional<std::string> fate;
+  std::unique_ptr<KeptRecord> cut_off_clone;
   Tid last_child = 0;  // Of that clone.
   std::unique_ptr<Scanner> scanner;
   const Record* next = nullptr;
@@ -29,6 +31,20 @@ struct Strand {
   uint64_t serial = 0;
   std::unique_ptr<KeptRecord> late_return;
 };
+
+bool has_stamp(const Record& record) {
+  return record.clock == Record::Clock::epoch || record.clock == Record::Clock::of_day;
+}
+
+// A child starts after its clone, and a thread ends as its maker did.
+bool could_have_made(const Strand& maker, const Strand& child) {
+  const Record& clone = maker.cut_off_clone->get();
+  if (has_stamp(clone) && child.first_stamp) {
+    const bool is_of_day = clone.clock == Record::Clock::of_day;
+    if ((is_of_day ? unwrapped(*child.first_stamp, clone.stamp) : *child.first_stamp) < clone.stamp) return false;
+  }
+  return (clone_flags(clone.arguments) & clone_thread) == 0 || maker.fate.value_or("") == child.fate.value_or("");
+}
 
 struct GoesLater {
   bool operator()(const Strand* a, const Strand* b) const {
@@ -57,7 +73,7 @@ class Merge {
     if (std::ranges::none_of(strands_, [](const auto& entry) { return entry.second.is_waiting; }))
       throw FormatError("{} is not an strace log: it is empty, as are the others", strands_.begin()->second.file->name);
     for (auto& [pid, strand] : strands_)
-      if (strand.ends_in_clone) guess_last_child(strand);
+      if (strand.cut_off_clone) guess_last_child(strand);
     // Backwards, so that of those without stamps the lowest pid goes first.
     for (auto& [pid, strand] : std::views::reverse(strands_))
       if (!strand.has_parent) start(strand, origin_);
@@ -83,17 +99,23 @@ class Merge {
       const Tid pid = child_in(*record);
       if (const auto child = strands_.find(pid); child != strands_.end()) child->second.has_parent = true;
       strand.highest_pid = std::max(strand.highest_pid, pid);
-      strand.ends_in_clone |= is_cut_off_clone(*record);
+      if (!strand.first_stamp && has_stamp(*record)) strand.first_stamp = record->stamp;
+      if (!strand.fate && (record->ends_task() || record->kind == Kind::superseded)) strand.fate = fate_in(*record);
+      if (is_cut_off_clone(*record) && !strand.cut_off_clone) {
+        strand.cut_off_clone = std::make_unique<KeptRecord>(*record);
+        strand.fate.reset();
+      }
     }
     if (!scanner.is_blank() && ignored.unreadable == 0) scanner.require_log();
     if (!strand.is_waiting && ignored.unreadable > 0)
       count_unreadable(summary_, {strand.file->name, 1}, "the record is cut short");
   }
 
-  // No record names the child of a clone that was cut off. Pids go up, so it is the next one without a parent.
+  // No record names the child of a clone that was cut off. Pids go up, so it is the next parentless one that fits.
   void guess_last_child(Strand& strand) {
-    const auto child = std::find_if(strands_.upper_bound(strand.highest_pid), strands_.end(),
-                                    [](const auto& entry) { return !entry.second.has_parent; });
+    const auto child = std::find_if(strands_.upper_bound(strand.highest_pid), strands_.end(), [&](const auto& entry) {
+      return !entry.second.has_parent && could_have_made(strand, entry.second);
+    });
     if (child == strands_.end()) return;
     child->second.has_parent = true;
     strand.last_child = child->first;
@@ -147,8 +169,7 @@ class Merge {
     if (is_cut_off_clone(record)) record.other = std::exchange(strand.last_child, 0);
     const Time time = strand.time;
     const Tid child = child_in(record);
-    const bool has_stamp = record.clock == Record::Clock::epoch || record.clock == Record::Clock::of_day;
-    if (has_stamp && record.kind == Kind::call && is_wait(record.name)) put_off_return(strand, record);
+    if (has_stamp(record) && record.kind == Kind::call && is_wait(record.name)) put_off_return(strand, record);
     out_.take(record);
 
     // Frames belong to the record before them, and nothing may come between.

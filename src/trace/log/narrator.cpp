@@ -10,18 +10,7 @@ namespace {
 using Kind = Record::Kind;
 using Text = std::string_view;
 
-// The same on every architecture.
-constexpr uint64_t clone_files = 0x400;
-constexpr uint64_t clone_thread = 0x10000;
-
 constexpr size_t most_frames = 1024;
-
-uint64_t clone_flags(Text arguments) {
-  auto flags = static_cast<uint64_t>(number_in(field(arguments, "flags")).value_or(0));  // -X raw
-  if (has_flag(arguments, "CLONE_FILES")) flags |= clone_files;
-  if (has_flag(arguments, "CLONE_THREAD")) flags |= clone_thread;
-  return flags;
-}
 
 Text without_last_blanks(Text text) {
   while (text.ends_with(' ')) text.remove_suffix(1);

@@ -18,6 +18,13 @@ KeptRecord::KeptRecord(const Record& record) : record_(record) {
   }
 }
 
+uint64_t clone_flags(std::string_view arguments) {
+  auto flags = static_cast<uint64_t>(number_in(field(arguments, "flags")).value_or(0));  // -X raw
+  if (has_flag(arguments, "CLONE_FILES")) flags |= clone_files;
+  if (has_flag(arguments, "CLONE_THREAD")) flags |= clone_thread;
+  return flags;
+}
+
 Tid child_in(const Record& record) {
   if (!record.ends_call() || !is_clone(record.name) || record.is_injected) return 0;
   const int64_t child = record.other != 0 ? record.other : number_in(record.result).value_or(0);
@@ -26,6 +33,11 @@ Tid child_in(const Record& record) {
 
 bool is_cut_off_clone(const Record& record) {
   return record.ends_call() && is_clone(record.name) && record.result == "?" && record.error.empty();
+}
+
+std::string fate_in(const Record& record) {
+  if (record.kind == Record::Kind::exited) return std::to_string(record.number);
+  return record.kind == Record::Kind::killed ? std::string(record.name) : "";
 }
 
 // A small step back is not midnight: summer time ends, and -z prints calls in the order of their returns.

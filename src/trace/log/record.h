@@ -72,12 +72,21 @@ inline bool is_clone(std::string_view name) {
 inline bool is_exec(std::string_view name) { return name == "execve" || name == "execveat"; }
 inline bool is_wait(std::string_view name) { return name == "wait4" || name == "waitpid" || name == "waitid"; }
 
+// The same on every architecture.
+inline constexpr uint64_t clone_files = 0x400;
+inline constexpr uint64_t clone_thread = 0x10000;
+
+uint64_t clone_flags(std::string_view arguments);
+
 // The task that the record says was made, or zero.
 Tid child_in(const Record& record);
 
 // Whether the caller of a clone ended before it returned. There may be a child all the same: a new thread that crashes
 // or exits at once takes its maker with it.
 bool is_cut_off_clone(const Record& record);
+
+// The signal or exit status of a record that ends a task, and else empty. Threads that end together have the same.
+std::string fate_in(const Record& record);
 
 // A time of day as a time that goes on past midnight, given one shortly before it.
 Time unwrapped(Time of_day, Time previous);
