@@ -204,6 +204,8 @@ TEST_F(TraceOptions, JsonLinesKeepTheFieldsOfTheStoredSample) {
       int status, child = fork();
       if (child == 0) raise(SIGSTOP);
       waitpid(child, &status, WUNTRACED);
+      // The kernel drops a stop that the tracer has not collected by the kill.
+      for (int turn = 0; turn < 32; ++turn) getppid();
       kill(child, SIGKILL);
       waitpid(child, &status, 0);
       int copy = dup(open("/dev/null", O_WRONLY));
