@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <random>
 
-#include "reach/blockers/dominators.h"
+#include "base/dominators.h"
+#include "reach/sums.h"
 
 namespace binsmith::reach {
 namespace {

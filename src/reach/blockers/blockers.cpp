@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/dominators.h"
 #include "base/parallel.h"
-#include "reach/blockers/dominators.h"
 #include "reach/blockers/explain.h"
 
 namespace binsmith::reach {

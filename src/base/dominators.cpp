@@ -1,17 +1,17 @@
 // The Semi-NCA algorithm (Georgiadis, 2005), without recursion. All numbers are places in the depth-first order.
-#include "reach/blockers/dominators.h"
+#include "base/dominators.h"
 
 #include <algorithm>
 #include <numeric>
 
-namespace binsmith::reach {
+namespace binsmith {
 
-Dominators dominators_of(const Successors& graph) {
+Dominators dominators_of(const std::vector<std::vector<uint32_t>>& graph) {
   constexpr uint32_t none = UINT32_MAX;
   Dominators result{{}, std::vector<uint32_t>(graph.size(), none)};
   std::vector<uint32_t> place(graph.size(), none);
   std::vector<uint32_t> parent;
-  Successors predecessors;
+  std::vector<std::vector<uint32_t>> predecessors;
   for (std::vector<std::pair<uint32_t, uint32_t>> stack = {{0, 0}}; !stack.empty();) {
     const auto [vertex, from] = stack.back();
     stack.pop_back();
@@ -49,4 +49,4 @@ Dominators dominators_of(const Successors& graph) {
   return result;
 }
 
-}  // namespace binsmith::reach
+}  // namespace binsmith

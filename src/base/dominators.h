@@ -1,14 +1,16 @@
 #pragma once
 
-#include "reach/sums.h"
+#include <cstdint>
+#include <vector>
 
-namespace binsmith::reach {
+namespace binsmith {
 
 struct Dominators {
   std::vector<uint32_t> order;   // The vertices that vertex 0 leads to, each after its dominator.
   std::vector<uint32_t> parent;  // By vertex: its immediate dominator.
 };
 
-Dominators dominators_of(const Successors& graph);
+// `graph` lists the successors of each vertex.
+Dominators dominators_of(const std::vector<std::vector<uint32_t>>& graph);
 
-}  // namespace binsmith::reach
+}  // namespace binsmith
