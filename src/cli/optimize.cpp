@@ -83,7 +83,7 @@ std::vector<Option> options_for(Settings& s) {
       remark("use-gnu-stack", "needless, as the output survives strip"),
       remark("icf", "ignored, as every function keeps its own address"),
       remark("use-old-text", "ignored, as the old code must stay"),
-      remark("update-debug-sections", "ignored; DWARF describes the old code, and binsmith inspect maps the new to it"),
+      remark("update-debug-sections", "needless, as the new code always gets its source lines"),
   });
 }
 
@@ -92,7 +92,7 @@ profile::Profile gather_profiles(const Settings& settings, const rewrite::Origin
   const auto add = [&](profile::Profile more) { sum ? merge(*sum, std::move(more)) : void(sum = std::move(more)); };
   for (const std::string& path : settings.profiles)
     add(profile::read_any_profile(path, original.program(), original.path()));
-  if (!settings.training.empty()) add(train(original, settings.training));
+  if (!settings.training.empty()) add(train(original, settings.common.choice, settings.training));
   return std::move(sum).value_or(profile::Profile());
 }
 

@@ -12,7 +12,12 @@ std::vector<Option> Rewriting::options(std::vector<Option> own) {
   std::vector<Option> all = {
       {"FILE", "", "", "An executable or shared library for x86-64 or AArch64, stripped or not",
        [this](Text path) { input = path; }},
-      {"-o,--output", "FILE", "Files", "The new file", [this](Text path) { output = path; }},
+      {"-o,--output", "FILE", "Files", "The new file",
+       [this](Text path) {
+         // -optimize-all would otherwise name a file "ptimize-all".
+         if (!output.empty()) throw Error("the new file is named twice: {} and {}", output, path);
+         output = path;
+       }},
       {"--json", "FILE", "Files", "The report as JSON. FILE may be - for standard output",
        [this](Text path) { json = path; }},
   };

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/interruption.h"
 #include "base/output_file.h"
 #include "base/signals.h"
 #include "base/text.h"
@@ -69,18 +70,30 @@ std::string help_for(const std::vector<Command>& commands, const Command& comman
   return app.get_subcommand(command.name)->help("binsmith");
 }
 
-// As CLI11 wants them.
+// As CLI11 wants them. It would take -hugify for -h and five more letters, print its help, and succeed.
 std::vector<std::string> reversed_arguments(const std::vector<Command>& commands, std::span<char* const> given) {
-  std::vector<std::string> arguments(given.rbegin(), given.rend() - (given.empty() ? 0 : 1));
+  std::vector<std::string> arguments(given.begin() + (given.empty() ? 0 : 1), given.end());
   const auto command =
-      arguments.empty() ? commands.end() : std::ranges::find(commands, arguments.back(), &Command::name);
-  if (command == commands.end() || !command->takes_single_dashes) return arguments;
-  for (std::string& argument : arguments) {
-    const auto option = std::ranges::find(command->options, "-" + std::string(cut(argument, '=').first), &Option::name);
-    if (option != command->options.end())
-      argument = option->value.empty() ? option->name : fmt::format("-{}", argument);
+      arguments.empty() ? commands.end() : std::ranges::find(commands, arguments.front(), &Command::name);
+  const auto option_named = [&](std::string_view name) -> const Option* {
+    if (command == commands.end()) return nullptr;
+    const auto found = std::ranges::find_if(
+        command->options, [&](const Option& option) { return std::ranges::count(split(option.name, ","), name) > 0; });
+    return found != command->options.end() && !found->is_operand() ? &*found : nullptr;
+  };
+  for (size_t at = 0; at < arguments.size() && arguments[at] != "--"; ++at) {
+    std::string& argument = arguments[at];
+    const std::string word = "-" + std::string(cut(argument, '=').first);
+    if (const Option* option = option_named(word); option != nullptr && command->takes_single_dashes) {
+      argument = option->value.empty() ? word : "-" + argument;
+    } else if (argument == "-help") {
+      argument = word;
+    } else if (argument.starts_with("-h") && argument != "-h") {
+      throw Error("{} has no option {}", at > 0 ? arguments.front() : "binsmith", word.substr(1));
+    }
+    if (const Option* option = option_named(argument); option != nullptr && !option->value.empty()) ++at;
   }
-  return arguments;
+  return {arguments.rbegin(), arguments.rend()};
 }
 
 // In the words that read_command_line() uses.
@@ -152,6 +165,8 @@ int run(int argc, char** argv) {
     return parse_and_run(argc, argv);
   } catch (const ClosedPipe&) {
     return exit_trouble;
+  } catch (const Interrupted&) {
+    return exit_trouble;  // Never reached, but without a handler the stack would not be unwound.
   } catch (const std::bad_alloc&) {
     return complain("out of memory");
   } catch (const std::exception& error) {

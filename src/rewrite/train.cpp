@@ -6,7 +6,8 @@
 
 #include "base/child.h"
 #include "base/error.h"
-#include "base/signals.h"
+#include "base/foreground.h"
+#include "base/interruption.h"
 #include "base/temporary_folder.h"
 #include "base/text.h"
 #include "elf/tables.h"
@@ -37,20 +38,7 @@ void run(const std::string& command, const std::string& folder, const std::strin
   }
   script.insert(0, "binsmith_copy=$1 binsmith_folder=$2; shift 2; unset BINSMITH_PROFILE_DIR; ");
 
-  // Ctrl-C ends the command, and then we clean up.
-  ignore_signal(SIGINT);
-  default_signal(SIGCHLD);
-  const pid_t child = fork();
-  if (child < 0) throw_system_error("run", command);
-  if (child == 0) {
-    restore_signals();
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    execl("/bin/sh", "sh", "-c", script.c_str(), "sh", copy.c_str(), folder.c_str(), nullptr);
-    _exit(127);
-  }
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  default_signal(SIGINT);
+  const int status = run_in_foreground({"/bin/sh", "-c", script, "sh", copy, folder});
   if (WIFSIGNALED(status))
     throw Error("the training command was killed by {}: {}", signal_abbreviation(WTERMSIG(status)), command);
   if (status != 0) throw Error("the training command exited with {}: {}", WEXITSTATUS(status), command);
@@ -86,18 +74,19 @@ void surround(const Original& original, const fs::path& copy) {
 
 }  // namespace
 
-profile::Profile train(const Original& original, std::span<const std::string> commands) {
+profile::Profile train(const Original& original, const Choice& choice, std::span<const std::string> commands) {
   for (const std::string& command : commands) {
     if (!contains(command, "{}") && !contains(command, "{dir}"))
       throw Error("the training command needs {{}} for the instrumented copy, or {{dir}} for its folder: {}", command);
   }
+  const InterruptionGuard guard;
   const TemporaryFolder folder("train");
   const std::string inner = folder.path() + "/training";
   fs::create_directory(inner);
   const std::string copy = fmt::format("{}/{}", inner, base_name(original.path()));
   const std::string profile = copy + ".profile";
   OutputFile out(copy, 0700);
-  instrument(original, {profile}, out);
+  instrument(original, {.profile = profile, .choice = choice}, out);
   out.commit();
   surround(original, copy);
   for (const std::string& command : commands) run(command, inner, copy);

@@ -5,8 +5,9 @@
 
 namespace binsmith::rewrite {
 
-// Instruments the original into a temporary folder, under its own name, and runs each shell command with {} standing
-// for that copy and {dir} for the folder. What they print goes to standard error. Throws if one fails, or nothing ran.
-profile::Profile train(const Original& original, std::span<const std::string> commands);
+// Instruments the chosen functions into a temporary folder, under its own name, and runs each shell command with {}
+// standing for that copy and {dir} for the folder. What they print goes to standard error. Throws if one fails, or
+// nothing ran.
+profile::Profile train(const Original& original, const Choice& choice, std::span<const std::string> commands);
 
 }  // namespace binsmith::rewrite

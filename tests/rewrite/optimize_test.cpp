@@ -240,6 +240,36 @@ TEST_F(Optimize, TrainsProgramsAndLibrariesInOneStep) {
   sh("test ! -e none");
 }
 
+TEST_F(Optimize, TrainsACopyInWhichSkippedFunctionsAreLeftAlone) {
+  build();
+  sh(R"sh(start() { objdump -d --disassemble=leaf -j .text "$1" | tail -n +8; }
+          binsmith optimize work -o fast --skip leaf --train '{} && cp {} copy'
+          cmp <(start work) <(start copy))sh");
+}
+
+TEST_F(Optimize, LeavesNothingOfItsTrainingWhenStopped) {
+  build();
+  for (const std::string signal : {"TERM", "HUP"}) {
+    EXPECT_EQ(sh(R"sh(mkdir -p scratch; rm -f inner
+      TMPDIR=scratch binsmith optimize work -o fast --train '{}; setsid sh -c "echo \$\$ >inner; exec sleep 99"; :' >&2 &
+      eventually test -s inner
+      kill -)sh" +
+                 signal + R"sh( $!
+      wait $! || kill -l $?
+      ls -A scratch; test ! -e "/proc/$(<inner)" -a ! -e fast)sh"),
+              signal + "\n");
+  }
+}
+
+TEST_F(Optimize, TakesNoUnknownOptionForAShortOne) {
+  build();
+  expect_refusal("binsmith optimize work -o none --all -hugify", "optimize has no option -hugify");
+  expect_refusal("binsmith optimize work -o none --all -optimize-more", "named twice");
+  expect_refusal("binsmith diff -html page work work", "diff has no option -html");
+  sh("binsmith optimize work -all -output=-hot && binsmith optimize work --all -o -hotter && test -x ./-hot -a -x "
+     "./-hotter");
+}
+
 TEST_F(Optimize, TakesBoltsProfilesAndOptions) {
   build();
   const Json ours = optimize_fully();
