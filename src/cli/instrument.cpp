@@ -73,7 +73,7 @@ Command instrument_command() {
   std::vector<Option> options = s->common.options({
       {"--profile", "FILE", "Counting", "Where its runs are counted (the output's name with .profile)",
        [s](Text path) { s->profile = path; }},
-      {"--exact", "", "Counting", "Slower, but right under threads, longjmp and exceptions",
+      {"--exact", "", "Counting", "Slower, but loses no count to racing threads or a crash",
        [s](Text) { s->is_exact = true; }},
   });
   return {"instrument", "What runs? Makes a copy of a binary that counts it", std::move(options), std::string(footer),

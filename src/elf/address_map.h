@@ -10,6 +10,9 @@ namespace binsmith::elf {
 inline constexpr std::string_view new_code_section = ".binsmith.text";
 inline constexpr std::string_view address_map_section = ".binsmith.map";
 
+// The original's .gnu_debuglink. That file describes only the old code, so it serves us but would mislead a debugger.
+inline constexpr std::string_view old_debug_link_section = ".binsmith.old_debuglink";
+
 struct MovedCode {
   uint64_t address = 0;
   uint32_t size = 0;

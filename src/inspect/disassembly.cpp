@@ -126,7 +126,9 @@ listing::Listing disassemble(Input& input, std::string_view wanted) {
   listing::Listing listing = list_function(*input.names(), function, [&](Address address) {
     std::optional<symbols::SourceLine> line;
     const auto look_up = [&] {
-      line = tables->line_at(dwarf_address(input.names()->program(), origin_of(address).value_or(address)));
+      line = tables->line_at(dwarf_address(input.names()->program(), address));
+      // The original's debug file knows only the old code.
+      if (const auto origin = line ? std::nullopt : origin_of(address)) line = tables->line_at(*origin);
     };
     has_lines = has_lines && input.attempt("its source lines", look_up);
     return line;

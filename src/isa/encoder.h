@@ -14,6 +14,7 @@ using State = uint8_t;
 struct StateUse {
   State reads = 0;
   State writes = 0;
+  State may_write = 0;  // With what it leaves alone only for some operands, as a shift by zero does.
 };
 
 // A direct jump, or with `condition` a branch that tests what that instruction does, or the opposite.

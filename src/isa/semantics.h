@@ -1,6 +1,7 @@
 // What instructions do to general registers and memory, closely enough to say where a compared value comes from.
 //
-// Widths, signs and vector registers are left out, so this explains code and must never be used to rewrite it.
+// Widths, signs and vector registers are left out. So this can explain code, or give a reason to leave it alone, but
+// never proves a change safe.
 #pragma once
 
 #include <array>
@@ -84,6 +85,9 @@ class Semantics {
     Register result = 0;
     Register stack_pointer = 0;
     bool has_anchors = false;  // Compilers reach several variables by offsets from the address of one.
+    Register frame_pointer = 0;
+    uint32_t kept_by_calls = 0;  // A bit for each register.
+    Place return_address;        // On entry.
   };
 
   virtual ~Semantics() = default;

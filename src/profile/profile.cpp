@@ -63,7 +63,8 @@ const Function* Profile::find(Address address) const {
   return found != functions.end() && found->address == address ? &*found : nullptr;
 }
 
-// A frame that was left by longjmp, an exception or the program's end upsets the balance, so nothing may go below zero.
+// A frame that was left by longjmp, an exception or the program's end upsets the balance. Working out a way into a
+// block from its ways out then gives too little, and the other way round too much, so that comes last.
 void solve(Function& function) {
   struct Balance {
     uint64_t in = 0;
@@ -75,7 +76,7 @@ void solve(Function& function) {
   std::vector<Balance> balances(function.blocks.size() + 1);
   const auto at = [&](uint32_t block) -> Balance& { return balances[std::min<size_t>(block, function.blocks.size())]; };
   std::vector<bool> is_known(edges.size());
-  std::vector<uint32_t> ready;
+  std::array<std::vector<uint32_t>, 2> ready;  // Blocks whose one unknown is a way in, and a way out.
   const auto settle = [&](size_t index, uint64_t count) {
     Edge& edge = edges[index];
     is_known[index] = true;
@@ -84,7 +85,8 @@ void solve(Function& function) {
     at(edge.to).in = sum_of(at(edge.to).in, count);
     for (const uint32_t block : {edge.from, edge.to}) {
       at(block).unknown ^= index;
-      if (--at(block).unknowns == 1 && block != outside) ready.push_back(block);
+      if (--at(block).unknowns == 1 && block != outside && at(block).unknown != index)
+        ready[edges[at(block).unknown].to == block ? 0 : 1].push_back(block);
     }
   };
   for (size_t index = 0; index < edges.size(); ++index) {
@@ -98,9 +100,10 @@ void solve(Function& function) {
   }
   // Edges between an exclusive load and its store cannot be counted. If they branch, one way is taken to be unused.
   for (size_t next = 0; next < edges.size(); ++next) {
-    while (!ready.empty()) {
-      const uint32_t block = ready.back();
-      ready.pop_back();
+    while (!ready[0].empty() || !ready[1].empty()) {
+      std::vector<uint32_t>& blocks = ready[ready[0].empty() ? 1 : 0];
+      const uint32_t block = blocks.back();
+      blocks.pop_back();
       const auto [in, out, unknowns, index] = at(block);
       if (unknowns == 1) settle(index, edges[index].to == block ? out - std::min(in, out) : in - std::min(in, out));
     }

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/writer.h"
 #include "profile/file.h"
-#include "rewrite/output/linker.h"
+#include "rewrite/debug/describe.h"
 #include "rewrite/passes/count.h"
 #include "runtime/interface.h"
 
@@ -55,9 +55,10 @@ class Instrumenter {
     }
     const Counting counting{runtime_, profile::blank_profile(shape) + options_.profile + '\0'};
     Linker linker(original_, copies_, order, &counting);
+    Outcome outcome = outcome_of(original_, copies_);
+    outcome.warnings = describe_new_code(original_, copies_, linker);
     linker.file().write(out);
 
-    Outcome outcome = outcome_of(original_, copies_);
     outcome.code_size = linker.code_size();
     if (has_other_profile(counting.new_profile))
       outcome.warnings.push_back(fmt::format(
@@ -68,15 +69,15 @@ class Instrumenter {
  private:
   struct Note {
     std::string description;
-    std::vector<Address> state_expected_from;
-    bool takes_state = false;
+    PassedState passed;
+    bool has_indirect_transfer = false;
     bool needs_care = false;
   };
 
   void copy(uint32_t index) {
     Graph graph;
     Note& note = notes_[index];
-    copies_[index] = {build_graph(original_, functions_[index], graph)};
+    copies_[index] = {build_graph(original_, functions_[index], Calls::end_nodes, graph)};
     if (copies_[index].reason != Reason::none) return;
     Liveness liveness = find_liveness(original_, graph, note.needs_care);
     profile::Function shape = add_counters(original_, liveness, options_.is_exact, graph);
@@ -86,9 +87,16 @@ class Instrumenter {
     Copy& copy = copies_[index] = make_copy(
         original_, graph,
         {Goal::Space::runtime, options_.is_exact ? directory.record_target_atomically : directory.record_target});
-    note = {profile::describe(shape), std::move(liveness.state_expected_from), liveness.takes_state, note.needs_care};
+    const auto is_indirect = [](const isa::Instruction& instruction) {
+      return instruction.flow == isa::Flow::indirect_call || instruction.flow == isa::Flow::indirect_jump;
+    };
+    note = {profile::describe(shape), std::move(liveness.passed),
+            std::ranges::any_of(graph.body.instructions, is_indirect), note.needs_care};
     if (!copy.exists()) return;
-    for (Fragment* fragment : {&copy.hot, &copy.cold}) fragment->spans = std::vector<Span>();
+    if (!needs_spans_) {
+      for (Fragment* fragment : {&copy.hot, &copy.cold})
+        fragment->spans = fragment->dropped_jumps = std::vector<Span>();
+    }
     copy.counters = static_cast<uint32_t>(std::ranges::count(shape.edges, true, &profile::Edge::has_counter));
     copy.call_sites = static_cast<uint32_t>(shape.call_sites.size());
   }
@@ -101,9 +109,16 @@ class Instrumenter {
         found.push_back(static_cast<uint32_t>(index));
     };
     std::set<Address> takers;
+    bool is_expected_through_pointer = false;
+    bool is_taken_through_pointer = false;
     for (size_t index = 0; index < notes_.size(); ++index) {
-      if (std::exchange(notes_[index].takes_state, false)) takers.insert(functions_[index].address());
-      for (const Address callee : std::exchange(notes_[index].state_expected_from, {})) {
+      const PassedState passed = std::exchange(notes_[index].passed, {});
+      is_expected_through_pointer |= passed.is_expected_through_pointer;
+      if (passed.is_taken) {
+        takers.insert(functions_[index].address());
+        is_taken_through_pointer |= original_.intrusions().is_pointed_to(functions_[index]);
+      }
+      for (const Address callee : passed.expected_from) {
         if (const program::Function* function = original_.program().function_at(callee))
           add(static_cast<size_t>(function - functions_.data()));
       }
@@ -112,10 +127,13 @@ class Instrumenter {
       return (fixup.space == Goal::Space::old_code || fixup.space == Goal::Space::old_data) &&
              takers.contains(fixup.value);
     };
-    for (size_t index = 0; index < copies_.size() && !takers.empty(); ++index) {
-      if (std::ranges::any_of(copies_[index].hot.code.fixups, leads_to_taker) ||
-          std::ranges::any_of(copies_[index].cold.code.fixups, leads_to_taker))
+    for (size_t index = 0; index < copies_.size(); ++index) {
+      if (!takers.empty() && (std::ranges::any_of(copies_[index].hot.code.fixups, leads_to_taker) ||
+                              std::ranges::any_of(copies_[index].cold.code.fixups, leads_to_taker)))
         add(index);
+      // There is no telling which pointer a call goes through.
+      if (is_taken_through_pointer && notes_[index].has_indirect_transfer) add(index);
+      if (is_expected_through_pointer && original_.intrusions().is_pointed_to(functions_[index])) add(index);
     }
     return found;
   }
@@ -133,6 +151,7 @@ class Instrumenter {
   std::vector<Copy> copies_;
   std::vector<Note> notes_;
   Bytes runtime_;
+  const bool needs_spans_ = describes_its_code(original_.file());  // They take more memory than the code.
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "elf/address_map.h"
-#include "rewrite/output/linker.h"
+#include "rewrite/debug/describe.h"
 #include "rewrite/passes/clone_tables.h"
 #include "rewrite/passes/layout.h"
 
@@ -43,9 +43,11 @@ class Optimizer {
     parallel_for(functions_.size(), [&](size_t index) { copy(index, is_chosen[index]); });
     const std::vector<uint32_t> order = function_order();
     Linker linker(original_, copies_, order, nullptr);
-    linker.file().add_unloaded_section(std::string(elf::address_map_section), address_map(linker, order));
+    linker.file().set_unloaded_section(std::string(elf::address_map_section), address_map(linker, order));
+    Optimization result = report(linker);
+    result.outcome.warnings = describe_new_code(original_, copies_, linker);
     linker.file().write(out);
-    return report(linker);
+    return result;
   }
 
  private:
@@ -59,7 +61,7 @@ class Optimizer {
     Copy& copy = copies_[index] = {is_chosen ? Reason::cold : Reason::not_chosen};
     if (functions_[index].is_stub || (counts == nullptr && !(is_chosen && options_.copies_all))) return;
     Graph graph;
-    const Reason obstacle = build_graph(original_, functions_[index], graph);
+    const Reason obstacle = build_graph(original_, functions_[index], Calls::go_on, graph);
     if (is_chosen) copy.reason = obstacle;
     Summary& summary = summaries_[index];
     for (const profile::Block& block :
@@ -94,8 +96,11 @@ class Optimizer {
   // A function that stays where it is can still call the copies directly.
   static std::vector<isa::Instruction> calls_in_place(const Graph& graph) {
     std::vector<isa::Instruction> calls;
-    std::ranges::copy_if(graph.body.instructions, std::back_inserter(calls),
-                         [](const isa::Instruction& instruction) { return instruction.flow == isa::Flow::call; });
+    for (const Node& node : graph.nodes) {
+      std::ranges::copy_if(graph.instructions(node), std::back_inserter(calls), [&](const isa::Instruction& call) {
+        return node.is_proved && call.flow == isa::Flow::call;
+      });
+    }
     return calls;
   }
 
@@ -130,11 +135,8 @@ class Optimizer {
   void for_each_span(const Linker& linker, size_t index, bool is_hot, Visit visit) const {
     const Fragment& fragment = is_hot ? copies_[index].hot : copies_[index].cold;
     const Address start = is_hot ? linker.placement(index).hot : linker.placement(index).cold;
-    for (size_t at = 0; at < fragment.spans.size(); ++at) {
-      const Span& span = fragment.spans[at];
-      const uint32_t end = at + 1 < fragment.spans.size() ? fragment.spans[at + 1].offset : fragment.code.size();
-      visit(elf::MovedCode{start + span.offset, end - span.offset, span.is_verbatim, span.origin});
-    }
+    for (const Span& span : fragment.spans)
+      visit(elf::MovedCode{start + span.offset, fragment.size_of(span), span.is_verbatim(), span.origin});
   }
 
   std::string address_map(const Linker& linker, std::span<const uint32_t> order) const {

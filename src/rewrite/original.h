@@ -1,29 +1,15 @@
 // The file to be rewritten, and what one function's copy must know of all the others.
 #pragma once
 
+#include <atomic>
 #include <unordered_map>
 
 #include "elf/frame_rows.h"
 #include "isa/encoder.h"
 #include "program/image.h"
-#include "program/program.h"
+#include "rewrite/safety/intrusions.h"
 
 namespace binsmith::rewrite {
-
-// A place in a function, other than its entry, that something outside it knows.
-struct Intrusion {
-  enum class Kind : uint8_t {
-    jump,     // Other code jumps or calls there.
-    pointer,  // A relocation or an instruction holds its address.
-    number,   // A word of data equals its address, which may be chance.
-    read,     // Code loads from there.
-  };
-
-  Address address = 0;
-  Kind kind = Kind::jump;
-
-  auto operator<=>(const Intrusion&) const = default;
-};
 
 class Original {
  public:
@@ -41,17 +27,19 @@ class Original {
   bool needs_veneers() const { return needs_veneers_; }
   isa::Code jump_between(Address to) const;
 
-  std::span<const Intrusion> intrusions(program::Extent extent) const;
-  bool holds_restartable_sequence(const program::Function& function) const;
+  const Intrusions& intrusions() const { return *intrusions_; }
+
+  // Whether it reads what follows the call to it, so that the call cannot move.
+  bool looks_past_its_call(const program::Function& function) const;
 
   // The FDE that covers an address, and that FDE's CIE. Null if there is none, or it cannot be read.
   const elf::FrameRecord* frame_at(Address address) const;
   const elf::Cie* cie_of(const elf::FrameRecord& fde) const;
 
  private:
+  enum class Answer : uint8_t { unknown, no, yes };
+
   void read();
-  void find_intrusions();
-  void add_intrusions_by(const program::Function& function, std::vector<Intrusion>& out) const;
   void index_frames();
   void measure_reach();
 
@@ -61,8 +49,8 @@ class Original {
   std::optional<program::Program> program_;
   bool needs_veneers_ = false;
   bool has_guarded_branches_ = false;
-  std::vector<Intrusion> intrusions_;
-  std::vector<Address> restartable_;
+  std::optional<Intrusions> intrusions_;
+  mutable std::vector<std::atomic<Answer>> looks_past_its_call_;
   std::vector<const elf::FrameRecord*> frames_;
   std::unordered_map<Address, elf::Cie> cies_;
 };

@@ -59,11 +59,6 @@ Outcome outcome_of(const Original& original, std::span<const Copy> copies) {
       (copy.exists() ? outcome.partial : outcome.skipped)
           .push_back({symbols::demangle(function.symbol), function.address(), copy.reason});
   }
-  const auto marks_hashed_code = [](const program::Symbol& symbol) {
-    return contains(symbol.name, "bcm_text_start") || symbol.name == "FIPS_text_start";
-  };
-  if (std::ranges::any_of(original.image().symbols(), marks_hashed_code))
-    outcome.warnings.emplace_back("it seems to check a hash of its own code, which will fail");
   return outcome;
 }
 

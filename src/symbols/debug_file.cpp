@@ -8,6 +8,7 @@
 #include "base/leb128.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "elf/address_map.h"
 #include "elf/tables.h"
 #include "symbols/debug_section.h"
 
@@ -40,6 +41,7 @@ std::optional<DebugFile> by_build_id(Bytes id, std::span<const std::string> root
 
 std::optional<DebugFile> by_link(const elf::File& file, const std::string& path, std::span<const std::string> roots) {
   const elf::Section* link = file.find(".gnu_debuglink");
+  if (link == nullptr) link = file.find(elf::old_debug_link_section);
   if (link == nullptr || link->bytes.empty()) return {};
   Reader in = file.reader(link->bytes, ".gnu_debuglink");
   const std::string_view name = base_name(in.c_string());  // The input does not get to choose the folder.

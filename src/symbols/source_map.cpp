@@ -167,16 +167,6 @@ class Merger {
   std::vector<Sequence> sequences_;
 };
 
-// A debug file keeps the addresses of the sections whose content it lacks.
-std::vector<Range> code_of(const elf::File& file) {
-  std::vector<Range> code;
-  for (const elf::Section& section : file.sections()) {
-    if (section.is_code() && section.size > 0) code.push_back({section.address, section.address + section.size});
-  }
-  std::ranges::sort(code, {}, &Range::end);
-  return code;
-}
-
 bool is_split(const Unit& unit) { return unit.root().find(At::dwo_name) || unit.root().find(At::gnu_dwo_name); }
 
 void read_units(const DebugInfo& info, std::span<const Range> code, SourceMap& map) {

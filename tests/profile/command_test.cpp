@@ -43,6 +43,45 @@ TEST_F(ProfileCommand, ExportsForBoltAndLcov) {
   expect_refusal("strip old && binsmith profile export old new.profile --lcov none", "no source lines");
 }
 
+TEST_F(ProfileCommand, GivesNoCountToALineThatNeverRan) {
+  write("ends.cpp", R"c(#include <csetjmp>
+    #include <csignal>
+    #include <cstdlib>
+    volatile int sink;
+    jmp_buf back;
+    void leave(char how) {
+      if (how == 'e') exit(0);
+      if (how == 't') throw 1;
+      if (how == 'j') longjmp(back, 1);
+      if (how == 'k') raise(SIGKILL);
+      sink = *(volatile int*)0;
+      sink = 1;  // never
+    }
+    void work(char how) {
+      if (how == 'x')
+        sink = 2;  // never
+      leave(how);  // once
+      sink = 3;  // never
+      if (sink > 1)  // never
+        sink = 4;  // never
+      else
+        sink = 5;  // never
+    }
+    int main(int, char** words) {
+      try { if (!setjmp(back)) work(*words[1]); } catch (int) {}
+    })c");
+  EXPECT_EQ(sh(R"sh(g++ -g ends.cpp -o ends; ulimit -c 0
+    for mode in '' --exact; do
+      binsmith instrument ends -o counting $mode >&2
+      for how in exit throw jump kill crash; do
+        rm -f counting.profile; ./counting $how || true
+        binsmith profile export ends counting.profile --lcov lcov
+        awk '/never/ { print "DA:" NR ",0" } /once/ { print "DA:" NR ",1" }' ends.cpp | grep -vxFf lcov | sed "s/^/$how$mode /" || true
+      done
+    done)sh"),
+            "");
+}
+
 TEST_F(ProfileCommand, RefusesWrongFiles) {
   expect_refusal("binsmith profile show new new.profile", "name the original");
   expect_refusal("binsmith profile show old sample.c", "not a binsmith profile");

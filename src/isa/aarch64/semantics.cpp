@@ -207,7 +207,9 @@ class Translation {
 
 class AArch64Semantics final : public Semantics {
  public:
-  Convention convention() const override { return {{0, 1, 2, 3, 4, 5}, 0, sp, true}; }
+  Convention convention() const override {
+    return {{0, 1, 2, 3, 4, 5}, 0, sp, true, 29, 0xbff80000, Place::of_register(30)};
+  }
 
   void add_effects(const Instruction& instruction, std::vector<Effect>& out) const override {
     Translation(instruction, out).run();

@@ -119,8 +119,10 @@ class X86_64Encoder final : public Encoder {
     const bool may_keep = (category == ZYDIS_CATEGORY_SHIFT && !has_count) || category == ZYDIS_CATEGORY_ROTATE ||
                           category == ZYDIS_CATEGORY_STRINGOP || category == ZYDIS_CATEGORY_SYSCALL ||
                           category == ZYDIS_CATEGORY_INTERRUPT;
-    return {category == ZYDIS_CATEGORY_SYSCALL ? State{0} : state_of(flags.tested),
-            may_keep ? State{0} : state_of(flags.modified | flags.set_0 | flags.set_1 | flags.undefined)};
+    const State written = state_of(flags.modified | flags.set_0 | flags.set_1 | flags.undefined);
+    // repz tests the flag that its own comparison has just set.
+    const bool reads = category != ZYDIS_CATEGORY_SYSCALL && category != ZYDIS_CATEGORY_STRINGOP;
+    return {reads ? state_of(flags.tested) : State{0}, may_keep ? State{0} : written, written};
   }
 
   void count(Goal counter, bool is_atomic, bool keeps_state, Code& out) const override {

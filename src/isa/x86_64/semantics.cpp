@@ -133,12 +133,14 @@ class Translation {
     }
   }
 
-  // Whatever it writes depends on the first two things that it reads.
+  // Whatever it writes depends on the first two things that it reads, or on the first and on memory.
   void anything_else() {
     std::array<Place, 2> sources{Place(), zero};
     size_t count = 0;
-    for (size_t index = 0; index < decoded_.instruction.operand_count && count < sources.size(); ++index) {
-      if ((decoded_.operands[index].actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0) sources[count++] = operand(index);
+    for (size_t index = 0; index < decoded_.instruction.operand_count; ++index) {
+      if ((decoded_.operands[index].actions & ZYDIS_OPERAND_ACTION_MASK_READ) == 0) continue;
+      if (count < sources.size() || operand(index).kind == Place::Kind::memory)
+        sources[std::min<size_t>(count++, 1)] = operand(index);
     }
     emit(mix, scratch, sources[0], sources[1]);
     for (size_t index = 0; index < decoded_.instruction.operand_count; ++index) {
@@ -158,7 +160,9 @@ class Translation {
 
 class X86_64Semantics final : public Semantics {
  public:
-  Convention convention() const override { return {{7, 6, 2, 1, 8, 9}, 0, rsp, false}; }
+  Convention convention() const override {
+    return {{7, 6, 2, 1, 8, 9}, 0, rsp, false, rbp, 0xf038, Place::in_memory(rsp, 0)};
+  }
 
   void add_effects(const Instruction& instruction, std::vector<Effect>& out) const override {
     Translation(instruction, out).run();

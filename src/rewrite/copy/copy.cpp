@@ -25,6 +25,7 @@ struct Piece {
     isa::Branch branch;
     Goal goal;
     Address origin = 0;
+    Span::Kind kind = Span::Kind::changed;
     uint32_t size = 0;
     bool is_far = false;
   };
@@ -32,6 +33,7 @@ struct Piece {
   uint32_t begin = 0;
   uint32_t end = 0;
   std::array<Exit, 2> exits;
+  bool drops_jump = false;
   Goal place;  // Once it is laid out.
 };
 
@@ -75,26 +77,26 @@ class Copier {
                           goal_for(target), -static_cast<int64_t>(clone.table->base));
   }
 
-  void start_span(Address origin, bool is_verbatim) {
+  void start_span(Address origin, Span::Kind kind) {
     if (!spans_.empty() && spans_.back().offset == scratch_.size()) spans_.pop_back();
-    spans_.push_back({scratch_.size(), is_verbatim, origin});
+    spans_.push_back({scratch_.size(), kind, origin});
   }
 
   // Returns whether it has written the instruction too.
   bool write_additions(uint32_t index, const Instruction& instruction) {
     if (const auto site = graph_.call_sites.find(index); site != graph_.call_sites.end()) {
-      start_span(instruction.address, false);
+      start_span(instruction.address, Span::Kind::added);
       encoder_.record_target(instruction, {Goal::Space::call_site, site->second}, recorder_, scratch_);
     }
     if (const auto targets = graph_.diversions.find(index); targets != graph_.diversions.end()) {
       std::vector<isa::Diversion> diversions;
       for (const Address target : targets->second) diversions.push_back({target, goal_for(target)});
-      start_span(instruction.address, false);
+      start_span(instruction.address, Span::Kind::added);
       encoder_.divert(instruction, diversions, scratch_);
     }
     const auto clone = clone_offsets_.find(index);
     if (clone == clone_offsets_.end()) return false;
-    start_span(instruction.address, false);
+    start_span(instruction.address, Span::Kind::changed);
     return encoder_.load_from_clone(instruction, clone->second.second, {Goal::Space::tables, clone->second.first},
                                     scratch_);
   }
@@ -108,25 +110,33 @@ class Copier {
     const uint32_t start = scratch_.size();
     encoder_.move(instruction, scratch_);
     const bool is_verbatim = scratch_.size() - start == instruction.size;
-    const bool continues = is_verbatim && spans_.back().is_verbatim &&
+    const bool continues = is_verbatim && spans_.back().is_verbatim() &&
                            spans_.back().origin + (start - spans_.back().offset) == instruction.address;
     if (continues) return;
     if (spans_.back().offset == start) spans_.pop_back();
-    spans_.push_back({start, is_verbatim, instruction.address});
+    spans_.push_back({start, is_verbatim ? Span::Kind::verbatim : Span::Kind::changed, instruction.address});
   }
 
   void write_node(const Node& node) {
-    start_span(node.origin, false);
+    start_span(node.origin, Span::Kind::added);
     scratch_.bytes += node.landing_mark;
     uint32_t index = node.first;
     const Bytes first = node.count > 0 ? graph_.body.instructions[index].bytes() : Bytes();
     if (!node.counters.empty() && !first.empty() && encoder_.landing_mark(first) == first) {
       write_instruction(index++);
-      start_span(node.origin, false);
+      start_span(node.origin, Span::Kind::added);
     }
-    for (const Counter& counter : node.counters)
-      encoder_.count({Goal::Space::counter, counter.number}, graph_.counts_atomically, counter.keeps_state, scratch_);
-    for (; index < node.first + node.count; ++index) write_instruction(index);
+    for (const Counter& counter : node.counters) write_counter(counter);
+    for (; index + 1 < node.first + node.count; ++index) write_instruction(index);
+    if (node.last_counter) {
+      start_span(graph_.last(node).address, Span::Kind::added);
+      write_counter(*node.last_counter);
+    }
+    if (index < node.first + node.count) write_instruction(index);
+  }
+
+  void write_counter(const Counter& counter) {
+    encoder_.count({Goal::Space::counter, counter.number}, graph_.counts_atomically, counter.keeps_state, scratch_);
   }
 
   void choose_exits(const Node& node, Goal following, Piece& piece) const {
@@ -136,7 +146,10 @@ class Copier {
     const Address origin = last == nullptr ? node.origin : has_moved_on ? last->end() : last->address;
     const bool inverts = node.taken && node.taken == following && node.next != following && encoder_.can_invert(*last);
     if (node.taken) piece.exits[0] = {{last, inverts}, inverts ? node.next : node.taken, origin};
-    if (node.next && node.next != following && !inverts) piece.exits[1] = {{}, node.next, origin};
+    const bool is_jump = last != nullptr && last->flow == Flow::jump;
+    if (node.next && node.next != following && !inverts)
+      piece.exits[1] = {{}, node.next, origin, is_jump ? Span::Kind::changed : Span::Kind::added};
+    piece.drops_jump = is_jump && node.next == following;
     for (Piece::Exit& exit : piece.exits) {
       if (!exit.goal) continue;
       exit.size = static_cast<uint32_t>(encoder_.near_branch(exit.branch, 0).size());
@@ -202,7 +215,7 @@ class Copier {
       const Piece& piece = pieces_[id];
       out.alignment = std::max<uint32_t>(out.alignment, graph_.nodes[id].alignment);
       if (piece.place.value > code.size()) {
-        out.spans.push_back({code.size(), false, graph_.nodes[id].origin});
+        out.spans.push_back({code.size(), Span::Kind::added, graph_.nodes[id].origin});
         encoder_.pad(piece.place.value - code.size(), code.bytes);
       }
       const uint32_t shift = code.size() - piece.begin;
@@ -210,9 +223,11 @@ class Copier {
       carry(scratch_.shifts, next[1], piece.end + 1, shift, code.shifts);
       carry(spans_, next[2], piece.end + 1, shift, out.spans);
       code.bytes.append(scratch_.bytes, piece.begin, piece.end - piece.begin);
+      if (piece.drops_jump)
+        out.dropped_jumps.push_back({code.size(), Span::Kind::changed, graph_.last(graph_.nodes[id]).address});
       for (const Piece::Exit& exit : piece.exits) {
         if (!exit.goal) continue;
-        out.spans.push_back({code.size(), false, exit.origin});
+        out.spans.push_back({code.size(), exit.kind, exit.origin});
         exit.is_far ? encoder_.far_branch(exit.branch, exit.goal, code)
                     : void(code.bytes += encoder_.near_branch(exit.branch, distance(exit, code.size())));
       }

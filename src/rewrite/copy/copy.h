@@ -7,9 +7,17 @@ namespace binsmith::rewrite {
 
 // Where a stretch of new code came from.
 struct Span {
+  enum class Kind : uint8_t {
+    verbatim,  // Byte for byte from `origin` on.
+    changed,   // All of it does the work of the one instruction at `origin`.
+    added,     // It is ours, and runs in the frame that `origin` has.
+  };
+
   uint32_t offset = 0;
-  bool is_verbatim = false;  // Byte for byte from `origin` on. Otherwise all of it stands for that one address.
+  Kind kind = Kind::added;
   Address origin = 0;
+
+  bool is_verbatim() const { return kind == Kind::verbatim; }
 };
 
 // An FDE that lacks its addresses.
@@ -24,8 +32,13 @@ struct Frame {
 struct Fragment {
   isa::Code code;
   std::vector<Span> spans;
+  std::vector<Span> dropped_jumps;  // Where each would have been, had its goal not come next.
   std::vector<Frame> frames;
   uint32_t alignment = 16;
+
+  uint32_t size_of(const Span& span) const {
+    return (&span == &spans.back() ? code.size() : (&span + 1)->offset) - span.offset;
+  }
 };
 
 struct Copy {

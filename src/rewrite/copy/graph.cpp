@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "rewrite/safety/address_lists.h"
 
 namespace binsmith::rewrite {
 namespace {
@@ -16,8 +17,9 @@ constexpr uint32_t none = UINT32_MAX;
 
 class GraphBuilder {
  public:
-  GraphBuilder(const Original& original, Graph& graph)
+  GraphBuilder(const Original& original, Calls calls, Graph& graph)
       : original_(original),
+        calls_(calls),
         graph_(graph),
         function_(*graph.function),
         code_(graph.body.instructions),
@@ -30,6 +32,9 @@ class GraphBuilder {
     if (const Reason reason = find_arrivals(); reason != Reason::none) return reason;
     make_nodes();
     link_nodes();
+    prove_nodes(original_, graph_);
+    if (std::ranges::any_of(graph_.nodes, [&](const Node& node) { return node.is_proved && is_read(node); }))
+      return Reason::read_as_data;
     return original_.needs_veneers() &&
                    std::ranges::any_of(graph_.nodes, [&](const Node& node) { return joins_another(node); })
                ? Reason::too_far
@@ -42,6 +47,10 @@ class GraphBuilder {
     return found != code_.end() && found->address == address ? static_cast<uint32_t>(found - code_.begin()) : none;
   }
 
+  bool is_read(const Node& node) const {
+    return original_.intrusions().is_read({node.origin, graph_.last(node).end()});
+  }
+
   bool uses_return_address(const Instruction& call) const {
     if (function_.contains(call.target)) return call.target != function_.address();
     if (original_.encoder().yields_return_address(original_.image().bytes_from(call.target))) {
@@ -49,12 +58,10 @@ class GraphBuilder {
       const program::Function* thunk = original_.program().function_at(call.target);
       return thunk == nullptr || !thunk->symbol.starts_with("_Z");
     }
+    const program::Function* callee = original_.program().function_at(call.target);
+    if (callee == nullptr) return false;
     // __morestack returns past the one-byte instruction that follows its call.
-    const program::Function* callee =
-        call.end() < code_.back().address && original_.image().bytes_from(call.end()).starts_with('\xc3')
-            ? original_.program().function_at(call.target)
-            : nullptr;
-    return callee != nullptr && callee->symbol.starts_with("__morestack");
+    return callee->symbol.starts_with("__morestack") || original_.looks_past_its_call(*callee);
   }
 
   Reason obstacle() const {
@@ -84,8 +91,7 @@ class GraphBuilder {
     // Without an unwind entry, they know it by its bytes.
     const bool returns_from_signal =
         contains(start, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv) || contains(start, "\x68\x11\x80\xd2\x01\0\0\xd4"sv);
-    if (returns_from_signal || (cie != nullptr && cie->is_signal_frame())) return Reason::signal_return;
-    return original_.holds_restartable_sequence(function_) ? Reason::inner_address : Reason::none;
+    return returns_from_signal || (cie != nullptr && cie->is_signal_frame()) ? Reason::signal_return : Reason::none;
   }
 
   bool arrive(Address address, Arrival::Way way) {
@@ -105,31 +111,35 @@ class GraphBuilder {
       if (reference.use == isa::Use::address && reference.target != function_.address())
         arrive(reference.target, Arrival::label);
     }
+    // A pointer into a function is a label for one of its own jumps, or else is compared with where a fault struck or a
+    // call will return. One number that only happens to be such an address is common, but two are not.
+    unsigned signs = 0;
+    bool has_label = false;
     for (const program::Extent& part : function_.parts) {
-      for (const auto& [address, kind] : original_.intrusions(part)) {
+      for (const auto& [address, kind] : original_.intrusions().within(part)) {
         if (kind == Intrusion::Kind::jump) arrive(address, Arrival::foreign);
-        if (kind == Intrusion::Kind::number) arrive(address, Arrival::pointer);
-        // With no jump of its own to use it, such an address may be compared with where a fault struck.
-        if (kind == Intrusion::Kind::pointer && arrive(address, Arrival::pointer) && !has_indirect_jump_ &&
-            address != part.begin)
-          return Reason::inner_address;
+        if (kind < Intrusion::Kind::pointer || !arrive(address, Arrival::pointer) || address == part.begin) continue;
+        const bool is_return_address = follows_call(original_.program(), address);
+        signs += kind == Intrusion::Kind::pointer || is_return_address ? 2 : 1;
+        has_label |= (ways_[index_at(address)] & Arrival::table) != 0 || (has_indirect_jump_ && !is_return_address);
       }
     }
-    return Reason::none;
+    return signs >= 2 && !has_label ? Reason::inner_address : Reason::none;
   }
 
   void make_nodes() {
     node_of_.resize(code_.size());
     for (const isa::Block& block : graph_.body.blocks) {
       for (uint32_t index = block.first; index < block.first + block.count; ++index) {
-        if (index == block.first || ways_[index] != 0) graph_.nodes.push_back({code_[index].address, index});
+        const bool is_leader = index == block.first || ways_[index] != 0;
+        if (is_leader || (calls_ == Calls::end_nodes && is_call(code_[index - 1])))
+          graph_.nodes.push_back({.origin = code_[index].address, .first = index, .is_return_site = !is_leader});
         graph_.nodes.back().count += 1;
         node_of_[index] = static_cast<NodeId>(graph_.nodes.size() - 1);
       }
       const uint32_t end = block.first + block.count;
       const bool goes_on = !block.successors.empty() && graph_.body.blocks[block.successors.front()].first == end;
-      const Flow flow = code_[end - 1].flow;
-      graph_.nodes.back().is_next_expected = goes_on || (flow != Flow::call && flow != Flow::indirect_call);
+      graph_.nodes.back().is_next_expected = goes_on || !is_call(code_[end - 1]);
     }
   }
 
@@ -172,6 +182,7 @@ class GraphBuilder {
   }
 
   const Original& original_;
+  const Calls calls_;
   Graph& graph_;
   const program::Function& function_;
   const std::vector<Instruction>& code_;
@@ -192,10 +203,11 @@ const program::JumpTable* Graph::table_of(const Instruction& jump) const {
   return found != body.jump_tables.end() ? &*found : nullptr;
 }
 
-Reason build_graph(const Original& original, const program::Function& function, Graph& graph) {
+Reason build_graph(const Original& original, const program::Function& function, Calls calls, Graph& graph) {
+  if (const Reason pin = original.intrusions().pin_of(function); pin != Reason::none) return pin;
   graph.function = &function;
   graph.body = original.program().body_of(function);
-  const Reason reason = GraphBuilder(original, graph).build();
+  const Reason reason = GraphBuilder(original, calls, graph).build();
   try {
     if (reason == Reason::none) plan_patches(original, graph);
   } catch (const FormatError&) {

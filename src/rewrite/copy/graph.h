@@ -14,6 +14,10 @@ using NodeId = uint32_t;
 inline Goal to_node(NodeId id) { return {Goal::Space::node, id}; }
 inline bool is_node(Goal goal) { return goal.space == Goal::Space::node; }
 
+inline bool is_call(const isa::Instruction& instruction) {
+  return instruction.flow == isa::Flow::call || instruction.flow == isa::Flow::indirect_call;
+}
+
 struct Counter {
   uint32_t number = 0;
   bool keeps_state = false;
@@ -26,9 +30,12 @@ struct Node {
   Goal taken;                    // Where a conditional branch at its end leads.
   Goal next;                     // Where control goes otherwise, by a jump or by falling through.
   bool is_next_expected = true;  // False after a call that should not return.
+  bool is_proved = false;        // Proved code leads to it. Otherwise it may be data that happens to decode.
+  bool is_return_site = false;   // It is a node of its own only because it follows a call.
 
-  std::vector<Counter> counters;  // At its top, after any landing mark.
-  Bytes landing_mark;             // For an added node that an unwinder jumps to.
+  std::vector<Counter> counters;        // At its top, after any landing mark.
+  std::optional<Counter> last_counter;  // Just before its last instruction.
+  Bytes landing_mark;                   // For an added node that an unwinder jumps to.
   uint8_t alignment = 1;
 };
 
@@ -81,8 +88,14 @@ struct Graph {
   const program::JumpTable* table_of(const isa::Instruction& jump) const;
 };
 
+// Whether a call ends its node. It must if we are to count how often it comes back.
+enum class Calls : uint8_t { go_on, end_nodes };
+
 // Returns why the function cannot be copied, if it cannot.
-Reason build_graph(const Original& original, const program::Function& function, Graph& graph);
+Reason build_graph(const Original& original, const program::Function& function, Calls calls, Graph& graph);
+
+// Marks the nodes that are surely code.
+void prove_nodes(const Original& original, Graph& graph);
 
 // Decides where the old code gets a jump to the new, and how indirect jumps reach the arrivals that have no room for
 // one.

@@ -50,7 +50,8 @@ class PatchPlanner {
       return (arrival.ways & (Arrival::label | Arrival::foreign)) != 0 || arrival.ways == Arrival::pointer;
     };
     const auto is_jumped_into = [&](const Extent& part) {
-      return std::ranges::count(original_.intrusions(part), Intrusion::Kind::jump, &Intrusion::kind) > 0;
+      return std::ranges::any_of(original_.intrusions().within(part),
+                                 [](const Intrusion& intrusion) { return intrusion.kind < Intrusion::Kind::pointer; });
     };
     return std::ranges::any_of(graph_.nodes, is_open) || std::ranges::any_of(graph_.arrivals, is_unsure) ||
            std::ranges::any_of(graph_.function->parts, is_jumped_into);
@@ -62,11 +63,11 @@ class PatchPlanner {
     addresses.reserve(graph_.arrivals.size());
     for (const Arrival& arrival : graph_.arrivals) addresses.push_back(arrival.address);
     for (const Node& node : graph_.nodes) {
-      if (!is_old_code_dead) addresses.push_back(node.origin);
+      if (!is_old_code_dead && !node.is_return_site) addresses.push_back(node.origin);
       if (node.next.space == Goal::Space::old_code && node.is_next_expected) addresses.push_back(node.next.value);
     }
     for (const Extent& part : graph_.function->parts) {
-      for (const auto& [address, kind] : original_.intrusions(part)) {
+      for (const auto& [address, kind] : original_.intrusions().within(part)) {
         if (kind != Intrusion::Kind::number) addresses.push_back(address);
       }
     }
@@ -74,20 +75,43 @@ class PatchPlanner {
     return addresses;
   }
 
-  // A function's last bytes may be followed by padding, which is ours to use.
-  bool has_room(Extent patch) const {
-    const auto part =
-        std::ranges::find_if(graph_.function->parts, [&](const Extent& own) { return own.contains(patch.begin); });
-    if (patch.end > part->end) {
-      const Bytes after = clamped(original_.image().bytes_from(patch.begin), part->end - patch.begin, 32);
-      if (original_.program().isa().padding_size(after) < patch.end - part->end) return false;
-      for (Address at = part->end; at < patch.end; ++at) {
-        if (original_.program().function_at(at) != nullptr) return false;
+  // Padding is ours to use too. But zeros and 0xcccccccc are also constants, so it must run up to proved code.
+  bool covers_only_code(Extent patch) const {
+    const Intrusions& intrusions = original_.intrusions();
+    for (Address at = patch.begin; at < patch.end;) {
+      if (const Node* node = node_at(at)) {
+        if (!node->is_proved) return false;
+        at = graph_.last(*node).end();
+        continue;
       }
+      const Bytes rest = original_.image().bytes_from(at);
+      const Extent padding{at, at + original_.program().isa().padding_size(rest.substr(0, 4 * KiB))};
+      const auto is_another = [&](Address address) {
+        const program::Function* owner = original_.program().function_at(address);
+        return owner != nullptr && owner != graph_.function;
+      };
+      for (Address address = at; address < patch.end; ++address) {
+        if (is_another(address)) return false;
+      }
+      const auto is_known = [](const Intrusion& intrusion) { return intrusion.kind != Intrusion::Kind::number; };
+      if (padding.size() == 0 || std::ranges::any_of(intrusions.within({at, patch.end}), is_known) ||
+          (padding.size() < rest.size() && !starts_proved_code(padding.end)))
+        return false;
+      at = padding.end;
     }
     const auto overlaps = [&](const Extent& data) { return data.begin < patch.end && patch.begin < data.end; };
-    return std::ranges::none_of(graph_.body.data, overlaps) &&
-           std::ranges::count(original_.intrusions(patch), Intrusion::Kind::read, &Intrusion::kind) == 0;
+    return std::ranges::none_of(graph_.body.data, overlaps) && !intrusions.is_read(patch);
+  }
+
+  const Node* node_at(Address address) const {
+    const Node* node = program::last_at_or_before(graph_.nodes, address, &Node::origin);
+    return node != nullptr && address < graph_.last(*node).end() ? node : nullptr;
+  }
+
+  bool starts_proved_code(Address address) const {
+    if (const Node* node = node_at(address)) return node->is_proved;
+    const program::Function* owner = original_.program().function_at(address);
+    return owner != nullptr && owner != graph_.function && original_.intrusions().is_proved(*owner);
   }
 
   void choose(bool is_old_code_dead) {
@@ -103,7 +127,7 @@ class PatchPlanner {
       const size_t mark = encoder_.landing_mark(original_.image().bytes_from(arrival.address)).size();
       const Extent patch{arrival.address, arrival.address + mark + jump_size_};
       const auto next = std::ranges::upper_bound(guards, patch.begin);
-      arrival.is_patched = is_wanted && (next == guards.end() || *next >= patch.end) && has_room(patch);
+      arrival.is_patched = is_wanted && (next == guards.end() || *next >= patch.end) && covers_only_code(patch);
     }
   }
 

@@ -46,15 +46,14 @@ class UnwindWriter {
     fragment_ = &fragment;
     auto shift = fragment.code.shifts.begin();
     uint32_t depth = 0;
-    for (size_t index = 0; index < fragment.spans.size(); ++index) {
-      const Span& span = fragment.spans[index];
-      const uint32_t end = index + 1 < fragment.spans.size() ? fragment.spans[index + 1].offset : fragment.code.size();
+    for (const Span& span : fragment.spans) {
+      const uint32_t end = span.offset + fragment.size_of(span);
       for (uint32_t offset = span.offset; offset < end;) {
         for (; shift != fragment.code.shifts.end() && shift->offset <= offset; ++shift) depth = shift->depth;
-        const Address origin = span.origin + (span.is_verbatim ? offset - span.offset : 0);
+        const Address origin = span.origin + (span.is_verbatim() ? offset - span.offset : 0);
         const uint64_t holds_for = enter(offset, origin, depth);
         uint32_t next =
-            span.is_verbatim ? offset + static_cast<uint32_t>(std::min<uint64_t>(holds_for, end - offset)) : end;
+            span.is_verbatim() ? offset + static_cast<uint32_t>(std::min<uint64_t>(holds_for, end - offset)) : end;
         if (shift != fragment.code.shifts.end()) next = std::min(next, shift->offset);
         if (site_ != nullptr) extend_site(offset, next);
         offset = next;

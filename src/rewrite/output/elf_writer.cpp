@@ -15,7 +15,6 @@ namespace {
 
 bool is_load(const Elf64_Phdr& segment) { return segment.p_type == PT_LOAD; }
 bool has_bytes(const Elf64_Shdr& section) { return section.sh_type != SHT_NOBITS && section.sh_size > 0; }
-bool is_loaded(const Elf64_Shdr& section) { return (section.sh_flags & SHF_ALLOC) != 0; }
 
 bool holds_address(int64_t tag) {
   constexpr std::array<int64_t, 10> tags = {DT_HASH,   DT_GNU_HASH, DT_STRTAB, DT_SYMTAB, DT_RELA,
@@ -171,9 +170,19 @@ Address ElfWriter::add_section(std::string name, uint64_t flags, uint64_t size, 
   return address;
 }
 
-void ElfWriter::add_unloaded_section(std::string name, std::string bytes) {
-  sections_.push_back(
-      {{.sh_type = SHT_PROGBITS, .sh_addralign = 1}, std::move(name), storage_.emplace_back(std::move(bytes))});
+void ElfWriter::set_unloaded_section(std::string name, std::string bytes) {
+  auto found = std::ranges::find_if(sections_, [&](const Section& section) {
+    return section.name == name && !is_loaded(section.header) && (section.header.sh_flags & SHF_GROUP) == 0;
+  });
+  if (found == sections_.end()) found = sections_.insert(found, {{.sh_type = SHT_PROGBITS}, std::move(name)});
+  found->header.sh_flags &= ~uint64_t{SHF_COMPRESSED};
+  found->header.sh_addralign = found->header.sh_type == SHT_NOTE ? found->header.sh_addralign : 1;
+  found->bytes = storage_.emplace_back(std::move(bytes));
+}
+
+void ElfWriter::remove_unloaded_section(std::string_view name) {
+  for (Section& section : std::span(sections_).subspan(1))
+    section.is_removed |= section.name == name && !is_loaded(section.header) && section.header.sh_type != SHT_STRTAB;
 }
 
 char* ElfWriter::at(Address address, uint64_t size) {
@@ -197,13 +206,6 @@ void ElfWriter::set_frame_index(Address address, uint64_t size) {
   const auto found = std::ranges::find(segments_, PT_GNU_EH_FRAME, &Elf64_Phdr::p_type);
   (found != segments_.end() ? *found : segments_.emplace_back()) = {PT_GNU_EH_FRAME, PF_R, offset, address,
                                                                     address,         size, size,   4};
-}
-
-// Local symbols must come first, and putting ours there would renumber those that relocations name.
-void ElfWriter::add_function_symbol(std::string_view name, Address address, uint64_t size) {
-  new_symbols_.push_back(
-      {static_cast<uint32_t>(new_names_.size()), ELF64_ST_INFO(STB_WEAK, STT_FUNC), STV_HIDDEN, 0, address, size});
-  new_names_.append(name).push_back('\0');
 }
 
 std::span<Elf64_Dyn> ElfWriter::dynamic_entries() {
@@ -268,61 +270,16 @@ void ElfWriter::finish_move() {
   std::fill_n(from, move_.size, '\0');
 }
 
-// perf reads only one table, so that of a stripped file starts with the dynamic symbols.
-void ElfWriter::finish_symbols() {
-  const elf::Section* own = file_.find(SHT_SYMTAB);
-  const elf::Section* old = own != nullptr ? own : file_.find(SHT_DYNSYM);
-  std::string& symbols = storage_.emplace_back(
-      old != nullptr ? old->bytes.substr(0, old->bytes.size() / sizeof(Elf64_Sym) * sizeof(Elf64_Sym)) : "");
-  std::string& names = storage_.emplace_back(old != nullptr ? file_.section(old->link).bytes : "");
-  symbols.resize(std::max(symbols.size(), sizeof(Elf64_Sym)));
-  names.resize(std::max<size_t>(names.size(), 1));
-  for (size_t offset = 0; offset < symbols.size(); offset += sizeof(Elf64_Sym)) {
-    auto symbol = load_raw<Elf64_Sym>(&symbols[offset]);
-    const bool has_section = symbol.st_shndx != SHN_UNDEF && symbol.st_shndx < file_.sections().size();
-    if (has_section)
-      symbol.st_value += sections_[symbol.st_shndx].header.sh_addr - file_.section(symbol.st_shndx).address;
-    store_raw(&symbols[offset], symbol);
-  }
-  const auto is_new_code = [](const Section& section) { return (section.header.sh_flags & SHF_EXECINSTR) != 0; };
-  const auto code =
-      static_cast<uint16_t>(sections_.rend() - std::find_if(sections_.rbegin(), sections_.rend(), is_new_code) - 1);
-  for (Elf64_Sym symbol : new_symbols_) {
-    symbol.st_name += static_cast<uint32_t>(names.size());
-    symbol.st_shndx = code;
-    append_raw(symbols, symbol);
-  }
-  names += new_names_;
-
-  // Some linkers keep the names of sections and symbols in one table.
-  const bool has_own_names =
-      own != nullptr && own->link != file_.section_names()->index && !file_.section(own->link).is_loaded();
-  if (!has_own_names) sections_.push_back({{.sh_type = SHT_STRTAB, .sh_addralign = 1}, ".strtab"});
-  const uint32_t names_index = has_own_names ? own->link : static_cast<uint32_t>(sections_.size() - 1);
-  sections_[names_index].bytes = names;
-  if (own == nullptr)
-    sections_.push_back(
-        {{0, SHT_SYMTAB, 0, 0, 0, 0, 0, old != nullptr ? old->info : 1, 8, sizeof(Elf64_Sym)}, ".symtab"});
-  Section& table = own != nullptr ? sections_[own->index] : sections_.back();
-  table.bytes = symbols;
-  table.header.sh_link = names_index;
-  // GNU ld links a static program's relocations, which name no symbol, to this table, and llvm-strip rejects that.
-  for (Section& section : sections_) {
-    Elf64_Shdr& header = section.header;
-    if (own != nullptr && is_loaded(header) && header.sh_type == SHT_RELA && header.sh_link == own->index)
-      header.sh_link = 0;
-  }
-}
-
 void ElfWriter::write(OutputFile& out) {
   finish_move();
   finish_symbols();
+  put_sections_in_order();
   std::string names(1, '\0');
   for (Section& section : std::span(sections_).subspan(1)) {
     section.header.sh_name = static_cast<uint32_t>(names.size());
     names.append(section.name).push_back('\0');
   }
-  sections_[file_.section_names()->index].bytes = names;
+  sections_[names_index_].bytes = names;
   sections_.front().header = {};
 
   uint64_t offset = image_.size();
@@ -337,7 +294,7 @@ void ElfWriter::write(OutputFile& out) {
   }
   header_.e_shoff = aligned_up(offset, 8);
   header_.e_shnum = static_cast<uint16_t>(sections_.size());
-  header_.e_shstrndx = static_cast<uint16_t>(file_.section_names()->index);
+  header_.e_shstrndx = static_cast<uint16_t>(names_index_);
   header_.e_phoff = sizeof header_;
   header_.e_phnum = static_cast<uint16_t>(segments_.size());
   header_.e_phentsize = sizeof(Elf64_Phdr);

@@ -21,7 +21,10 @@ class ElfWriter {
 
   // In that order. Returns its address; its bytes start as zeros.
   Address add_section(std::string name, uint64_t flags, uint64_t size, uint64_t alignment);
-  void add_unloaded_section(std::string name, std::string bytes);
+
+  // Adds a section that is not loaded, or gives it other, uncompressed content.
+  void set_unloaded_section(std::string name, std::string bytes);
+  void remove_unloaded_section(std::string_view name);
 
   // The bytes at an old or new address. Threads may write through several at once. Throws if the file has none there.
   char* at(Address address, uint64_t size);
@@ -45,7 +48,10 @@ class ElfWriter {
     Elf64_Shdr header{};
     std::string name;
     Bytes bytes;  // Of one that is not in the image.
+    bool is_removed = false;
   };
+
+  static bool is_loaded(const Elf64_Shdr& section) { return (section.sh_flags & SHF_ALLOC) != 0; }
 
   void check_layout() const;
   bool move_out_of_the_way(uint64_t headers_end);
@@ -53,13 +59,17 @@ class ElfWriter {
   Address place(uint64_t flags, uint64_t size, uint64_t alignment);
   std::span<Elf64_Dyn> dynamic_entries();
   void finish_move();
+
+  // section_table.cpp
   void finish_symbols();
+  void put_sections_in_order();
 
   const elf::File& file_;
   const uint64_t page_size_;
   Elf64_Ehdr header_{};
   std::vector<Elf64_Phdr> segments_;
   std::vector<Section> sections_;
+  size_t names_index_ = 0;
   std::string image_;  // The file up to the end of what is loaded.
   std::deque<std::string> storage_;
   Address free_address_ = 0;

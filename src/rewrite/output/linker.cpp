@@ -175,6 +175,20 @@ void Linker::write_patch(Address old, Address to) {
   write_code(0, original_.jump_between(to), old + mark.size());
 }
 
+std::vector<program::Extent> Linker::patches() const {
+  const size_t jump_size = original_.jump_between(0).size();
+  std::vector<program::Extent> all;
+  for (const Copy& copy : copies_) {
+    for (const auto& [old, goal, is_patched] : copy.entrances) {
+      if (is_patched)
+        all.push_back(
+            {old, old + original_.encoder().landing_mark(original_.image().bytes_from(old)).size() + jump_size});
+    }
+  }
+  std::ranges::sort(all, {}, &program::Extent::begin);
+  return all;
+}
+
 void Linker::write_jump_to_old(Address from, Address old) {
   isa::Code jump;
   original_.encoder().far_branch({}, {Space::old_code, old}, jump);

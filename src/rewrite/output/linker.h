@@ -29,6 +29,10 @@ class Linker {
 
   const Placement& placement(size_t function) const { return placements_[function]; }
   uint64_t code_size() const { return code_size_; }
+
+  // The old code that now holds jumps to the new, by address.
+  std::vector<program::Extent> patches() const;
+
   ElfWriter& file() { return file_; }
 
  private:

@@ -1,13 +1,23 @@
-// What flows into a block flows out of it, so the edges of a spanning tree need no counters (Knuth, 1973). We guess
-// which edges run most, and leave those to the tree. Every way into the function is counted, so its calls are always
-// right.
+// Chooses the edges that get counters.
 //
-// longjmp, exceptions and the end of the program break that balance. So in exact mode every edge into a block has a
-// counter, and no block depends on what happens after it starts.
+// What flows into a block flows out of it, so in the textbook the edges of a spanning tree need none (Knuth, 1973). But
+// frames are abandoned all the time: by exit, by exceptions and longjmp, by a crash. The balance then invents a path
+// from that place to the function's return, and gives runs to lines that never ran. So do increments that racing
+// threads lose. A coverage report cannot live with that, so we keep to three rules, under which every error is on the
+// low side, and a block that never ran always comes to zero:
+//
+//  - A call leaves the function, and its return enters it anew. Each way out has a counter, as late as it can stand.
+//  - A block's count is worked out backwards, as the sum of its ways out.
+//  - So one way into each block needs no counter. It is the rest of that block's count, and must come from outside or
+//    from a block that dominates it: if that one never ran, neither did this, and there is no rest.
+//
+// The entry is counted all the same, so that calls are always right. In exact mode every edge is, atomically.
 #include "rewrite/passes/count.h"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
+
+#include "base/dominators.h"
 
 namespace binsmith::rewrite {
 namespace {
@@ -15,30 +25,18 @@ namespace {
 using profile::Edge;
 using profile::outside;
 
-// Blocks in an order in which only the edges that close loops lead backwards.
-std::vector<uint32_t> reverse_postorder(std::span<const Edge> edges, std::span<const uint32_t> first_edge) {
-  std::vector<uint32_t> order;
-  std::vector<uint32_t> next_edge(first_edge.begin(), first_edge.end());
-  std::vector<bool> is_seen(first_edge.size());
-  std::vector<uint32_t> stack;
-  const auto visit = [&](uint32_t block) {
-    if (block == outside || is_seen[block]) return;
-    is_seen[block] = true;
-    stack.push_back(block);
-  };
-  for (const Edge& arrival : edges.first(first_edge.front())) {
-    for (visit(arrival.to); !stack.empty();) {
-      const uint32_t block = stack.back();
-      if (next_edge[block] < first_edge[block + 1]) {
-        visit(edges[next_edge[block]++].to);
-      } else {
-        order.push_back(block);
-        stack.pop_back();
-      }
-    }
+// Each node's edges are in a row, the taken one first, after those of the arrivals.
+std::vector<Edge> edges_of(const Graph& graph) {
+  std::vector<Edge> edges;
+  edges.reserve(graph.arrivals.size() + 2 * graph.nodes.size());
+  const auto block_of = [](Goal goal) { return is_node(goal) ? static_cast<uint32_t>(goal.value) : outside; };
+  for (const Arrival& arrival : graph.arrivals) edges.push_back({outside, arrival.node});
+  for (uint32_t id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (node.taken) edges.push_back({id, block_of(node.taken)});
+    edges.push_back({id, node.is_next_expected ? block_of(node.next) : outside});
   }
-  std::ranges::reverse(order);
-  return order;
+  return edges;
 }
 
 class CounterPlacer {
@@ -47,125 +45,74 @@ class CounterPlacer {
       : original_(original),
         liveness_(liveness),
         graph_(graph),
-        shape_(shape_of(graph)),
-        edges_(shape_.edges),
-        first_edge_(graph.nodes.size() + 1),
-        in_degree_(graph.nodes.size()) {
-    first_edge_[0] = static_cast<uint32_t>(graph.arrivals.size());
+        edges_(edges_of(graph)),
+        in_degree_(graph.nodes.size()),
+        before_(graph.nodes.size()),
+        after_(graph.nodes.size()) {
     for (uint32_t index = 0; index < edges_.size(); ++index) {
-      if (edges_[index].from != outside) first_edge_[edges_[index].from + 1] = index + 1;
+      edges_[index].has_counter = can_count(state_at(index));
       if (edges_[index].to != outside) in_degree_[edges_[index].to] += 1;
     }
   }
 
-  void choose_all() {
-    std::vector<bool> is_unknown(graph_.nodes.size());
-    for (uint32_t index = 0; index < edges_.size(); ++index) {
-      Edge& edge = edges_[index];
-      edge.has_counter = edge.to != outside && can_count(index);
-      if (edge.to != outside && !edge.has_counter) is_unknown[edge.to] = true;
-    }
-    for (uint32_t index = 0; index < edges_.size(); ++index) {
-      if (edges_[index].to == outside && is_unknown[edges_[index].from]) edges_[index].has_counter = can_count(index);
-    }
-  }
-
-  void choose_off_tree() {
-    std::vector<float> costs = guess_frequencies();
-    for (uint32_t index = 0; index < edges_.size(); ++index)
-      costs[index] = !can_count(index)
-                         ? 1e30F
-                         : costs[index] * (state_at(index) != 0 ? 4.0F : 1.0F) * (needs_detour(index) ? 2.0F : 1.0F);
-    std::vector<uint32_t> order(edges_.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](uint32_t index) { return costs[index]; });
-
-    std::vector<uint32_t> groups(graph_.nodes.size() + 1);
-    std::iota(groups.begin(), groups.end(), 0);
-    const auto group_of = [&](uint32_t block) {
-      block = std::min(block, static_cast<uint32_t>(graph_.nodes.size()));
-      while (groups[block] != block) block = groups[block] = groups[groups[block]];
-      return block;
+  void spare_one_way_into_each_block() {
+    // As vertices, blocks count from one, which makes `outside` vertex zero.
+    std::vector<std::vector<uint32_t>> successors(graph_.nodes.size() + 1);
+    for (const Edge& edge : edges_) successors[edge.from + 1].push_back(edge.to + 1);
+    const std::vector<uint32_t> dominator = dominators_of(successors).parent;
+    std::vector<bool> is_spared(graph_.nodes.size());
+    is_spared[graph_.arrival_at(graph_.function->address())->node] = true;
+    const auto spare_if = [&](auto is_eligible) {
+      for (Edge& edge : edges_) {
+        if (edge.to == outside || is_spared[edge.to] || !is_eligible(edge)) continue;
+        is_spared[edge.to] = true;
+        edge.has_counter = false;
+      }
     };
-    for (const uint32_t index : order) {
-      Edge& edge = edges_[index];
-      const uint32_t from = group_of(edge.from);
-      const uint32_t to = group_of(edge.to);
-      edge.has_counter = (edge.from == outside || from == to) && can_count(index);
-      if (!edge.has_counter) groups[from] = to;
-    }
+    spare_if([](const Edge& edge) { return !edge.has_counter; });
+    spare_if([&](const Edge& edge) { return is_return(edge); });
+    spare_if([&](const Edge& edge) { return edge.from == outside || edge.from + 1 == dominator[edge.to + 1]; });
   }
 
   profile::Function place() {
-    const size_t originals = graph_.nodes.size();
-    before_.resize(originals);
-    after_.resize(originals);
+    profile::Function shape{graph_.function->address()};
+    for (const Node& node : graph_.nodes)
+      shape.blocks.push_back({node.origin, static_cast<uint32_t>(graph_.last(node).end() - node.origin)});
     uint32_t number = 0;
-    std::vector<std::pair<uint32_t, Counter>> chosen;
     for (uint32_t index = 0; index < edges_.size(); ++index) {
-      if (edges_[index].has_counter) chosen.push_back({index, {number++, state_at(index) != 0}});
+      const Edge& edge = edges_[index];
+      if (is_return(edge)) {
+        const isa::State state = liveness_.before_last[edge.from];
+        shape.edges.push_back({edge.from, outside, 0, can_count(state)});
+        if (can_count(state)) graph_.nodes[edge.from].last_counter = {number++, state != 0};
+      }
+      shape.edges.push_back({is_return(edge) ? outside : edge.from, edge.to, 0, edge.has_counter});
+      if (edge.has_counter) place_one(index, {number++, state_at(index) != 0});
     }
-    for (const auto& [index, counter] : chosen) place_one(index, counter);
     for (std::vector<NodeId>* order : {&graph_.hot, &graph_.cold}) *order = with_additions(*order);
-    return std::move(shape_);
+    return shape;
   }
 
  private:
-  bool is_only_exit(uint32_t index) const {
-    return first_edge_[edges_[index].from + 1] - first_edge_[edges_[index].from] == 1;
+  bool is_return(const Edge& edge) const {
+    return edge.from != outside && edge.to != outside && is_call(graph_.last(graph_.nodes[edge.from]));
   }
-  bool is_taken(uint32_t index) const { return !is_only_exit(index) && index == first_edge_[edges_[index].from]; }
-  bool is_only_entrance(uint32_t index) const {
-    return edges_[index].to != outside && in_degree_[edges_[index].to] == 1;
-  }
-  bool needs_detour(uint32_t index) const {
-    return edges_[index].from != outside && is_taken(index) && !is_only_entrance(index);
+  bool is_only_exit(uint32_t index) const { return !graph_.nodes[edges_[index].from].taken; }
+  bool is_taken(uint32_t index) const {
+    return index + 1 < edges_.size() && edges_[index + 1].from == edges_[index].from;
   }
 
-  // Where its counter would stand: a way out is counted at the top of its block, if it is the only one.
+  // Where its counter would stand.
   isa::State state_at(uint32_t index) const {
     const Edge& edge = edges_[index];
     if (edge.to != outside) return liveness_.at_start[edge.to];
-    return is_only_exit(index) ? liveness_.at_start[edge.from] : liveness_.when_leaving;
+    return is_only_exit(index) ? liveness_.before_last[edge.from] : liveness_.when_leaving;
   }
 
-  bool can_count(uint32_t index) const { return state_at(index) == 0 || original_.encoder().facts().can_keep_state; }
+  bool can_count(isa::State live) const { return live == 0 || original_.encoder().facts().can_keep_state; }
 
-  std::vector<float> guess_frequencies() const {
-    const std::vector<uint32_t> order = reverse_postorder(edges_, first_edge_);
-    std::vector<uint32_t> rank(graph_.nodes.size());
-    for (uint32_t at = 0; at < order.size(); ++at) rank[order[at]] = at;
-    const auto closes_loop = [&](const Edge& edge) {
-      return edge.from != outside && edge.to != outside && rank[edge.to] <= rank[edge.from];
-    };
-    std::vector<bool> heads_loop(graph_.nodes.size());
-    for (const Edge& edge : edges_) {
-      if (closes_loop(edge)) heads_loop[edge.to] = true;
-    }
-    // Compilers put the likely way straight on, and what ends in a trap or a call that does not return is rare.
-    const auto likelihood = [&](uint32_t index) {
-      const Edge& edge = edges_[index];
-      const bool is_rare =
-          edge.to != outside && (!graph_.nodes[edge.to].is_next_expected ||
-                                 !graph_.function->parts.front().contains(graph_.nodes[edge.to].origin));
-      return is_rare ? 0.01F : closes_loop(edge) ? 4.0F : is_taken(index) ? 0.6F : 1.0F;
-    };
-
-    std::vector<float> blocks(graph_.nodes.size());
-    std::vector<float> edges(edges_.size());
-    for (size_t index = 0; index < graph_.arrivals.size(); ++index)
-      blocks[edges_[index].to] =
-          (graph_.arrivals[index].ways & (Arrival::entry | Arrival::table | Arrival::pointer)) != 0 ? 1.0F : 0.001F;
-    for (const uint32_t block : order) {
-      const float frequency = std::min(blocks[block] * (heads_loop[block] ? 5.0F : 1.0F), 1e20F);
-      float total = 0;
-      for (uint32_t index = first_edge_[block]; index < first_edge_[block + 1]; ++index) total += likelihood(index);
-      for (uint32_t index = first_edge_[block]; index < first_edge_[block + 1]; ++index) {
-        edges[index] = frequency * likelihood(index) / total;
-        if (edges_[index].to != outside && !closes_loop(edges_[index])) blocks[edges_[index].to] += edges[index];
-      }
-    }
-    return edges;
+  Bytes landing_mark(NodeId id) const {
+    return original_.encoder().landing_mark(original_.image().bytes_from(graph_.nodes[id].origin));
   }
 
   NodeId add_node(Address origin, Goal next, Counter counter) {
@@ -175,17 +122,18 @@ class CounterPlacer {
 
   void place_one(uint32_t index, Counter counter) {
     const Edge& edge = edges_[index];
-    if (is_only_entrance(index)) return graph_.nodes[edge.to].counters.push_back(counter);
+    if (edge.to != outside && in_degree_[edge.to] == 1) return graph_.nodes[edge.to].counters.push_back(counter);
     if (edge.from == outside) {
       Arrival& arrival = graph_.arrivals[index];
       arrival.node = add_node(arrival.address, to_node(edge.to), counter);
-      if ((arrival.ways & Arrival::landing_pad) != 0)
-        graph_.nodes[arrival.node].landing_mark =
-            original_.encoder().landing_mark(original_.image().bytes_from(arrival.address));
+      if ((arrival.ways & Arrival::landing_pad) != 0) graph_.nodes[arrival.node].landing_mark = landing_mark(edge.to);
       before_[edge.to] = arrival.node;
       return;
     }
-    if (edge.to == outside && is_only_exit(index)) return graph_.nodes[edge.from].counters.push_back(counter);
+    if (edge.to == outside && is_only_exit(index)) {
+      graph_.nodes[edge.from].last_counter = counter;
+      return;
+    }
     const auto way = [&]() -> Goal& {
       return is_taken(index) ? graph_.nodes[edge.from].taken : graph_.nodes[edge.from].next;
     };
@@ -193,6 +141,8 @@ class CounterPlacer {
         edge.to != outside ? graph_.nodes[edge.to].origin : graph_.last(graph_.nodes[edge.from]).address;
     const NodeId added = add_node(origin, way(), counter);
     way() = to_node(added);
+    // longjmp comes back by an indirect jump.
+    if (is_return(edge)) graph_.nodes[added].landing_mark = landing_mark(edge.to);
     if (is_taken(index)) {
       detours_.emplace_back(edge.from, added);
     } else {
@@ -200,7 +150,8 @@ class CounterPlacer {
     }
   }
 
-  // A counter on a taken branch needs a jump back, unless it can stand just before its target.
+  // A counter on a taken branch needs a jump back, unless it stands just before its target. Then what fell into the
+  // target must jump instead, which is the better bargain at the head of a loop.
   std::vector<NodeId> with_additions(std::span<const NodeId> order) {
     std::vector<NodeId> at_the_end;
     std::map<NodeId, NodeId> in_line;
@@ -208,12 +159,12 @@ class CounterPlacer {
       if (!std::ranges::binary_search(order, from)) continue;
       const Goal goal = graph_.nodes[added].next;
       const auto target = is_node(goal) ? std::ranges::lower_bound(order, goal.value) : order.end();
-      const bool is_free = target != order.end() && *target == goal.value && target != order.begin() &&
-                           !before_[*target] && graph_.nodes[after_[target[-1]].value_or(target[-1])].next != goal;
-      if (is_free) {
+      const bool has_room = target != order.end() && *target == goal.value && target != order.begin() &&
+                            !before_[*target] && landing_mark(*target).empty();
+      if (has_room && (*target <= from || graph_.nodes[after_[target[-1]].value_or(target[-1])].next != goal)) {
         before_[*target] = added;
       } else if (graph_.counts_atomically) {
-        in_line[from] = added;  // Off the tree a detour is rare, but here it may be the hot way.
+        in_line[from] = added;  // Otherwise the hot way past an `if` has no counter, but here it has.
       } else {
         at_the_end.push_back(added);
       }
@@ -232,9 +183,7 @@ class CounterPlacer {
   const Original& original_;
   const Liveness& liveness_;
   Graph& graph_;
-  profile::Function shape_;
-  std::vector<Edge>& edges_;
-  std::vector<uint32_t> first_edge_;
+  std::vector<Edge> edges_;
   std::vector<uint32_t> in_degree_;
   std::vector<std::optional<NodeId>> before_;
   std::vector<std::optional<NodeId>> after_;
@@ -243,22 +192,9 @@ class CounterPlacer {
 
 }  // namespace
 
-profile::Function shape_of(const Graph& graph) {
-  profile::Function shape{graph.function->address()};
-  const auto block_of = [](Goal goal) { return is_node(goal) ? static_cast<uint32_t>(goal.value) : outside; };
-  for (const Arrival& arrival : graph.arrivals) shape.edges.push_back({outside, arrival.node});
-  for (uint32_t id = 0; id < graph.nodes.size(); ++id) {
-    const Node& node = graph.nodes[id];
-    shape.blocks.push_back({node.origin, static_cast<uint32_t>(graph.last(node).end() - node.origin)});
-    if (node.taken) shape.edges.push_back({id, block_of(node.taken)});
-    shape.edges.push_back({id, node.is_next_expected ? block_of(node.next) : outside});
-  }
-  return shape;
-}
-
 profile::Function add_counters(const Original& original, const Liveness& liveness, bool is_exact, Graph& graph) {
   CounterPlacer placer(original, liveness, graph);
-  is_exact ? placer.choose_all() : placer.choose_off_tree();
+  if (!is_exact) placer.spare_one_way_into_each_block();
   graph.counts_atomically = is_exact;
   return placer.place();
 }

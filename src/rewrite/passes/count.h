@@ -6,11 +6,7 @@
 
 namespace binsmith::rewrite {
 
-// The blocks and edges of a graph that no pass has touched, without counts. Each node's edges are in a row, the taken
-// one first, after those from outside.
-profile::Function shape_of(const Graph& graph);
-
-// Returns the function's shape, in which the edges that were given counters are marked.
+// Returns the function's shape, in which the edges that were given counters are marked. Its calls must end nodes.
 profile::Function add_counters(const Original& original, const Liveness& liveness, bool is_exact, Graph& graph);
 
 // Counts the targets of its indirect calls.

@@ -7,13 +7,17 @@ namespace binsmith::rewrite {
 
 // No compiler passes flags into or out of a function, and taking that for granted makes most counters one instruction.
 // Hand-written code does it, so each function reports the signs, and those concerned are done again with care.
-struct Liveness {
-  std::vector<isa::State> at_start;          // Of each node.
-  bool takes_state = false;                  // Its callers need care.
-  std::vector<Address> state_expected_from;  // These functions do.
+struct PassedState {
+  bool is_taken = false;                     // Its callers need care.
+  std::vector<Address> expected_from;        // These functions do,
+  bool is_expected_through_pointer = false;  // and with this, any that is pointed to.
+};
 
-  isa::State at(Goal goal) const { return is_node(goal) ? at_start[goal.value] : when_leaving; }
-  isa::State when_leaving = 0;  // By a direct jump.
+struct Liveness {
+  std::vector<isa::State> at_start;     // Of each node.
+  std::vector<isa::State> before_last;  // Its last instruction.
+  isa::State when_leaving = 0;          // By a direct jump.
+  PassedState passed;
 };
 
 Liveness find_liveness(const Original& original, const Graph& graph, bool needs_care);

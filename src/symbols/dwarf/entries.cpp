@@ -122,14 +122,27 @@ std::vector<Entry> Entry::children() const {
   return children;
 }
 
-std::optional<Value> Entry::find(At name) const {
+const Abbreviation::Attribute* Entry::seek(At name, Reader& in) const {
   const auto& attributes = abbreviation_->attributes;
   const auto wanted = std::ranges::find(attributes, name, &Abbreviation::Attribute::name);
-  if (wanted == attributes.end()) return {};
-  Reader in = unit_->bytes;
+  if (wanted == attributes.end()) return nullptr;
   in.seek(values_);
   for (auto before = attributes.begin(); before != wanted; ++before) read_attribute(in, *before, unit_->encoding);
-  return read_attribute(in, *wanted, unit_->encoding);
+  return &*wanted;
+}
+
+std::optional<Value> Entry::find(At name) const {
+  Reader in = unit_->bytes;
+  const Abbreviation::Attribute* attribute = seek(name, in);
+  return attribute != nullptr ? std::optional(read_attribute(in, *attribute, unit_->encoding)) : std::nullopt;
+}
+
+Bytes Entry::stored(At name) const {
+  Reader in = unit_->bytes;
+  const Abbreviation::Attribute* attribute = seek(name, in);
+  const size_t start = in.offset();
+  if (attribute != nullptr) read_attribute(in, *attribute, unit_->encoding);
+  return in.since(start);
 }
 
 uint64_t Entry::number(At name) const { return find(name).value_or(Value{}).number; }

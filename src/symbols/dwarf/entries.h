@@ -26,8 +26,8 @@ enum class Tag : uint16_t {
 };
 enum class At : uint16_t {
   name = 0x03, stmt_list = 0x10, low_pc, high_pc, language, comp_dir = 0x1b, containing_type = 0x1d,
-  upper_bound = 0x2f, abstract_origin = 0x31, artificial = 0x34, count = 0x37, decl_column = 0x39, decl_file,
-  decl_line, external = 0x3f, specification = 0x47, type = 0x49, ranges = 0x55, call_column = 0x57, call_file,
+  producer = 0x25, upper_bound = 0x2f, abstract_origin = 0x31, artificial = 0x34, count = 0x37, decl_column = 0x39, decl_file,
+  decl_line, external = 0x3f, specification = 0x47, type = 0x49, entry_pc = 0x52, ranges = 0x55, call_column = 0x57, call_file,
   call_line, signature = 0x69, linkage_name = 0x6e, str_offsets_base = 0x72, addr_base, rnglists_base, dwo_name = 0x76,
   mips_linkage_name = 0x2007, gnu_dwo_name = 0x2130, gnu_addr_base = 0x2133,
 };
@@ -63,6 +63,7 @@ class Entry {
   std::vector<Entry> children() const;
 
   std::optional<Value> find(At name) const;
+  Bytes stored(At name) const;     // The bytes that hold its value, within its section. Empty if it is absent.
   uint64_t number(At name) const;  // Zero if it is absent.
   Bytes text(At name) const;       // Empty if it is absent.
 
@@ -73,6 +74,9 @@ class Entry {
   std::optional<Entry> container() const;
 
  private:
+  // Moves `in` to the attribute's value. Null if it is absent.
+  const Abbreviation::Attribute* seek(At name, Reader& in) const;
+
   const Unit* unit_;
   uint64_t offset_;
   uint64_t values_ = 0;

@@ -1,8 +1,10 @@
 #include "symbols/dwarf/line_table.h"
 
 #include <filesystem>
+#include <utility>
 
 #include "base/leb128.h"
+#include "base/writer.h"
 
 namespace binsmith::symbols::dwarf {
 namespace {
@@ -15,10 +17,14 @@ enum Opcode : uint8_t {
   advance_line,
   set_file,
   set_column,
-  const_add_pc = 8,
-  fixed_advance_pc
+  negate_stmt,
+  set_basic_block,
+  const_add_pc,
+  fixed_advance_pc,
+  set_prologue_end,
+  set_epilogue_begin
 };
-enum ExtendedOpcode : uint8_t { end_sequence = 1, set_address };
+enum ExtendedOpcode : uint8_t { end_sequence = 1, set_address, set_discriminator = 4 };
 
 void add_row(Sequence& rows, const LineRow& row) {
   if (!rows.empty() && rows.back().address > row.address) return;
@@ -43,10 +49,11 @@ LineTable::LineTable(const Unit& unit) : unit_(&unit), encoding_(unit.encoding) 
   const uint64_t header_length = in.word(encoding_.is_dwarf64);
   program_ = in;
   program_.take(header_length, "a header");
+  header_ = program_.since(offset->number);
 
   instruction_size_ = in.u8();
   if (encoding_.version >= 4) in.u8();  // The operations in an instruction, which only VLIW machines have more of.
-  in.u8();                              // Whether rows are statements.
+  starts_as_statement_ = in.u8() != 0;
   line_base_ = static_cast<int8_t>(in.u8());
   line_range_ = in.u8();
   const uint8_t opcode_base = in.u8();
@@ -106,19 +113,25 @@ std::string LineTable::path_of(uint64_t file) const {
   return (path / name.text).lexically_normal();
 }
 
-std::vector<Sequence> LineTable::sequences() const {
-  constexpr LineRow initial{0, {1, 1, 0}};
+// Calls `visit` with each sequence.
+template <typename Visit>
+void LineTable::run(Visit visit) const {
+  const FullRow initial{{0, {1, 1, 0}}, 0, starts_as_statement_};
   const size_t opcode_base = operand_counts_.size() + 1;
-  std::vector<Sequence> sequences;
-  Sequence rows;
-  LineRow row = initial;
+  FullSequence rows;
+  FullRow row = initial;
+  const auto emit = [&] {
+    rows.push_back(row);
+    row = {row, 0, row.is_statement};
+  };
   const auto advance = [&](uint64_t instructions) { row.address += instructions * instruction_size_; };
   const auto run_extended = [&](Reader in) {
     const uint8_t opcode = in.u8();
     if (opcode == set_address) row.address = in.word(in.remaining() == 8);
+    if (opcode == set_discriminator) row.discriminator = static_cast<uint32_t>(read_uleb128(in));
     if (opcode != end_sequence) return;
-    add_row(rows, {row.address, {}});
-    if (rows.size() > 1 && rows.back().position == Position{}) sequences.push_back(rows);
+    rows.push_back({{row.address, {}}});
+    visit(rows);
     rows.clear();
     row = initial;
   };
@@ -129,17 +142,20 @@ std::vector<Sequence> LineTable::sequences() const {
     if (opcode >= opcode_base) {
       advance((opcode - opcode_base) / line_range_);
       row.position.line += static_cast<uint32_t>(line_base_ + static_cast<int>((opcode - opcode_base) % line_range_));
-      add_row(rows, row);
+      emit();
       continue;
     }
     // clang-format off
     switch (opcode) {
       case extended: run_extended({in.take(read_uleb128(in)), "an opcode in .debug_line", encoding_.order}); break;
-      case copy: add_row(rows, row); break;
+      case copy: emit(); break;
       case advance_pc: advance(read_uleb128(in)); break;
       case advance_line: row.position.line += static_cast<uint32_t>(read_signed_leb128(in)); break;
       case set_file: row.position.file = static_cast<uint32_t>(read_uleb128(in)); break;
       case set_column: row.position.column = static_cast<uint32_t>(read_uleb128(in)); break;
+      case negate_stmt: row.is_statement = !row.is_statement; break;
+      case set_prologue_end: row.ends_prologue = true; break;
+      case set_epilogue_begin: row.starts_epilogue = true; break;
       case const_add_pc: advance((255 - opcode_base) / line_range_); break;
       case fixed_advance_pc: row.address += in.u16(); break;
       default:
@@ -147,7 +163,74 @@ std::vector<Sequence> LineTable::sequences() const {
     }
     // clang-format on
   }
+}
+
+std::vector<Sequence> LineTable::sequences() const {
+  std::vector<Sequence> sequences;
+  run([&](const FullSequence& all) {
+    Sequence rows;
+    for (const FullRow& row : all) add_row(rows, row);
+    if (rows.size() > 1 && rows.back().position == Position{}) sequences.push_back(std::move(rows));
+  });
   return sequences;
+}
+
+std::vector<FullSequence> LineTable::full_sequences() const {
+  std::vector<FullSequence> sequences;
+  run([&](const FullSequence& rows) { sequences.push_back(rows); });
+  return sequences;
+}
+
+std::string LineTable::with_rows(std::span<const FullSequence> sequences) const {
+  const size_t opcode_base = operand_counts_.size() + 1;
+  if (opcode_base <= fixed_advance_pc || instruction_size_ == 0) program_.fail("a line table lacks standard opcodes");
+  std::string out(header_);
+  const auto put = [&](Opcode opcode, uint64_t operand) { append_leb128(out += static_cast<char>(opcode), operand); };
+  const auto put_extended = [&](ExtendedOpcode opcode, Bytes operand) {
+    put(extended, operand.size() + 1);
+    (out += static_cast<char>(opcode)) += operand;
+  };
+  for (const FullSequence& rows : sequences) {
+    FullRow last{{0, {1, 1, 0}}, 0, starts_as_statement_};
+    for (const FullRow& row : rows) {
+      std::string operand;
+      uint64_t steps = (row.address - last.address) / instruction_size_;
+      if (&row == &rows.front() || row.address < last.address ||
+          last.address + steps * instruction_size_ != row.address) {
+        append_raw(operand, row.address);
+        put_extended(set_address, std::exchange(operand, {}));
+        steps = 0;
+      }
+      if (&row == &rows.back()) {
+        put(advance_pc, steps);
+        put_extended(end_sequence, {});
+        break;
+      }
+      if (row.position.file != last.position.file) put(set_file, row.position.file);
+      if (row.position.column != last.position.column) put(set_column, row.position.column);
+      if (row.is_statement != last.is_statement) out += static_cast<char>(negate_stmt);
+      if (row.ends_prologue) out += static_cast<char>(set_prologue_end);
+      if (row.starts_epilogue) out += static_cast<char>(set_epilogue_begin);
+      if (row.discriminator != 0) {
+        append_leb128(operand, row.discriminator);
+        put_extended(set_discriminator, operand);
+      }
+      // One byte can move both the line and the address a little, and add the row.
+      const int64_t lines = int64_t{row.position.line} - last.position.line;
+      const auto above_base = static_cast<uint64_t>(lines - line_base_);
+      if (above_base < line_range_ && steps < 256 && opcode_base + above_base + steps * line_range_ < 256) {
+        out += static_cast<char>(opcode_base + above_base + steps * line_range_);
+      } else {
+        if (lines != 0) append_signed_leb128(out += static_cast<char>(advance_line), lines);
+        if (steps != 0) put(advance_pc, steps);
+        out += static_cast<char>(copy);
+      }
+      last = row;
+    }
+  }
+  encoding_.is_dwarf64 ? store_raw<uint64_t>(&out[4], out.size() - 12)
+                       : store_raw(out.data(), static_cast<uint32_t>(out.size() - 4));
+  return out;
 }
 
 }  // namespace binsmith::symbols::dwarf

@@ -12,9 +12,17 @@ uint64_t base_of(const Unit& unit) {
   return low ? unit.address_of(*low) : 0;
 }
 
+// At the start of a list.
+Reader open_list(const Unit& unit, const Value& list) {
+  using Section = DebugInfo::Section;
+  Reader in = unit.info->reader(unit.encoding.version < 5 ? Section::ranges : Section::rnglists);
+  if (list.form != rnglistx) return in.seek(list.number);
+  in.seek(unit.range_lists_base + list.number * unit.encoding.offset_size());
+  return in.seek(unit.range_lists_base + in.word(unit.encoding.is_dwarf64));
+}
+
 // Before version 5.
-std::vector<Range> read_pairs(const Unit& unit, uint64_t offset) {
-  Reader in = unit.info->reader(DebugInfo::Section::ranges).seek(offset);
+std::vector<Range> read_pairs(const Unit& unit, Reader& in) {
   const uint64_t selects_base = unit.encoding.address_size == 8 ? UINT64_MAX : UINT32_MAX;
   std::vector<Range> ranges;
   for (uint64_t base = base_of(unit);;) {
@@ -30,7 +38,8 @@ std::vector<Range> read_pairs(const Unit& unit, uint64_t offset) {
   }
 }
 
-std::vector<Range> read_list(const Unit& unit, const Value& list) {
+std::vector<Range> read_list(const Unit& unit, Reader& in) {
+  if (unit.encoding.version < 5) return read_pairs(unit, in);
   // DW_RLE_*
   enum Kind : uint8_t {
     end_of_list,
@@ -42,14 +51,6 @@ std::vector<Range> read_list(const Unit& unit, const Value& list) {
     start_end,
     start_length
   };
-  Reader in = unit.info->reader(DebugInfo::Section::rnglists);
-  if (list.form == rnglistx) {
-    in.seek(unit.range_lists_base + list.number * unit.encoding.offset_size());
-    in.seek(unit.range_lists_base + in.word(unit.encoding.is_dwarf64));
-  } else {
-    in.seek(list.number);
-  }
-
   std::vector<Range> ranges;
   for (uint64_t base = base_of(unit);;) {
     unit.info->pay_for(sizeof(Range));
@@ -78,14 +79,25 @@ std::vector<Range> read_list(const Unit& unit, const Value& list) {
 
 std::vector<Range> ranges_of(const Entry& entry) {
   const Unit& unit = entry.unit();
-  if (const std::optional<Value> list = entry.find(At::ranges))
-    return unit.encoding.version < 5 ? read_pairs(unit, list->number) : read_list(unit, *list);
+  if (const std::optional<Value> list = entry.find(At::ranges)) {
+    Reader in = open_list(unit, *list);
+    return read_list(unit, in);
+  }
 
   const std::optional<Value> low = entry.find(At::low_pc);
   const std::optional<Value> high = entry.find(At::high_pc);
   if (!low || !high) return {};
   const uint64_t start = unit.address_of(*low);
   return {{start, is_address(high->form) ? unit.address_of(*high) : start + high->number}};
+}
+
+Bytes stored_ranges_of(const Entry& entry) {
+  const std::optional<Value> list = entry.find(At::ranges);
+  if (!list) return {};
+  Reader in = open_list(entry.unit(), *list);
+  const size_t start = in.offset();
+  read_list(entry.unit(), in);
+  return in.since(start);
 }
 
 }  // namespace binsmith::symbols::dwarf

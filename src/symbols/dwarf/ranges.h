@@ -12,4 +12,7 @@ struct Range {
 // The addresses of an entry's code, as they are stated: some may be empty, or of code that the linker discarded.
 std::vector<Range> ranges_of(const Entry& entry);
 
+// The bytes of its list of ranges, within their section. Empty if it has no list.
+Bytes stored_ranges_of(const Entry& entry);
+
 }  // namespace binsmith::symbols::dwarf

@@ -7,17 +7,40 @@
 namespace binsmith::symbols::dwarf {
 namespace {
 
-// A linker keeps the entries of a function that it discards, and gives them an address such as 0, 1 or -1.
-bool is_kept(const Range& range, std::span<const Range> code) {
-  const auto section = std::ranges::upper_bound(code, range.start, {}, &Range::end);
-  return range.start > 1 && range.start < range.end && section != code.end() && range.start >= section->start &&
-         range.end <= section->end;
-}
-
 Position call_of(const Entry& inlined) {
   if (!inlined.find(At::call_file)) return {};
   return {static_cast<uint32_t>(inlined.number(At::call_file)), static_cast<uint32_t>(inlined.number(At::call_line)),
           static_cast<uint32_t>(inlined.number(At::call_column))};
+}
+
+std::vector<Identity> identify_functions(std::vector<UnitScope>& scopes) {
+  std::vector<Identity> functions;
+  std::map<std::pair<const Unit*, uint64_t>, uint32_t> by_definition;
+  for (UnitScope& scope : scopes) {
+    const Entry definition = definition_of(scope.entry);
+    const auto [known, is_new] = by_definition.try_emplace({&definition.unit(), definition.offset()}, functions.size());
+    scope.scope.function = known->second;
+    if (is_new) functions.push_back(identify(definition));
+  }
+  return functions;
+}
+
+}  // namespace
+
+// A debug file keeps the addresses of the sections whose content it lacks.
+std::vector<Range> code_of(const elf::File& file) {
+  std::vector<Range> code;
+  for (const elf::Section& section : file.sections()) {
+    if (section.is_code() && section.size > 0) code.push_back({section.address, section.address + section.size});
+  }
+  std::ranges::sort(code, {}, &Range::end);
+  return code;
+}
+
+bool is_kept(const Range& range, std::span<const Range> code) {
+  const auto section = std::ranges::upper_bound(code, range.start, {}, &Range::end);
+  return range.start > 1 && range.start < range.end && section != code.end() && range.start >= section->start &&
+         range.end <= section->end;
 }
 
 std::vector<UnitScope> read_scopes(const Unit& unit, std::span<const Range> code) {
@@ -39,20 +62,6 @@ std::vector<UnitScope> read_scopes(const Unit& unit, std::span<const Range> code
   });
   return scopes;
 }
-
-std::vector<Identity> identify_functions(std::vector<UnitScope>& scopes) {
-  std::vector<Identity> functions;
-  std::map<std::pair<const Unit*, uint64_t>, uint32_t> by_definition;
-  for (UnitScope& scope : scopes) {
-    const Entry definition = definition_of(scope.entry);
-    const auto [known, is_new] = by_definition.try_emplace({&definition.unit(), definition.offset()}, functions.size());
-    scope.scope.function = known->second;
-    if (is_new) functions.push_back(identify(definition));
-  }
-  return functions;
-}
-
-}  // namespace
 
 UnitCode read_unit_code(const Unit& unit, std::span<const Range> code) {
   UnitCode found;
