@@ -70,7 +70,8 @@ void end_descendants(pid_t command, const sigset_t& awaited) {
   // A signal to the whole group also reaches the keeper's parent, which decides what it means.
   std::optional<int> result;
   while (!result && sigwaitinfo(&awaited, nullptr) != stop_keeping) {
-    for (int status = 0; const pid_t ended = std::max(waitpid(-1, &status, WNOHANG), 0);) {
+    int status = 0;
+    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
       if (ended == command) result = status;
     }
   }

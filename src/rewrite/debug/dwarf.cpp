@@ -147,6 +147,7 @@ class TwinMaker {
     functions.erase(nullptr);
     for (const program::Function* function : functions) {
       std::vector<Range> parts;
+      parts.reserve(function->parts.size());
       for (const program::Extent& part : function->parts) parts.push_back({part.begin, part.end});
       NewEntry entry{.tag = Tag::subprogram, .ranges = moved_ranges(parts)};
       name_by_symbol(function->address(), entry);
@@ -221,7 +222,7 @@ class DwarfUpdater {
                       '\0');
     const std::span<char> size = counterpart(call.stored(At::high_pc), Section::info, sections_.info);
     const bool is_leb128 = !size.empty() && call.find(At::high_pc)->form == udata;
-    for (char& byte : size) byte &= is_leb128 ? '\x80' : '\0';
+    for (char& byte : size) byte = is_leb128 ? static_cast<char>(byte & 0x80) : '\0';
   }
 
   const DebugInfo& old_;
