@@ -146,8 +146,11 @@ TEST_F(SafeRewriting, AnInstructionThatAFaultHandlerLooksUpStays) {
     #include <stdio.h>
     #include <ucontext.h>
     extern const int __start_fixups[];
+    void fetch(int*);
+    asm(".text; .type fetch, @function; fetch: mov (%rdi), %eax; ret; .size fetch, 3");
     static void resume(int number, siginfo_t* details, void* context) {
       greg_t* pc = &((ucontext_t*)context)->uc_mcontext.gregs[REG_RIP];
+      if (*pc == (greg_t)fetch) return (void)(*pc += 2);
       if (*pc != (greg_t)__start_fixups + __start_fixups[0]) _exit(1);
       *pc = (greg_t)&__start_fixups[1] + __start_fixups[1];
     }
@@ -158,10 +161,11 @@ TEST_F(SafeRewriting, AnInstructionThatAFaultHandlerLooksUpStays) {
     }
     int main(void) {
       sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = resume, .sa_flags = SA_SIGINFO}, 0);
+      fetch(0);
       printf("%d", peek(0));
     })c");
   sh("gcc -w -O2 fault.c -o old");
-  EXPECT_EQ(expect_same_output(), "peek inner-address;");
+  EXPECT_EQ(expect_same_output(), "fetch inner-address;peek inner-address;");
 }
 
 TEST_F(SafeRewriting, RefusesFrameTablesByTheirNameOrShape) {

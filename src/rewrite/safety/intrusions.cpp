@@ -96,6 +96,7 @@ Intrusions::Intrusions(const program::Program& program) : program_(program) {
     append(all.intrusions, batch.intrusions);
     append(all.reads.reads, batch.reads.reads);
     append(all.reads.measured, batch.reads.measured);
+    append(all.reads.compared, batch.reads.compared);
     append(all.pointed_to, batch.pointed_to);
     append(all.bounds, batch.bounds);
   }
@@ -108,6 +109,7 @@ Intrusions::Intrusions(const program::Program& program) : program_(program) {
 
   for (const Address address : listed) pin({address, address}, Reason::inner_address);
   pin_bounded_sections(all.bounds);
+  pin_faulting_entries(all.reads.compared);
   pin_v8_builtins();
 }
 
@@ -203,6 +205,21 @@ void Intrusions::pin_bounded_sections(std::span<const Address> bounds) {
   };
   for (const auto& [start, end] : {std::pair("bcm_text_start", "bcm_text_end"), {"FIPS_text_start", "FIPS_text_end"}}) {
     if (const Address begin = address_of(start)) pin({begin, address_of(end)}, Reason::read_as_data);
+  }
+}
+
+// A load that may fault can be a function's first instruction, as in HotSpot's SafeFetch, whose signal handler compares
+// the faulting address with it. Compilers compare functions' addresses too, so this is only for hand-written code: it
+// has no unwind entry, or a plain label beside its symbol.
+void Intrusions::pin_faulting_entries(std::span<const Address> compared) {
+  const program::Image& image = program_.image();
+  for (const Address address : compared) {
+    if (std::ranges::count(own_sections_, address, &Extent::end) > 0) continue;
+    const auto names = std::ranges::equal_range(image.symbols(), address, {}, &program::Symbol::address);
+    const bool has_label = std::ranges::count(names, STT_NOTYPE, &program::Symbol::type) > 0;
+    const Function* function = program_.function_at(address);
+    if (function != nullptr && function->address() == address && (has_label || image.frame_for(address) == nullptr))
+      pin({address, address}, Reason::inner_address);
   }
 }
 

@@ -245,14 +245,21 @@ class Follower {
   }
 
   void apply(Path& path, const isa::Effect& effect) {
-    const Value first = read(path, effect.first, effect.size);
-    const Value second = read(path, effect.second, effect.size);
+    Value first = read(path, effect.first, effect.size);
+    Value second = read(path, effect.second, effect.size);
+    for (Value* source : {&first, &second}) {
+      // On AArch64 an earlier instruction gave half of it, so it is whatever this one moves.
+      if (taken_ && (source->sum() == taken_->base || effect.operation == Operation::move))
+        *source = *std::exchange(taken_, {});
+    }
     const Value followed = second.is_followed ? second : first;
     const auto number = static_cast<uint64_t>(effect.second.number);
     Value result;
     switch (effect.operation) {
-      case Operation::move: result = std::exchange(taken_, {}).value_or(first); break;
-      case Operation::add: result = is_number(effect.second) ? moved(first, number) : followed; break;
+      case Operation::move: result = first; break;
+      case Operation::add:
+        result = is_number(effect.second) && !second.is_followed ? moved(first, number) : followed;
+        break;
       case Operation::subtract:
         if (const std::optional<Extent> extent = between(first, second)) {
           result = {Value::Kind::length, true, extent->begin, static_cast<int64_t>(extent->size())};
@@ -261,6 +268,7 @@ class Follower {
         }
         break;
       case Operation::compare:
+        if (followed.is_followed && followed.offset == 0) out_.compared.push_back(followed.base);
         // Function pointers are compared too, but never after a step.
         if (const std::optional<Extent> extent = between(first, second); extent && (first.offset | second.offset) != 0)
           out_.measured.push_back(*extent);
@@ -291,7 +299,7 @@ class Follower {
   std::vector<Path> pending_;
   std::map<Address, unsigned> visits_;
   std::vector<isa::Effect> effects_;
-  std::optional<Value> taken_;  // What the first instruction moves.
+  std::optional<Value> taken_;  // Until the first instruction has used it.
   unsigned steps_left_ = 0;
   bool holds_addresses_ = false;  // Whether the numbers in the instruction at hand may be addresses.
   bool is_return_address_ = false;

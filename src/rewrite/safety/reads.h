@@ -13,6 +13,7 @@ struct Reads {
 
   std::vector<Read> reads;
   std::vector<program::Extent> measured;  // Between two addresses that were subtracted, or one stepped up to the other.
+  std::vector<Address> compared;
 
   // All that is read, in order and without overlaps.
   std::vector<program::Extent> extents() const;
