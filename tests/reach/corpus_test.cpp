@@ -39,6 +39,8 @@ constexpr std::string_view target = R"c(
       case 'k': if (fork() == 0) { sleep(600); _exit(0); } dprintf(creat("pid", 0600), "%d", getpid()); pause();
       case 'l': block = malloc(8); block = 0; break;
       case 'o': block = malloc(8); return block[8];
+      case 'm': number = 0; break;
+      case 'n': if (number == 0) abort(); break;
       case 'q': freopen("/dev/null", "w", stderr); break;
       case 'u': number += 1; break;
       case 'x': _exit(0);
@@ -158,6 +160,15 @@ TEST_F(Corpus, LibFuzzerTakesManyInputsAProcessAndAnyName) {
   EXPECT_EQ(calls(), 2);
   EXPECT_THAT(run_.warnings,
               ElementsAre(testing::AllOf(HasSubstr("the same way (SIGABRT)"), testing::EndsWith("giving up"))));
+}
+
+TEST_F(Corpus, AnInputIsNotBlamedForWhatAnEarlierOneDid) {
+  sh("clang-19 -w -fsanitize=fuzzer target.c -o harness");
+  add_inputs("m n z");
+  run_corpus(Driver::libfuzzer);
+  EXPECT_EQ(bad_inputs(), "");
+  EXPECT_THAT(run_.warnings,
+              ElementsAre(testing::AllOf(HasSubstr("corpus/n is harmless alone"), HasSubstr("SIGABRT"))));
 }
 
 TEST_F(Corpus, AHangCostsOnlyItsOwnInput) {

@@ -78,6 +78,7 @@ CorpusRun run_in(const std::string& folder, const std::vector<std::string>& inpu
   feed(feeder, stage, driver, options, run);
   collect_profiles(subjects, stage, run);
   run.bad_inputs = feeder.bad_inputs();
+  std::ranges::move(feeder.failures_in_company(), std::back_inserter(run.warnings));
   if (std::optional<std::string> failure = feeder.common_failure()) run.warnings.push_back(std::move(*failure));
   return run;
 }

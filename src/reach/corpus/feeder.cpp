@@ -70,6 +70,7 @@ size_t Feeder::feed_batch(const std::vector<std::string>& flags, size_t first, s
   // libFuzzer then keeps a descriptor of its own, so the harness can neither drown what it says nor redirect it.
   std::vector<std::string> arguments = {"-close_fd_mask=3"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
+  std::vector<std::string> alone = arguments;
   for (size_t index = first; index < end; ++index) arguments.push_back(fmt::format("{}{}", prefix, index));
   size_t next = first;
   bool is_within_input = false;
@@ -86,6 +87,12 @@ size_t Feeder::feed_batch(const std::vector<std::string>& flags, size_t first, s
   if (is_within_input) {
     // The memory may be what earlier inputs leaked, so this one gets a fresh process.
     if (result.end == ChildResult::End::out_of_memory && next > first) return next;
+    // So may any other failure be their doing.
+    alone.push_back(fmt::format("{}{}", prefix, next));
+    if (next > first && !result.exited_with(0) && launcher_.try_out(alone).exited_with(0)) {
+      outcomes_[next].in_company = launcher_.outcome_of(result);
+      return next;
+    }
     note(next, result, true);
     return next + 1;
   }
@@ -122,7 +129,8 @@ bool Feeder::reads_input_with(const Handover& handover) const {
 }
 
 void Feeder::note(size_t index, const ChildResult& result, bool is_bad) {
-  if (is_bad || !result.exited_with(0)) outcomes_[index] = {launcher_.outcome_of(result), is_bad};
+  if (is_bad || !result.exited_with(0)) outcomes_[index].text = launcher_.outcome_of(result);
+  outcomes_[index].is_bad = is_bad;
   ++done_;
 }
 
@@ -132,6 +140,16 @@ std::vector<BadInput> Feeder::bad_inputs() const {
     if (outcomes_[index].is_bad) bad.push_back({inputs_[index], outcomes_[index].text});
   }
   return bad;
+}
+
+std::vector<std::string> Feeder::failures_in_company() const {
+  std::vector<std::string> failures;
+  for (size_t index = 0; index < inputs_.size(); ++index) {
+    if (!outcomes_[index].in_company.empty())
+      failures.push_back(fmt::format("{} is harmless alone, but not after the inputs before it in one process ({})",
+                                     inputs_[index], outcomes_[index].in_company));
+  }
+  return failures;
 }
 
 std::optional<std::string> Feeder::common_failure() const {

@@ -28,6 +28,7 @@ class Feeder {
 
   size_t done() const { return done_; }  // Other threads may ask.
   std::vector<BadInput> bad_inputs() const;
+  std::vector<std::string> failures_in_company() const;  // As warnings.
 
   // If all inputs ended alike and not well: how, and with what words. It runs one again to hear them.
   std::optional<std::string> common_failure() const;
@@ -36,6 +37,7 @@ class Feeder {
   struct Outcome {
     std::string text;  // Empty if all went well.
     bool is_bad = false;
+    std::string in_company;  // How it failed after other inputs, if it does not fail alone.
   };
 
   size_t feed_batch(const std::vector<std::string>& flags, size_t first, size_t end);

@@ -65,11 +65,13 @@ Launcher::Launcher(std::string path, const Stage& stage, Driver driver, double t
     : path_(std::move(path)),
       program_(stage.command.back()),
       profile_(stage.profiles.front()),
+      trials_(folder + "/trials"),
       driver_(driver),
       common_{.command = stage.command,
               .variables = variables_for(stage, folder),
               .timeout_seconds = timeout_seconds,
               .memory_limit = memory_limit} {
+  std::filesystem::create_directory(trials_);
   if (driver == Driver::libfuzzer) std::ranges::move(libfuzzer_flags(folder), std::back_inserter(common_.command));
 }
 
@@ -90,6 +92,12 @@ ChildResult Launcher::run(const std::vector<std::string>& arguments, int input,
   if (!std::filesystem::exists(profile_))
     throw Error("{} does not start ({}); {}", path_, outcome_of(result), last_words(result));
   return result;
+}
+
+ChildResult Launcher::try_out(const std::vector<std::string>& arguments) const {
+  Launcher uncounted = *this;
+  uncounted.common_.variables["BINSMITH_PROFILE_DIR"] = trials_;
+  return uncounted.run(arguments);
 }
 
 std::string Launcher::outcome_of(const ChildResult& result) const {

@@ -14,6 +14,9 @@ class Launcher {
   ChildResult run(const std::vector<std::string>& arguments, int input = -1,
                   std::function<bool(std::string_view)> is_progress = {}) const;
 
+  // What this run counts is thrown away.
+  ChildResult try_out(const std::vector<std::string>& arguments) const;
+
   // "SIGSEGV", "exited with 1"
   std::string outcome_of(const ChildResult& result) const;
 
@@ -24,6 +27,7 @@ class Launcher {
   std::string path_;
   std::string program_;  // The copy.
   std::string profile_;
+  std::string trials_;  // A folder.
   Driver driver_;
   ChildOptions common_;
 };
