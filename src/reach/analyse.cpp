@@ -8,6 +8,9 @@
 #include "reach/coverage/apply.h"
 #include "reach/entry.h"
 #include "reach/folding.h"
+#include "reach/lookups.h"
+#include "reach/sanitizer_blocks.h"
+#include "reach/startup.h"
 #include "reach/targets.h"
 
 namespace binsmith::reach {
@@ -63,6 +66,8 @@ class Analysis {
     name_routines(graph);
     const Routine& entry = find_entry(graph, options_.entry);
     fold_graph(graph, entry, options_.scope);
+    mark_sanitizer_blocks(graph);
+    add_lookups_by_name(graph);
     add_startup_pointers(graph, entry);
     const std::vector<bool> is_foreseen = graph.closure({entry.entry}, any_edge);
 

@@ -17,6 +17,7 @@ struct Options {
   CorpusOptions corpus;  // Without paths, nothing is run. Its sysroot serves to find libraries too.
   std::vector<std::string> coverage_files;
   std::vector<std::string> debug_roots;
+  bool opens_libraries = true;  // If not, calls into them lead nowhere.
 };
 
 // Throws an Error that names the file and the cause.

@@ -1,25 +1,17 @@
 // Following only calls finds as little as 13% of the functions that a parser runs, and letting an indirect call go
 // wherever any pointer does adds up to 60% that cannot run. In between: code leads to each function and piece of data
 // whose address it holds, and data to all that it points to.
-//
-// A piece of data is what a symbol covers. Without one, it ends at the next address that anything refers to.
 #include <map>
+#include <set>
 
 #include "base/parallel.h"
-#include "base/writer.h"
 #include "program/image.h"
+#include "reach/data_layout.h"
+#include "reach/folding.h"
 #include "reach/outline.h"
 
 namespace binsmith::reach {
 namespace {
-
-// These list functions that the program never calls through them, dead ones too.
-bool is_bookkeeping(const elf::Section& section) {
-  constexpr std::array prefixes = {".got",       ".eh_frame",  ".gcc_except_table", "__sancov", "asan_globals",
-                                   "__llvm_prf", "__llvm_cov", "__patchable",       "xray_",    ".interp"};
-  return (section.type != SHT_PROGBITS && section.type != SHT_NOBITS) || section.is_code() ||
-         std::ranges::any_of(prefixes, [&](const char* prefix) { return section.name.starts_with(prefix); });
-}
 
 bool is_got(const program::Region* region) { return region != nullptr && region->section->name.starts_with(".got"); }
 
@@ -27,8 +19,7 @@ bool is_got(const program::Region* region) { return region != nullptr && region-
 
 class GraphBuilder {
  public:
-  explicit GraphBuilder(Graph& graph)
-      : graph_(graph), pointers_(graph.modules.size()), mentioned_(graph.modules.size()) {}
+  explicit GraphBuilder(Graph& graph) : graph_(graph), modules_(graph.modules.size()) {}
 
   void build() {
     graph_.indexes_.resize(graph_.modules.size());
@@ -39,8 +30,9 @@ class GraphBuilder {
     });
     for (RoutineId id = 0; id < outlines_.size(); ++id) add_blocks(id);
     for_each_decoded(&GraphBuilder::find_pointers);
-    for_each_decoded(&GraphBuilder::cut_data);
+    for_each_decoded(&GraphBuilder::lay_out_data);
     graph_.edges.resize(graph_.blocks.size() + graph_.data.size());
+    for_each_decoded(&GraphBuilder::add_zeroed_thread_locals);
     for_each_decoded(&GraphBuilder::link_imports);
     for_each_decoded(&GraphBuilder::link_data);
     parallel_for(outlines_.size(), [&](size_t id) { link_code(graph_.routines[id], outlines_[id]); });
@@ -52,6 +44,24 @@ class GraphBuilder {
     uint32_t module = 0;  // Of its target.
     Address target = 0;
     std::optional<Vertex> outside;  // If that is not decoded.
+  };
+
+  // An address that a block or a piece of data holds.
+  struct Holding {
+    Vertex holder = 0;
+    Address from = 0;
+    uint32_t module = 0;
+    Address target = 0;
+  };
+
+  // What is known of one module while the graph is built.
+  struct Findings {
+    std::vector<Pointer> pointers;  // By slot.
+    DataLayout::Facts facts;
+    std::vector<program::Extent> jump_tables;
+    std::optional<DataLayout> layout;
+    std::optional<ThreadLocalBlock> thread_locals;
+    std::optional<Vertex> zeroed_thread_locals;
   };
 
   void for_each_decoded(void (GraphBuilder::*step)(uint32_t)) {
@@ -85,9 +95,12 @@ class GraphBuilder {
       for (Edge& edge : edges) edge.to += routine.first_block;
       graph_.edges.push_back(std::move(edges));
     }
+    Findings& found = modules_[routine.module];
     for (const Outline::Mention& mention : outline.mentions) {
-      if (mention.use != isa::Use::control) mentioned_[routine.module].push_back(mention.target);
+      if (mention.use != isa::Use::control)
+        (mention.use == isa::Use::address ? found.facts.taken : found.facts.accessed).push_back(mention.target);
     }
+    std::ranges::copy(outline.jump_tables, std::back_inserter(found.jump_tables));
   }
 
   Vertex outside_function(uint32_t module, std::string_view symbol, Address address) {
@@ -121,67 +134,68 @@ class GraphBuilder {
   }
 
   void find_pointers(uint32_t module) {
-    const program::Image& image = image_of(module);
-    std::vector<Pointer>& pointers = pointers_[module];
+    const program::Program& program = graph_.modules[module].program();
+    const program::Image& image = program.image();
+    Findings& found = modules_[module];
+    const auto is_searched = [](const program::Region* region) {
+      return region != nullptr && (holds_data(*region->section) || is_got(region));
+    };
+    const auto add = [&](const std::vector<UnmarkedPointer>& pointers) {
+      for (const auto& [slot, target] : pointers) found.pointers.push_back({slot, module, target});
+    };
     for (const program::Relocation& relocation : image.relocations()) {
-      const program::Region* region = image.region_at(relocation.at);
-      if (region == nullptr || (is_bookkeeping(*region->section) && !is_got(region))) continue;
-      if (const std::optional<Pointer> pointer = resolve(module, relocation)) pointers.push_back(*pointer);
+      if (!is_searched(image.region_at(relocation.at)) || is_thread_local(image.file().header().machine, relocation))
+        continue;
+      if (const std::optional<Pointer> pointer = resolve(module, relocation)) found.pointers.push_back(*pointer);
     }
-    for (const program::Region& region :
-         image.has_fixed_address() ? image.regions() : std::span<const program::Region>()) {
-      if (is_bookkeeping(*region.section) && !is_got(&region)) continue;
-      for (uint64_t at = -region.extent.begin % 8; at + 8 <= region.bytes.size(); at += 8) {
-        const auto word = load_raw<Address>(&region.bytes[at]);
-        if (image.region_at(word) != nullptr && image.relocation_at(region.extent.begin + at) == nullptr)
-          pointers.push_back({region.extent.begin + at, module, word});
-      }
+    for (const program::Region& region : image.regions()) {
+      if (is_searched(&region)) add(absolute_pointers(program, region));
     }
-    for (const program::Symbol& table : image.symbols()) {
-      const Bytes bytes =
-          names_relative_table(table.name) ? image.bytes_from(table.address).substr(0, table.size) : Bytes();
-      for (size_t at = 0; table.type == STT_OBJECT && at + 4 <= bytes.size(); at += 4)
-        pointers.push_back(
-            {table.address + at, module, table.address + static_cast<Address>(load_raw<int32_t>(&bytes[at]))});
+
+    std::vector<Address> starts = found.facts.taken;
+    if (image.has_fixed_address()) std::ranges::copy(found.facts.accessed, std::back_inserter(starts));
+    for (const Pointer& pointer : found.pointers) {
+      if (pointer.module == module) starts.push_back(pointer.target);
     }
-    std::ranges::sort(pointers, {}, &Pointer::slot);
-    for (const Pointer& pointer : pointers) {
-      if (!pointer.outside) mentioned_[pointer.module].push_back(pointer.target);
+    std::ranges::transform(image.symbols(), std::back_inserter(starts), &program::Symbol::address);
+    std::ranges::sort(starts);
+    starts.erase(std::ranges::unique(starts).begin(), starts.end());
+    std::ranges::sort(found.jump_tables, {}, &program::Extent::begin);
+    for (const program::Region& region : image.regions()) {
+      if (holds_data(*region.section)) add(relative_pointers(program, region, starts, found.jump_tables));
+    }
+
+    std::ranges::stable_sort(found.pointers, {}, &Pointer::slot);
+    for (const Pointer& pointer : found.pointers) {
+      if (!pointer.outside) modules_[pointer.module].facts.taken.push_back(pointer.target);
     }
   }
 
-  static const program::Symbol* object_at(const program::Image& image, Address address) {
-    const program::Symbol* symbol = image.symbol_at(address);
-    return symbol != nullptr && symbol->type == STT_OBJECT && symbol->size > 0 ? symbol : nullptr;
-  }
-
-  void cut_data(uint32_t module) {
+  void lay_out_data(uint32_t module) {
     const program::Image& image = image_of(module);
-    std::vector<Address> cuts = std::move(mentioned_[module]);
-    std::erase_if(cuts, [&](Address address) { return object_at(image, address) != nullptr; });
-    for (const program::Symbol& symbol : image.symbols()) {
-      if (symbol.type == STT_OBJECT && symbol.size > 0)
-        cuts.insert(cuts.end(), {symbol.address, symbol.address + symbol.size});
+    Findings& found = modules_[module];
+    DataLayout::Facts& facts = found.facts;
+    const ThreadLocalBlock& thread_locals = found.thread_locals.emplace(image.file());
+    std::ranges::copy_if(image.symbols(), std::back_inserter(facts.objects),
+                         [](const program::Symbol& symbol) { return symbol.type == STT_OBJECT && symbol.size > 0; });
+    std::ranges::copy_if(thread_locals.variables, std::back_inserter(facts.objects),
+                         [&](const program::Symbol& symbol) { return symbol.address < thread_locals.first_zeroed; });
+    for (const Pointer& pointer : found.pointers) {
+      const program::Region* region = pointer.outside ? nullptr : image_of(pointer.module).region_at(pointer.target);
+      facts.slots.push_back({pointer.slot, pointer.outside || (region != nullptr && region->section->is_code())});
     }
-    for (const program::Region& region : image.regions())
-      cuts.insert(cuts.end(), {region.extent.begin, region.extent.end});
-    std::ranges::sort(cuts);
-    cuts.erase(std::ranges::unique(cuts).begin(), cuts.end());
-
     Graph::Index& index = graph_.indexes_[module];
     index.first_datum = static_cast<Vertex>(graph_.blocks.size() + graph_.data.size());
-    for (size_t at = 0; at + 1 < cuts.size(); ++at) {
-      const program::Extent extent{cuts[at], cuts[at + 1]};
-      const program::Region* region = image.region_at(extent.begin);
-      if (region == nullptr || is_bookkeeping(*region->section)) continue;
-      const bool is_writable =
-          (region->section->flags & SHF_WRITE) != 0 && !region->section->name.starts_with(".data.rel.ro");
-      const auto pointer = std::ranges::lower_bound(pointers_[module], extent.begin, {}, &Pointer::slot);
-      const program::Symbol* symbol = object_at(image, extent.begin);
-      if (is_writable || (pointer != pointers_[module].end() && pointer->slot < extent.end))
-        graph_.data.push_back({module, extent, symbol != nullptr ? symbol->name : "", is_writable});
-    }
+    std::ranges::copy(found.layout.emplace(module, image, std::move(facts)).pieces(), std::back_inserter(graph_.data));
     index.end_of_data = static_cast<Vertex>(graph_.blocks.size() + graph_.data.size());
+  }
+
+  // They have no addresses of their own, so one vertex stands for all.
+  void add_zeroed_thread_locals(uint32_t module) {
+    const ThreadLocalBlock& block = *modules_[module].thread_locals;
+    if (block.first_zeroed < block.extent.end)
+      modules_[module].zeroed_thread_locals =
+          graph_.add_datum({module, {block.first_zeroed, block.extent.end}, ".tbss", true});
   }
 
   // A number that falls within a function is a case of a switch, or chance.
@@ -197,7 +211,7 @@ class GraphBuilder {
   void link_imports(uint32_t module) {
     std::unordered_map<Address, Vertex>& imports = graph_.indexes_[module].imports;
     const program::Program& program = graph_.modules[module].program();
-    for (const Pointer& pointer : pointers_[module]) {
+    for (const Pointer& pointer : modules_[module].pointers) {
       const std::optional<Vertex> vertex =
           is_got(program.image().region_at(pointer.slot)) ? pointee(pointer) : std::nullopt;
       if (vertex) imports[pointer.slot] = *vertex;
@@ -211,41 +225,120 @@ class GraphBuilder {
     }
   }
 
+  void link_extent(Vertex holder, Address from, uint32_t module, program::Extent extent) {
+    for (const Vertex vertex : graph_.data_in(module, extent))
+      graph_.edges[holder].push_back({from, vertex, Edge::Kind::pointer});
+  }
+
+  // All are held by one function or one piece of data.
+  void link_holdings(std::vector<Holding> holdings) {
+    std::ranges::stable_sort(holdings, {}, &Holding::module);
+    for (auto next = holdings.begin(); next != holdings.end();) {
+      const uint32_t module = next->module;
+      std::vector<Address> targets;
+      for (auto at = next; at != holdings.end() && at->module == module; ++at) targets.push_back(at->target);
+      for (const DataLayout::Extents& extents : modules_[module].layout->reached_from(targets)) {
+        for (const program::Extent& extent : extents) link_extent(next->holder, next->from, module, extent);
+        ++next;
+      }
+    }
+  }
+
+  void drop_repeated_edges(Vertex vertex) {
+    std::vector<Edge>& edges = graph_.edges[vertex];
+    std::ranges::stable_sort(edges, {}, &Edge::from);
+    std::set<std::pair<Address, Vertex>> seen;
+    std::erase_if(edges,
+                  [&](const Edge& edge) { return !edge.is_inner() && !seen.emplace(edge.from, edge.to).second; });
+  }
+
   void link_data(uint32_t module) {
-    for (const Pointer& pointer : pointers_[module]) {
-      if (is_got(image_of(module).region_at(pointer.slot))) continue;
-      const std::optional<Vertex> holder = graph_.vertex_at(module, pointer.slot);
-      const std::optional<Vertex> target = pointee(pointer);
-      if (holder && !graph_.is_block(*holder) && target)
-        graph_.edges[*holder].push_back({pointer.slot, *target, Edge::Kind::pointer});
+    const std::vector<Pointer>& pointers = modules_[module].pointers;
+    for (const Vertex holder : graph_.data_in(module, {0, UINT64_MAX})) {
+      const program::Extent extent = graph_.datum(holder).extent;
+      std::vector<Holding> holdings;
+      for (auto pointer = std::ranges::lower_bound(pointers, extent.begin, {}, &Pointer::slot);
+           pointer != pointers.end() && pointer->slot < extent.end; ++pointer) {
+        const std::optional<Vertex> target = pointee(*pointer);
+        if (target && graph_.is_block(*target)) {
+          graph_.edges[holder].push_back({pointer->slot, *target, Edge::Kind::pointer});
+        } else {
+          holdings.push_back({holder, pointer->slot, pointer->module, pointer->target});
+        }
+      }
+      link_holdings(std::move(holdings));
+      drop_repeated_edges(holder);
+    }
+  }
+
+  // Without an address, it may be any variable of the module.
+  void link_thread_local(Vertex block, Address from, uint32_t module, std::optional<Address> address) {
+    const ThreadLocalBlock& all = *modules_[module].thread_locals;
+    const program::Symbol* variable = address ? all.variable_at(*address) : nullptr;
+    // Every function of a sanitized build uses some, and would seem to share a variable with every constructor.
+    if (variable != nullptr && is_runtime_symbol(variable->name)) return;
+    const program::Extent used = variable != nullptr ? program::Extent{*address, *address + 1} : all.extent;
+    link_extent(block, from, module, {used.begin, std::min(used.end, all.first_zeroed)});
+    const std::optional<Vertex> zeroed = modules_[module].zeroed_thread_locals;
+    if (zeroed && used.end > all.first_zeroed) graph_.edges[block].push_back({from, *zeroed, Edge::Kind::pointer});
+  }
+
+  void link_thread_local_slot(Vertex block, Address from, uint32_t module, const program::Relocation& slot) {
+    if (slot.symbol.empty()) return link_thread_local(block, from, module, std::nullopt);
+    for (uint32_t owner = 0; owner < modules_.size(); ++owner) {
+      const program::Symbol* variable =
+          modules_[owner].thread_locals ? modules_[owner].thread_locals->exported(slot.symbol) : nullptr;
+      if (variable != nullptr) link_thread_local(block, from, owner, variable->address);
+    }
+  }
+
+  void link_mention(const Routine& routine, const Outline::Mention& mention, std::vector<Holding>& holdings) {
+    const auto& [from, target, use, is_transfer, access_size] = mention;
+    const program::Image& image = image_of(routine.module);
+    const Vertex block = graph_.block_at(routine, from).value_or(routine.entry);
+    const std::optional<Vertex> vertex =
+        use == isa::Use::control ? graph_.vertex_at(routine.module, target) : pointee(routine.module, target);
+    if (vertex && graph_.is_block(*vertex)) {
+      graph_.edges[block].push_back({from, *vertex, is_transfer ? Edge::Kind::call : Edge::Kind::pointer});
+    } else if (is_got(image.region_at(target))) {
+      const program::Relocation* relocation = image.relocation_at(target);
+      const Pointer* pointer = program::last_at_or_before(modules_[routine.module].pointers, target, &Pointer::slot);
+      if (relocation != nullptr && is_thread_local(image.file().header().machine, *relocation)) {
+        link_thread_local_slot(block, from, routine.module, *relocation);
+      } else if (use == isa::Use::address) {
+        holdings.push_back({block, from, routine.module, target});
+      } else if (pointer != nullptr && pointer->slot == target) {
+        holdings.push_back({block, from, pointer->module, pointer->target});
+      }
+    } else if (use == isa::Use::address) {
+      holdings.push_back({block, from, routine.module, target});
+    } else {
+      link_extent(block, from, routine.module, {target, target + std::max<uint8_t>(access_size, 1)});
     }
   }
 
   void link_code(const Routine& routine, const Outline& outline) {
-    const program::Image& image = image_of(routine.module);
-    for (const auto& [block, from, target, use, is_transfer] : outline.mentions) {
-      std::vector<Edge>& edges = graph_.edges[routine.first_block + block];
-      const std::optional<Vertex> vertex =
-          use == isa::Use::control ? graph_.vertex_at(routine.module, target) : pointee(routine.module, target);
-      if (vertex)
-        edges.push_back(
-            {from, *vertex, is_transfer && graph_.is_block(*vertex) ? Edge::Kind::call : Edge::Kind::pointer});
-      // A loop may hold only the end of its table.
-      const bool may_be_end =
-          use == isa::Use::address && object_at(image, target) == nullptr && object_at(image, target - 1) != nullptr;
-      const std::optional<Vertex> before = may_be_end && !(vertex && graph_.is_block(*vertex))
-                                               ? graph_.vertex_at(routine.module, target - 1)
-                                               : std::nullopt;
-      if (before && !graph_.is_block(*before) && (!vertex || graph_.edges[*vertex].empty()))
-        edges.push_back({from, *before, Edge::Kind::pointer});
+    const auto block_at = [&](Address address) { return graph_.block_at(routine, address).value_or(routine.entry); };
+    std::vector<Holding> holdings;
+    for (const Outline::Mention& mention : outline.mentions) link_mention(routine, mention, holdings);
+    link_holdings(std::move(holdings));
+    for (const Walk& walk : outline.walks) {
+      for (const program::Extent& extent : modules_[routine.module].layout->reached_by(walk))
+        link_extent(block_at(walk.from), walk.from, routine.module, extent);
     }
-    for (const Vertex block : routine.blocks()) std::ranges::stable_sort(graph_.edges[block], {}, &Edge::from);
+    const program::Extent own = modules_[0].thread_locals->extent;
+    for (const auto& [from, offset] :
+         routine.module == 0 ? std::span(outline.thread_locals) : std::span<const ThreadLocalUse>()) {
+      const std::optional<Address> address =
+          offset ? std::optional(own.end + static_cast<Address>(*offset)) : std::nullopt;
+      if (!address || own.contains(*address)) link_thread_local(block_at(from), from, 0, address);
+    }
+    for (const Vertex block : routine.blocks()) drop_repeated_edges(block);
   }
 
   Graph& graph_;
-  std::vector<Outline> outlines_;                // By routine.
-  std::vector<std::vector<Pointer>> pointers_;   // By module, and then by slot.
-  std::vector<std::vector<Address>> mentioned_;  // By module.
+  std::vector<Outline> outlines_;  // By routine.
+  std::vector<Findings> modules_;
   std::map<std::string_view, Vertex> outside_;
 };
 

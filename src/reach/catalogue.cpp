@@ -31,6 +31,11 @@ Evidence evidence_of(Edge::Kind kind) {
                                         : Evidence::inferred;
 }
 
+uint32_t counted_blocks(const Graph& graph, const Routine& routine) {
+  return static_cast<uint32_t>(
+      std::ranges::count_if(routine.blocks(), [&](Vertex block) { return !graph.blocks[block].is_sanitizers; }));
+}
+
 // One inlined copy, with those within it.
 struct Copy {
   Address address = UINT64_MAX;
@@ -115,7 +120,7 @@ void Catalogue::add_routine(const Routine& routine, bool is_reachable) {
   Node& node = result_.nodes[id];
   std::vector<std::pair<uint32_t, uint32_t>> run;
   for (const Vertex block : routine.blocks()) {
-    if (graph_->blocks[block].coverage == Coverage::run)
+    if (graph_->blocks[block].counts_as_run())
       run.emplace_back(block - routine.first_block, graph_->blocks[block].instructions);
   }
   note(node, is_reachable, run.empty() ? graph_->blocks[routine.entry].coverage : Coverage::run);
@@ -131,7 +136,7 @@ void Catalogue::add_routine(const Routine& routine, bool is_reachable) {
 
   // Copies that were compiled differently have no blocks in common.
   std::vector<std::pair<uint32_t, uint32_t>> both;
-  if (node.blocks == routine.block_count && node.size == routine.function->size())
+  if (node.blocks == counted_blocks(*graph_, routine) && node.size == routine.function->size())
     std::ranges::set_union(run, run_blocks_[id], std::back_inserter(both));
   if (std::max(both.size(), run.size()) > run_blocks_[id].size()) run_blocks_[id] = both.empty() ? run : both;
   if (is_new) measure(routine, node);
@@ -144,13 +149,16 @@ void Catalogue::measure(const Routine& routine, Node& node) const {
   node.is_exported =
       routine.module != 0 ? module.exports.contains(routine.symbol) : symbol != nullptr && !symbol->is_local;
   node.size = routine.function->size();
-  node.blocks = routine.block_count;
+  node.blocks = counted_blocks(*graph_, routine);
   node.complexity = 1;
   for (const Vertex vertex : routine.blocks()) {
     const Block& block = graph_->blocks[vertex];
+    if (block.is_sanitizers) continue;
     node.instructions += block.instructions;
     node.complexity += block.decisions;
-    node.edges += static_cast<uint32_t>(std::ranges::count(graph_->edges[vertex], Edge::Kind::flow, &Edge::kind));
+    node.edges += static_cast<uint32_t>(std::ranges::count_if(graph_->edges[vertex], [&](const Edge& edge) {
+      return edge.kind == Edge::Kind::flow && !graph_->blocks[edge.to].is_sanitizers;
+    }));
     if (scope == no_index || module.source.scope_at(block.last()) != scope) continue;
     const Position last = module.source.position_at(block.last());
     if (last.file == module.source.functions[module.source.scopes[scope].function].declared.file)
@@ -181,6 +189,7 @@ void Catalogue::add_inlined(const Routine& routine, bool is_reachable) {
   std::map<uint32_t, Copy> copies;
   for (const Routine::Piece& piece : routine.inlined) {
     const Block& block = graph_->blocks[piece.block];
+    if (block.is_sanitizers) continue;
     for (uint32_t scope = piece.scope; scopes[scope].parent != no_index; scope = scopes[scope].parent) {
       Copy& copy = copies[scope];
       copy.address = std::min(copy.address, piece.address);
@@ -261,15 +270,15 @@ void Catalogue::add_tables(const std::vector<bool>& is_reachable) {
     const Datum& datum = graph_->datum(vertex);
     const uint32_t module = modules_[datum.module != no_index ? datum.module : 0];
     bool is_new = false;
-    nodes_[vertex] = node_for(datum.symbol.empty() ? fmt::format("table {} {}", module,
-                                                                 datum.module != no_index ? datum.extent.begin : vertex)
-                                                   : fmt::format("table {} {}", datum.symbol, datum.extent.size()),
-                              false, is_new);
+    nodes_[vertex] =
+        node_for(datum.symbol.empty() || datum.module == no_index
+                     ? fmt::format("table {} {}", module, datum.module != no_index ? datum.extent.begin : vertex)
+                     : fmt::format("table {} {}", datum.symbol, datum.extent.size()),
+                 false, is_new);
     Node& node = result_.nodes[nodes_[vertex]];
     if (is_new)
-      node = {Node::Kind::table,
-              datum.module == no_index ? "what start-up code stores" : symbols::demangle(datum.symbol),
-              std::string(datum.symbol), module, datum.extent.begin};
+      node = {Node::Kind::table, symbols::demangle(datum.symbol),
+              std::string(datum.module != no_index ? datum.symbol : ""), module, datum.extent.begin};
     node.size = datum.extent.size();
     note(node, is_reachable[vertex], Coverage::no_data);
   }
@@ -329,7 +338,7 @@ Totals Catalogue::add(const Graph& graph, uint32_t harness, const std::vector<bo
     add_inlined(routine, is_reached);
     Amount run;
     for (const Vertex block : routine.blocks()) {
-      if (graph.blocks[block].coverage == Coverage::run) add_amount(run, {0, graph.blocks[block].instructions, 1});
+      if (graph.blocks[block].counts_as_run()) add_amount(run, {0, graph.blocks[block].instructions, 1});
     }
     const Node& node = result_.nodes[node_of(routine)];
     count(totals, node, is_reached, run.blocks > 0 ? Coverage::run : graph.blocks[routine.entry].coverage,

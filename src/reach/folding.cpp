@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "program/image.h"
+#include "reach/entry.h"
 
 namespace binsmith::reach {
 namespace {
@@ -60,15 +61,19 @@ std::string_view path_of(const symbols::SourceMap& source, Position position) {
 class Folder {
  public:
   Folder(Graph& graph, const Routine& entry, const ScopePatterns& scope)
-      : graph_(graph), entry_(entry), scope_(scope) {}
+      : graph_(graph), entry_(entry), scope_(scope), main_(find_main(graph)) {}
 
   void run() {
     for (Routine& routine : graph_.routines) routine.fold = by_name(routine);
     fold_by_aliases();
+    const bool is_stripped_fuzzer = is_stripped_libfuzzer_main(graph_, main_);
+    if (is_stripped_fuzzer) writable(*main_).fold = Fold::runtime;
     fold_callees();
-    fold_between(Fold::runtime, 150, [](const Routine& routine) {
+    fold_between(Fold::runtime, 150, [&](const Routine& routine) {
       return routine.fold == Fold::runtime &&
-             contains_any(routine.symbol, {"__sanitizer", "__asan", "__ubsan", "__interceptor", "6fuzzer", "__Fuzzer"});
+             (routine.symbol.empty() ? is_stripped_fuzzer
+                                     : contains_any(routine.symbol, {"__sanitizer", "__asan", "__ubsan",
+                                                                     "__interceptor", "6fuzzer", "__Fuzzer"}));
     });
     std::ranges::sort(static_libc_);
     fold_between(Fold::standard_library, 20, [&](const Routine& routine) {
@@ -143,8 +148,7 @@ class Folder {
       graph_.for_each_exit(caller, [&](Vertex, const Edge& edge) {
         if (edge.kind != Edge::Kind::call) return;
         const Routine& callee = graph_.routine_of(edge.to);
-        if (callee.fold != Fold::none || is_users(callee) || callee.symbol == "main" || !source_of(callee).empty())
-          return;
+        if (callee.fold != Fold::none || is_users(callee) || &callee == main_ || !source_of(callee).empty()) return;
         writable(callee).fold = caller.fold;
         pending.push_back(&callee);
       });
@@ -240,6 +244,7 @@ class Folder {
   Graph& graph_;
   const Routine& entry_;
   const ScopePatterns& scope_;
+  const Routine* main_;
   std::vector<const Routine*> static_libc_;
   std::unordered_map<const symbols::SourceFunction*, Fold> inlined_;
 };

@@ -37,8 +37,18 @@ const Routine* Graph::routine_at(uint32_t module, Address address) const {
              : nullptr;
 }
 
-Vertex Graph::add_joint() {
-  data.emplace_back();
+std::ranges::iota_view<Vertex, Vertex> Graph::data_in(uint32_t module, program::Extent extent) const {
+  const auto all = std::views::iota(indexes_[module].first_datum, indexes_[module].end_of_data);
+  const auto count_while = [&](auto is_before) {
+    return indexes_[module].first_datum +
+           static_cast<Vertex>(std::ranges::partition_point(all, is_before) - all.begin());
+  };
+  const Vertex first = count_while([&](Vertex vertex) { return datum(vertex).extent.end <= extent.begin; });
+  return {first, std::max(first, count_while([&](Vertex vertex) { return datum(vertex).extent.begin < extent.end; }))};
+}
+
+Vertex Graph::add_datum(const Datum& datum) {
+  data.push_back(datum);
   edges.emplace_back();
   return static_cast<Vertex>(edges.size() - 1);
 }

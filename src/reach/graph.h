@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "reach/module.h"
+#include "reach/unmarked_pointers.h"
 
 namespace binsmith::reach {
 
@@ -42,24 +43,21 @@ struct Block {
   uint32_t size = 0;
   uint32_t instructions = 0;
   RoutineId routine = 0;
-  uint16_t decisions = 0;  // Its ways out, less one.
+  uint16_t decisions = 0;  // Its ways out, less one. None if a sanitizer chooses the way.
   uint8_t last_size = 0;   // Of its last instruction.
   bool is_folded = false;
+  bool is_sanitizers = false;  // Only a sanitizer's check or bookkeeping leads to it, so it is counted nowhere.
   Coverage coverage = Coverage::no_data;
   uint64_t count = 0;
 
   Address last() const { return address + size - last_size; }
+  bool counts_as_run() const { return coverage == Coverage::run && !is_sanitizers; }
 };
-
-// Clang turns a table of pointers to constants into one of 32-bit distances from its start, which needs no relocations.
-inline bool names_relative_table(std::string_view symbol) {
-  return symbol.ends_with(".rel") || symbol.starts_with("reltable.");
-}
 
 struct Datum {
   uint32_t module = no_index;  // None for a vertex that only joins others.
   program::Extent extent;
-  std::string_view symbol;
+  std::string_view symbol;  // Or what such a vertex stands for.
   bool is_writable = false;
 
   bool is_relative_table() const { return names_relative_table(symbol); }
@@ -106,7 +104,8 @@ class Graph {
   const Routine* routine_at(uint32_t module, Address address) const;
 
   std::optional<Vertex> block_at(const Routine& routine, Address address) const;
-  Vertex add_joint();
+  Vertex add_datum(const Datum& datum);
+  Vertex add_joint(std::string_view label) { return add_datum({.symbol = label}); }
 
   // Calls `visit` with each edge by which control or a pointer leaves the function.
   template <typename Visit>
@@ -117,6 +116,9 @@ class Graph {
       }
     }
   }
+
+  // Which data lies in an extent of a module, wholly or in part.
+  std::ranges::iota_view<Vertex, Vertex> data_in(uint32_t module, program::Extent extent) const;
 
   // Marks what the roots lead to, by the edges that `passes` lets through.
   std::vector<bool> closure(std::vector<Vertex> roots, const std::function<bool(const Edge&)>& passes) const;

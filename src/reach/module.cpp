@@ -5,6 +5,7 @@
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "elf/address_map.h"
+#include "elf/relocations.h"
 #include "elf/tables.h"
 #include "reach/folding.h"
 #include "reach/libraries.h"
@@ -24,6 +25,19 @@ void read_exports(const elf::File& file, Module& module) {
     if (!symbol.is_defined() || symbol.is_local() || symbol.type == STT_TLS) continue;
     if (!is_old || !module.exports.contains(symbol.name))
       module.exports[symbol.name] = {symbol.value, symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC};
+  }
+}
+
+void read_imports(const elf::File& file, Module& module) {
+  const elf::Section* table = file.find(SHT_DYNSYM);
+  if (table == nullptr) return;
+  const std::vector<elf::Symbol> symbols = elf::read_symbols(file, *table);
+  for (const elf::Section& section : file.sections()) {
+    if (section.type != SHT_RELA || !section.is_loaded()) continue;
+    for (const elf::Relocation& relocation : elf::read_relocations(file, section)) {
+      if (relocation.symbol != 0 && relocation.symbol < symbols.size())
+        module.imports.push_back(symbols[relocation.symbol].name);
+    }
   }
 }
 
@@ -55,7 +69,9 @@ void load_library(Module& module, const Options& options, std::vector<std::strin
   if (module.fold == Fold::none) return decode(module, options, warnings);
   Budget budget;
   module.content = read_file(module.path, budget);
-  read_exports(elf::File(module.content.bytes()), module);
+  const elf::File file(module.content.bytes());
+  read_exports(file, module);
+  read_imports(file, module);
 }
 
 }  // namespace
@@ -74,7 +90,8 @@ std::deque<Module> load_modules(const std::string& harness, const Options& optio
   std::deque<Module> modules;
   modules.emplace_back().path = harness;
   decode(modules.back(), options, warnings);
-  for (const Library& library : find_libraries(harness, options.corpus.sysroot)) {
+  for (const Library& library :
+       options.opens_libraries ? find_libraries(harness, options.corpus.sysroot) : std::vector<Library>()) {
     if (library.path.empty()) {
       warnings.push_back(fmt::format(
           "{}, which {} needs, was not found, so calls into it lead nowhere; set LD_LIBRARY_PATH or --sysroot",

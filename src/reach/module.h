@@ -20,6 +20,7 @@ struct Module {
   std::optional<inspect::Input> input;  // Only if it is decoded, which the system's libraries are not.
   symbols::SourceMap source;
   std::unordered_map<std::string_view, Export> exports;
+  std::vector<std::string_view> imports;  // Only if it is not decoded: the symbols that the loader looks up for it.
   bool is_in_system_folder = false;
   Fold fold = Fold::none;  // Of all its functions.
   Blob content;

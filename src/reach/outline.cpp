@@ -2,7 +2,7 @@
 
 #include "elf/call_sites.h"
 #include "program/image.h"
-#include "reach/values.h"
+#include "reach/unmarked_pointers.h"
 
 namespace binsmith::reach {
 namespace {
@@ -24,10 +24,15 @@ class Outliner {
     for (const program::Reference& reference : body_.references) {
       const isa::Instruction& instruction = body_.instructions[reference.instruction];
       if (reference.use == isa::Use::page) continue;
-      mention(instruction.address, reference.target, reference.use, instruction.flow != Flow::next);
+      mention({instruction.address, reference.target, reference.use, instruction.flow != Flow::next,
+               instruction.access_size});
+      if (reference.use != isa::Use::control) add_pointers_in_code(instruction.address, reference);
     }
+    for (const program::JumpTable& table : body_.jump_tables)
+      out_.jump_tables.push_back({table.table, table.table + table.targets.size() * table.entry_size});
     add_ways_off_the_end();
-    add_anchored_data();
+    add_computed_addresses();
+    out_.thread_locals = find_thread_local_uses(module_.program(), body_);
     if (!body_.landing_pads.empty()) add_exceptions();
     adopt_orphans();
     return std::move(out_);
@@ -41,10 +46,10 @@ class Outliner {
                : no_index;
   }
 
-  void mention(Address from, Address target, isa::Use use, bool is_transfer) {
-    const bool is_call = use == isa::Use::control && target == function_.address();
-    if (!function_.contains(target) || (is_call && instruction_at(from).flow == Flow::call))
-      out_.mentions.push_back({block_at(from), from, target, use, is_transfer});
+  void mention(const Outline::Mention& mention) {
+    const bool is_call = mention.use == isa::Use::control && mention.target == function_.address();
+    if (!function_.contains(mention.target) || (is_call && instruction_at(mention.from).flow == Flow::call))
+      out_.mentions.push_back(mention);
   }
 
   const isa::Instruction& instruction_at(Address address) const {
@@ -84,33 +89,38 @@ class Outliner {
       if (block == no_index || !out_.edges[block].empty()) continue;
       const isa::Instruction& last = instruction_at(part.end - 1);
       const bool is_padding = module_.program().isa().padding_size(last.bytes()) > 0;
-      if (last.flow == Flow::next && !is_padding) mention(last.address, part.end, isa::Use::control, true);
+      if (last.flow == Flow::next && !is_padding) mention({last.address, part.end, isa::Use::control, true});
     }
   }
 
-  void add_anchored_data() {
-    const auto names_data = [&](const Outline::Mention& mention) {
-      const program::Region* region = image_.region_at(mention.target);
-      return region != nullptr && (region->section->flags & SHF_WRITE) != 0;
-    };
-    if (!isa::semantics_for(image_.file().header().machine).convention().has_anchors ||
-        std::ranges::none_of(out_.mentions, names_data))
-      return;
-    const Values values =
-        find_values(module_.program(), function_, body_, [](uint32_t) { return true; }, [](Address) { return true; });
-    for (const auto& [from, target] : values.mentions) {
-      if (names_data({.target = target})) mention(from, target, isa::Use::access, false);
-    }
-    for (const Values::Call& call : values.calls) {
-      if (call.through != 0 && instruction_at(call.address).use == isa::Use::none)
-        mention(call.address, call.through, isa::Use::access, true);
-    }
+  void add_pointers_in_code(Address from, const program::Reference& reference) {
+    for (const UnmarkedPointer& pointer : pointers_in_code(module_.program(), reference.target))
+      mention({from, pointer.target, isa::Use::address});
+  }
+
+  void add_computed_addresses() {
+    ComputedAddresses computed = find_computed_addresses(module_.program(), function_, body_);
+    for (const auto& [from, target, use, size, is_called] : computed.fixed)
+      mention({from, target, use, is_called, size});
+    out_.walks = std::move(computed.walks);
+  }
+
+  // The unwinder calls it for this frame. A compiler names it by a variable that holds its address.
+  void add_personality(const elf::FrameRecord& frame) {
+    const elf::FrameRecord* shared =
+        program::last_at_or_before(image_.frames(), frame.cie.value_or(0), &elf::FrameRecord::at);
+    const Address named = shared != nullptr ? shared->handler.target : 0;
+    const Address routine =
+        module_.program().function_at(named) != nullptr ? named : image_.pointer_at(named).value_or(0);
+    const program::Function* function = module_.program().function_at(routine);
+    if (function != nullptr && !function->is_stub) mention({function_.address(), routine, isa::Use::address});
   }
 
   void add_exceptions() {
     for (const program::Extent& part : function_.parts) {
       const elf::FrameRecord* frame = image_.frame_for(part.begin);
       if (frame == nullptr || frame->handler.target == 0) continue;
+      add_personality(*frame);
       try {
         const Address table = frame->handler.target;
         for (const elf::CallSite& site : elf::read_call_sites(image_.bytes_from(table), table, part.begin).sites)

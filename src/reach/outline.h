@@ -2,16 +2,18 @@
 #pragma once
 
 #include "reach/graph.h"
+#include "reach/indexing.h"
+#include "reach/thread_locals.h"
 
 namespace binsmith::reach {
 
 struct Outline {
   struct Mention {
-    uint32_t block = 0;
     Address from = 0;
     Address target = 0;
     isa::Use use = isa::Use::none;
     bool is_transfer = false;  // Control goes there, or to what is stored there.
+    uint8_t access_size = 0;
   };
 
   // Blocks are numbered from zero.
@@ -19,6 +21,9 @@ struct Outline {
   std::vector<std::vector<Edge>> edges;
   std::vector<Routine::Piece> inlined;
   std::vector<Mention> mentions;
+  std::vector<Walk> walks;
+  std::vector<ThreadLocalUse> thread_locals;
+  std::vector<program::Extent> jump_tables;
   uint32_t entry = 0;
 };
 

@@ -18,9 +18,11 @@ using isa::Effect;
 using isa::Flow;
 using isa::Operation;
 using isa::Place;
+using Purpose = FormedAddress::Kind;
 
 constexpr size_t most_slots = 256;
 constexpr int most_sweeps = 6;
+constexpr int sweeps_for_addresses = 3;  // The second finds what each loop changes, and the third by how much.
 constexpr int64_t largest_escaped_object = 256;
 
 Term number(uint64_t value) { return {Term::zero, static_cast<int64_t>(value)}; }
@@ -51,11 +53,12 @@ struct State {
 class Evaluator {
  public:
   Evaluator(const program::Program& program, const program::Function& function, const program::Body& body,
-            const std::function<bool(Address)>& is_harmless)
+            const std::function<bool(Address)>& is_harmless, std::vector<FormedAddress>* formed)
       : image_(program.image()),
         function_(function),
         body_(body),
         is_harmless_(is_harmless),
+        formed_(formed),
         semantics_(isa::semantics_for(image_.file().header().machine)),
         convention_(semantics_.convention()),
         predecessors_(body.blocks.size()),
@@ -65,11 +68,11 @@ class Evaluator {
 
   Values run(const std::function<bool(uint32_t)>& is_followed) {
     const std::vector<uint32_t> order = block_order(is_followed);
-    for (int sweep = 0; sweep < most_sweeps; ++sweep) {
+    for (int sweep = 0; sweep < (formed_ != nullptr ? sweeps_for_addresses : most_sweeps); ++sweep) {
       values_.branches.clear();
       values_.stores.clear();
       values_.returns.clear();
-      values_.mentions.clear();
+      if (formed_ != nullptr) formed_->clear();
       bool has_changed = false;
       for (const uint32_t block : order) {
         state_ = entering(block);
@@ -192,14 +195,11 @@ class Evaluator {
     if (place.index != isa::no_register)
       term = operate(Operation::add, term,
                      operate(Operation::multiply, state_.registers[place.index], number(place.scale)));
-    term = plus(term, static_cast<uint64_t>(place.number));
-    if (place.kind == Place::Kind::memory) mention(term);
-    return term;
+    return plus(term, static_cast<uint64_t>(place.number));
   }
 
-  void mention(Term term) {
-    if (convention_.has_anchors && image_.region_at(bits(term)) != nullptr)
-      values_.mentions.emplace_back(now_, bits(term));
+  void note(Term term, Purpose purpose, uint8_t size = 0) {
+    if (formed_ != nullptr && !values_.is_in_frame(term)) formed_->push_back({now_, term, purpose, size});
   }
 
   Term read(const Place& place, uint8_t size) {
@@ -207,6 +207,7 @@ class Evaluator {
     const Term term = address_of(place);
     if (place.kind == Place::Kind::value) return term;
     if (const Term* slot = state_.slot(term)) return *slot;
+    note(term, Purpose::loaded_from, size);
     const std::optional<uint64_t> constant = term.is_number() ? constant_at(bits(term), size) : std::nullopt;
     return constant ? number(*constant) : intern({.kind = Value::Kind::load, .size = size, .first = term});
   }
@@ -227,6 +228,8 @@ class Evaluator {
     if (place.kind != Place::Kind::memory) return;
     const Term at = address_of(place);
     values_.stores.push_back({at, term, size});
+    note(at, Purpose::stored_to, size);
+    if (size == 8) note(term, Purpose::passed_on);
     if (!values_.is_in_frame(at)) return escape(term);
     std::erase_if(state_.slots, [&](const auto& slot) { return slot.first >= at && slot.first < plus(at, size); });
     if (state_.slots.size() < most_slots && term.value != Term::unknown)
@@ -256,6 +259,7 @@ class Evaluator {
       call.through = bits(values_[target].first);
     for (size_t at = 0; at < call.arguments.size(); ++at)
       call.arguments[at] = state_.registers[convention_.arguments[at]];
+    for (const Term argument : call.arguments) note(argument, Purpose::passed_on);
     const Term result = intern({.kind = Value::Kind::result, .index = index});
     if (instruction.flow != Flow::call && instruction.flow != Flow::indirect_call) {
       if (std::ranges::count(body_.jump_tables, instruction.address, &program::JumpTable::jump) == 0)
@@ -284,7 +288,10 @@ class Evaluator {
         break;
       default: result = operate(effect.operation, first, second, effect.size);
     }
-    if (effect.operation == Operation::add && result.is_number()) mention(result);
+    const bool is_sum = effect.first.kind == Place::Kind::value && effect.first.index != isa::no_register;
+    if (is_sum || effect.operation == Operation::add || effect.operation == Operation::subtract ||
+        effect.operation == Operation::bit_or)
+      note(result, Purpose::computed);
     write(effect.to, result, effect.size);
   }
 
@@ -293,7 +300,10 @@ class Evaluator {
     effects_.clear();
     semantics_.add_effects(instruction, effects_);
     for (const Effect& effect : effects_) apply(effect, instruction);
-    if (instruction.flow == Flow::return_) values_.returns.emplace_back(now_, state_.registers[convention_.result]);
+    if (instruction.flow == Flow::return_) {
+      values_.returns.emplace_back(now_, state_.registers[convention_.result]);
+      note(state_.registers[convention_.result], Purpose::passed_on);
+    }
     if (instruction.flow == Flow::call ||
         (instruction.use == isa::Use::control && !function_.contains(instruction.target)))
       call(instruction, number(instruction.target));
@@ -303,6 +313,7 @@ class Evaluator {
   const program::Function& function_;
   const program::Body& body_;
   const std::function<bool(Address)>& is_harmless_;
+  std::vector<FormedAddress>* formed_;
   const isa::Semantics& semantics_;
   const isa::Semantics::Convention convention_;
   std::vector<std::vector<uint32_t>> predecessors_;
@@ -342,7 +353,12 @@ Term Values::plain(Term term) const {
 
 Values find_values(const program::Program& program, const program::Function& function, const program::Body& body,
                    const std::function<bool(uint32_t)>& is_followed, const std::function<bool(Address)>& is_harmless) {
-  return Evaluator(program, function, body, is_harmless).run(is_followed);
+  return Evaluator(program, function, body, is_harmless, nullptr).run(is_followed);
+}
+
+Values find_addresses(const program::Program& program, const program::Function& function, const program::Body& body,
+                      std::vector<FormedAddress>& formed) {
+  return Evaluator(program, function, body, [](Address) { return false; }, &formed).run([](uint32_t) { return true; });
 }
 
 }  // namespace binsmith::reach

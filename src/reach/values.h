@@ -76,7 +76,6 @@ struct Values {
   std::vector<Call> calls;
   std::vector<Store> stores;
   std::vector<std::pair<Address, Term>> returns;
-  std::vector<std::pair<Address, Address>> mentions;  // An instruction, and what may be an address that it forms.
 
   const Value& operator[](Term term) const { return all[term.value]; }
   bool is_in_frame(Term place) const;
@@ -86,9 +85,28 @@ struct Values {
   Term plain(Term term) const;
 };
 
+// A value that is, or may be, an address outside the frame.
+struct FormedAddress {
+  enum class Kind : uint8_t {
+    loaded_from,
+    stored_to,
+    computed,   // Perhaps only a step on the way to another.
+    passed_on,  // As an argument or a result, or to memory.
+  };
+
+  Address instruction = 0;
+  Term term;
+  Kind kind = Kind::computed;
+  uint8_t size = 0;  // Of an access.
+};
+
 // Follows only the blocks that `is_followed` picks. `is_harmless` tells the calls that write none of the caller's data.
 Values find_values(const program::Program& program, const program::Function& function, const program::Body& body,
                    const std::function<bool(uint32_t block)>& is_followed,
                    const std::function<bool(Address through)>& is_harmless);
+
+// Follows every block, and also lists the addresses that they form.
+Values find_addresses(const program::Program& program, const program::Function& function, const program::Body& body,
+                      std::vector<FormedAddress>& formed);
 
 }  // namespace binsmith::reach

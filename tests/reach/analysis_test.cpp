@@ -92,6 +92,20 @@ TEST_F(ReachAnalysis, AStrippedLibFuzzerBuildStartsAtItsEntry) {
   EXPECT_EQ(query("bare", entry), query("app", entry));
 }
 
+TEST_F(ReachAnalysis, AnEntryHasOnlyThePointersThatItIsGiven) {
+  write("tool.c", R"(#include <signal.h>
+#include <stdio.h>
+static void on_signal(int number) { puts("signal"); }
+static void on_line(int number) { puts("line"); }
+static void on_word(int number) { puts("word"); }
+void each_line(void (*visit)(int)) { visit(1); }
+void each_word(void (*visit)(int)) { visit(2); }
+int main(void) { signal(SIGINT, on_signal); each_line(on_line); each_word(on_word); })");
+  sh("gcc tool.c -o app");
+  EXPECT_EQ(query("app --entry each_word", ".functions[] | select(.reachable and .folded == null).name"),
+            "on_word\neach_word\n");
+}
+
 TEST_F(ReachAnalysis, SignaturesNeedTypes) {
   write("more.c", "int visit(int (*each)(int)) { return each(1); }");
   sh("gcc -g *.c -o app && gcc -g1 *.c -o lean");

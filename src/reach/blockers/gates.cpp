@@ -6,9 +6,7 @@
 #include <set>
 
 #include "base/parallel.h"
-#include "base/text.h"
 #include "program/image.h"
-#include "reach/folding.h"
 
 namespace binsmith::reach {
 namespace {
@@ -148,52 +146,13 @@ class GateFinder {
     return graph_.is_block(vertex) && graph_.blocks[vertex].coverage == Coverage::not_run;
   }
 
-  // A sanitizer puts a branch before each access. Its other way reports a fault, or soon comes back. A way
-  // that returns is the program's own, with a check in it.
-  bool is_sanitizer_check(Vertex start) const {
-    bool reports = false;
-    std::vector<Vertex> blocks = {start};
-    for (size_t next = 0; next < blocks.size(); ++next) {
-      if (blocks.size() > 4) return false;
-      for (const Edge& edge : graph_.edges[blocks[next]]) {
-        if (edge.kind == Edge::Kind::flow && is_unrun(edge.to) && std::ranges::count(blocks, edge.to) == 0)
-          blocks.push_back(edge.to);
-        if (edge.kind != Edge::Kind::call) continue;
-        const std::string_view name = plain_name(&graph_.routine_of(edge.to));
-        if (!is_runtime_symbol(name)) return false;
-        reports = reports || !contains(name, "_cov_");
-      }
-    }
-    const auto is_last = [&](Vertex block) { return graph_.edges[block].empty(); };
-    return reports && std::ranges::none_of(blocks, is_last);
-  }
-
-  // libFuzzer's builds note the deepest stack so far, at the start of each function. Before an indirect call, UBSan
-  // looks for its mark in front of the callee.
-  bool is_silent_check(Address address) const {
-    constexpr uint32_t function_mark = 0xc105cafe;
-    const Values& values = origins_.values_of(routine_);
-    const auto branch = std::ranges::find(values.branches, address, &Values::Branch::address);
-    if (branch == values.branches.end() || !values[branch->flags].is(Operation::compare)) return false;
-    const auto is_thread_local = [&](Term term) {
-      const Value& value = values[term];
-      return term.value == Term::unknown ||
-             (value.kind == Value::Kind::load &&
-              (value.first.value == Term::unknown || values[value.first].first.value == Term::unknown));
-    };
-    const Value& comparison = values[branch->flags];
-    if (comparison.second.is_number() && static_cast<uint32_t>(comparison.second.offset) == function_mark) return true;
-    return (values.is_in_frame(comparison.first) && is_thread_local(comparison.second)) ||
-           (values.is_in_frame(comparison.second) && is_thread_local(comparison.first));
-  }
-
   void add_branches(Vertex vertex) {
     const Block& block = graph_.blocks[vertex];
     for (const Edge& edge : graph_.edges[vertex]) {
       if (!is_unrun(edge.to)) continue;
       const bool is_decided = block.decisions > 0 && edge.from == block.last() &&
                               (edge.kind == Edge::Kind::flow || edge.kind == Edge::Kind::call);
-      if (is_decided && !is_sanitizer_check(edge.to) && !is_silent_check(edge.from))
+      if (is_decided && !graph_.blocks[edge.to].is_sanitizers)
         out_.gates.push_back({Gate::Kind::branch, vertex, edge.from, edge.to});
       if (edge.kind == Edge::Kind::exception) out_.gates.push_back({Gate::Kind::exception, vertex, edge.from, edge.to});
     }
