@@ -73,11 +73,11 @@ void run_inspect(Bytes bytes) {
   check_json([&](Sink& out) { render_json(overview, listing, out); });
 }
 
-// A harness, and then any coverage. Without a corpus, nothing is run.
+// A harness, and then any coverage. Without a corpus, nothing is run. The libraries that it names could be any file.
 void run_reach(Bytes input) {
   const auto [program, counts] = two_parts(input);
   const InputFile harness(program), coverage(counts);
-  reach::Options options{.harnesses = {harness.path()}};
+  reach::Options options{.harnesses = {harness.path()}, .opens_libraries = false};
   if (!counts.empty()) options.coverage_files = {coverage.path()};
   const reach::Result result = analyse(options);
   check_text([&](Sink& out) { render_summary(result, 5, {}, out); });
