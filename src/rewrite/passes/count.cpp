@@ -70,8 +70,9 @@ class CounterPlacer {
       }
     };
     spare_if([](const Edge& edge) { return !edge.has_counter; });
+    // The way past a call is more often the hot one than the way through it.
+    spare_if([&](const Edge& edge) { return edge.from + 1 == dominator[edge.to + 1]; });
     spare_if([&](const Edge& edge) { return is_return(edge); });
-    spare_if([&](const Edge& edge) { return edge.from == outside || edge.from + 1 == dominator[edge.to + 1]; });
   }
 
   profile::Function place() {
