@@ -75,7 +75,7 @@ void end_descendants(pid_t command, const sigset_t& awaited) {
       if (ended == command) result = status;
     }
   }
-  if (!result || WIFSIGNALED(*result)) end_descendants(command, awaited);
+  if (result != 0) end_descendants(command, awaited);
   end_like(result.value_or(W_EXITCODE(0, SIGTERM)));
 }
 

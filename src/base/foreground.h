@@ -1,4 +1,5 @@
-// Runs a command of the user's, with our terminal and input, and leaves none of it running if we are stopped.
+// Runs a command of the user's, with our terminal and input, and leaves none of it running if it fails or we are
+// stopped.
 #pragma once
 
 #include <string>

@@ -65,6 +65,8 @@ Function read_function(Reader& map, Reader& counters, Reader& sites) {
       if (block != outside && block >= function.blocks.size()) map.fail("an edge has no block");
     }
   }
+  function.is_partial =
+      std::erase_if(function.edges, [](const Edge& edge) { return edge.from == outside && edge.to == outside; }) > 0;
   for (uint64_t left = count(); left > 0; --left) {
     const auto stored = load_raw<runtime::CallSite>(sites.take(sizeof(runtime::CallSite)).data());
     CallSite site{function.address + read_leb128(map, true), {}, stored.overflow};
@@ -74,7 +76,7 @@ Function read_function(Reader& map, Reader& counters, Reader& sites) {
     }
     if (!site.targets.empty() || site.overflow != 0) function.call_sites.push_back(std::move(site));
   }
-  if (!has_run) return {function.address};
+  if (!has_run) return {.address = function.address, .is_partial = function.is_partial};
   solve(function);
   return function;
 }
@@ -102,9 +104,11 @@ std::string describe(const Function& function) {
     append_leb128(out, block.size);
     end = block.address + block.size;
   }
-  append_leb128(out, function.edges.size());
+  std::vector<Edge> edges = function.edges;
+  if (function.is_partial) edges.push_back({outside, outside});
+  append_leb128(out, edges.size());
   uint32_t from = 0;
-  for (const Edge& edge : function.edges) {
+  for (const Edge& edge : edges) {
     append_signed_leb128(out, static_cast<int32_t>(edge.from - std::exchange(from, edge.from)));
     append_signed_leb128(
         out, (edge.to == outside ? 2 : int64_t{static_cast<int32_t>(edge.to - from)} * 4) + (edge.has_counter ? 1 : 0));

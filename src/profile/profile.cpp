@@ -30,7 +30,8 @@ void merge_function(Function& sum, const Function& more) {
     }
   }
 
-  sum = {sum.address, sum_of(sum.calls, more.calls)};
+  sum = {
+      .address = sum.address, .calls = sum_of(sum.calls, more.calls), .is_partial = sum.is_partial || more.is_partial};
   for (const auto& [address, block] : blocks) sum.blocks.push_back(block);
   const auto index = [&](Address address) {
     return address == 0 ? outside
@@ -63,7 +64,7 @@ const Function* Profile::find(Address address) const {
   return found != functions.end() && found->address == address ? &*found : nullptr;
 }
 
-// A frame that was left by longjmp, an exception or the program's end upsets the balance. Working out a way into a
+// A frame that a crash or a signal abandoned upsets the balance. Working out a way into a
 // block from its ways out then gives too little, and the other way round too much, so that comes last.
 void solve(Function& function) {
   struct Balance {

@@ -40,6 +40,7 @@ struct Function {
   std::vector<Block> blocks;  // By address. None if it never ran.
   std::vector<Edge> edges;
   std::vector<CallSite> call_sites;
+  bool is_partial = false;  // It can also run uncounted, so a count of zero proves nothing.
 };
 
 // A digest of a file's loaded sections, which stripping leaves as they are.

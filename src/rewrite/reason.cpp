@@ -16,7 +16,7 @@ ReasonText text_of(Reason reason) {
       {"run-time", "a language's run-time maps it elsewhere, or looks up addresses within it"},
       {"unknown-instruction", "it reaches bytes that are no known instruction"},
       {"overlapping-instructions", "it jumps into the middle of an instruction"},
-      {"own-address", "it finds its own address by a call, or calls something that reads past the call"},
+      {"own-address", "it uses the return addresses of its calls, or calls something that does"},
       {"inner-address", "other code or data knows addresses within it"},
       {"text-relocation", "the loader patches its code"},
       {"signal-return", "unwinders know it as the way back from a signal handler"},

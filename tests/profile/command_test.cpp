@@ -82,6 +82,37 @@ TEST_F(ProfileCommand, GivesNoCountToALineThatNeverRan) {
             "");
 }
 
+TEST_F(ProfileCommand, LeavesOutOfLcovWhatOptimisersAndLinkersBlur) {
+  write("blur.c", R"c(#include <stdio.h>
+    __attribute__((noinline)) int clamp(int x, int most) {
+      if (x > 1000)
+        x = most - 1;  // never
+      return x;
+    }
+    __attribute__((noinline)) int used(int x) { return x * 77 + 5; }
+    __attribute__((noinline)) int folded(int x) { return x * 77 + 5; }  // never
+    int zero(void) { return 0; }  // ran
+    int (*volatile pointer)(void) = zero;
+    void discarded(void) { asm(".rept 9000; nop; .endr"); }  // never
+    int main(int count, char** words) {
+      for (int i = 0; i < count * 50; ++i) {  // ran
+        if (clamp(i, count) == 5000)
+          printf("%d", folded(i));  // never
+      }
+      return used(count) * pointer();
+    })c");
+  for (const char* flags : {"-O2 -fno-ipa-icf", "-Os -fno-ipa-icf", "-ffunction-sections -Wl,--gc-sections",
+                            "-ffunction-sections -fuse-ld=lld -Wl,--icf=all"}) {
+    EXPECT_EQ(sh(fmt::format(R"sh(gcc -g {} blur.c -o blur; rm -f counting.profile
+      binsmith instrument blur -o counting >&2 && ./counting
+      binsmith profile export blur counting.profile --lcov lcov && grep -q '^DA:14,50' lcov
+      awk '/never/ {{ print "^DA:" NR ",[1-9]" }} /ran/ {{ print "^DA:" NR ",0" }}' blur.c | grep -f - lcov || true)sh",
+                             flags)),
+              "")
+        << flags;
+  }
+}
+
 TEST_F(ProfileCommand, RefusesWrongFiles) {
   expect_refusal("binsmith profile show new new.profile", "name the original");
   expect_refusal("binsmith profile show old sample.c", "not a binsmith profile");

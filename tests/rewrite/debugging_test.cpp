@@ -30,7 +30,7 @@ class Debugging : public Rewriting {
       })c");
     write("stops", R"sh(#!/bin/bash
       # stops FILE PLACE prints a backtrace's functions and lines for each stop.
-      printf '%s\n' "break $2" commands silent backtrace continue end run >script
+      printf '%s\n' 'set breakpoint pending on' "break $2" commands silent backtrace continue end run >script
       timeout 60 gdb -nx -batch -iex 'set auto-solib-add off' -x script "./$1" 2>&1 |
         sed -nE 's/^#[0-9]+ +(0x\w+ in )?(\w+) .*app.c(:[0-9]+)$/\2\3/p; s/.*(exited \w+|SIG\w+).*/\1/p' | xargs)sh");
   }
@@ -60,6 +60,23 @@ TEST_P(DebuggingBuild, BreakpointsStopWhereTheyDoInTheOriginal) {
 INSTANTIATE_TEST_SUITE_P(Rewrite, DebuggingBuild,
                          testing::Values("gcc -O2 -g", "gcc -O0 -gdwarf-4 -gz -no-pie",
                                          "clang-19 -O2 -g -gpubnames -fuse-ld=lld"));
+
+TEST_F(Debugging, AConditionSeesArgumentsAndVariables) {
+  for (const char* compiler : {"gcc -O0 -g", "gcc -Og -gdwarf-4", "clang-19 -O1 -g"}) {
+    sh(fmt::format("{} app.c -o old && binsmith instrument old -o new", compiler));
+    EXPECT_THAT(stops("new", "'app.c:9 if n == 9 && twice == 36'"), ContainsRegex("^scale:[0-9]+ main:16 exited"))
+        << compiler;
+  }
+}
+
+TEST_F(Debugging, SplitDwarfAndTypeUnitsKeepTheirLines) {
+  for (const char* flags :
+       {"-g -gsplit-dwarf", "-gdwarf-4 -gsplit-dwarf", "-gdwarf-4 -fdebug-types-section -include stdio.h"}) {
+    sh(fmt::format("gcc -O2 {} app.c -o old && binsmith instrument old -o new", flags));
+    EXPECT_THAT(stops("new", "app.c:7"), ContainsRegex("main:15 .*main:16 .*main:16 exited normally")) << flags;
+    EXPECT_THAT(stops("new", "shift"), HasSubstr("exited normally")) << flags;
+  }
+}
 
 TEST_F(Debugging, EachCopiedInstructionHasTheLineAndInlinedCallsOfItsOriginal) {
   for (const Machine& machine : {x86_64, aarch64}) {

@@ -259,6 +259,7 @@ TEST_F(Optimize, LeavesNothingOfItsTrainingWhenStopped) {
       ls -A scratch; test ! -e "/proc/$(<inner)" -a ! -e fast)sh"),
               signal + "\n");
   }
+  sh(R"sh(! binsmith optimize work -o fast --train '{}; sleep 99 & echo $! >inner; false'; test ! -e "/proc/$(<inner)")sh");
 }
 
 TEST_F(Optimize, TakesNoUnknownOptionForAShortOne) {

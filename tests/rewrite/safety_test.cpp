@@ -113,6 +113,28 @@ TEST_F(SafeRewriting, CodeThatIsReadStays) {
   }
 }
 
+TEST_F(SafeRewriting, AFunctionThatAMockOverwritesStays) {
+  write("mock.c", R"c(#include <stdio.h>
+    #include <sys/mman.h>
+    int fetch(void) { return 1; }
+    char* address_of(int (*function)(void)) { return (char*)function; }
+    int main(void) {
+      char* code = address_of(fetch);
+      mprotect((void*)((long)code & -4096), 8192, PROT_READ | PROT_WRITE | PROT_EXEC);
+      *(long*)code = 0xc300000002b8;  // mov $2, %eax; ret
+      printf("%d", fetch());
+    })c");
+  sh("gcc mock.c -o old");
+  EXPECT_EQ(expect_same_output(), "fetch read-as-data;");
+}
+
+TEST_F(SafeRewriting, CodeThatChecksOrCountsItsReturnAddressesStays) {
+  for (const char* compiler : {"clang-19 -mspeculative-load-hardening", "gcc -pg"}) {
+    sh(fmt::format("{} -O2 -w sample.c -o old", compiler));
+    EXPECT_THAT(expect_same_output(), HasSubstr("main own-address;")) << compiler;
+  }
+}
+
 TEST_F(SafeRewriting, ACallWithArgumentsAfterItStays) {
   write_assembly(R"(
     BEGIN(f); call reads; .byte 0xb1, 0x07; add %rdi, %rax; call skips; inc %rax; ret; END(f)

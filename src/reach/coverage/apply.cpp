@@ -27,6 +27,7 @@ uint64_t apply_profile(Graph& graph, uint32_t module, const profile::Profile& pr
     for (const Vertex vertex : routine->blocks()) {
       Block& block = graph.blocks[vertex];
       block.count += count_at(counts, block.address);
+      if (block.count == 0 && counts.is_partial) continue;
       block.coverage = std::max(block.coverage, block.count > 0 ? Coverage::run : Coverage::not_run);
     }
     for (const profile::CallSite& site : counts.call_sites) {

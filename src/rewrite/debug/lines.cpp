@@ -45,7 +45,8 @@ Sequences moved_rows(const Sequences& old, const Moves& moves) {
 }
 
 // A trap within a patch changes where its jump leads. Even a row that is no statement can bring one there, as gdb moves
-// a function's breakpoint on to the next row. One at the patch's start would only stop twice.
+// a function's breakpoint on to the next row. One at the patch's start is safe, but would stop there and again in the
+// copy.
 bool clear_patches(Sequences& old, const Moves& moves) {
   bool has_any = false;
   for (FullSequence& rows : old) {
@@ -56,7 +57,8 @@ bool clear_patches(Sequences& old, const Moves& moves) {
       if (patch == nullptr) {
         kept.push_back(row);
       } else if (row.address == patch->begin) {
-        kept.push_back({row, row.discriminator});
+        row.is_statement = row.ends_prologue = false;
+        kept.push_back(row);
       }
     }
     kept.push_back(rows.back());

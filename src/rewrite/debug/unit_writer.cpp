@@ -36,16 +36,26 @@ class UnitWriter {
     append_raw(out_.info, section_offset(out_.abbrev.size()));
     if (version_ < 5) out_.info += address_size;
 
-    const size_t lists = version_ >= 5 ? open_part(out_.rnglists, version_) : 0;
-    if (version_ >= 5) (out_.rnglists += address_size) += "\0\0\0\0\0"sv;  // No segments, and no table of offsets.
+    const size_t range_lists = open_lists(out_.rnglists);
+    const size_t location_lists = open_lists(out_.loclists);
     write_tree();
-    if (version_ >= 5) close_part(out_.rnglists, lists);
+    if (version_ >= 5) {
+      close_part(out_.rnglists, range_lists);
+      close_part(out_.loclists, location_lists);
+    }
     out_.abbrev += '\0';
     close_part(out_.info, unit);
     write_address_ranges(section_offset(unit));
   }
 
  private:
+  size_t open_lists(std::string& section) const {
+    if (version_ < 5) return 0;
+    const size_t start = open_part(section, version_);
+    (section += address_size) += "\0\0\0\0\0"sv;  // No segments, and no table of offsets.
+    return start;
+  }
+
   void write_tree() {
     constexpr uint32_t end_of_children = UINT32_MAX;
     for (std::vector<uint32_t> pending = {0}; !pending.empty();) {
@@ -73,13 +83,19 @@ class UnitWriter {
       attributes.push_back({At::ranges, sec_offset, write_list(entry.ranges)});
     }
     append_leb128(out_.info, abbreviation_for(entry, attributes));
-    for (const auto& [name, form, number, text] : attributes) {
+    for (const auto& [name, form, number, text, locations] : attributes) {
       switch (form) {
         case string: (out_.info += text) += '\0'; break;
         case udata: append_leb128(out_.info, number); break;
+        case flag_present: break;
+        case exprloc:
+          append_leb128(out_.info, text.size());
+          out_.info += text;
+          break;
         case addr:
+        case ref_sig8:
         case ref_sup8: append_raw(out_.info, number); break;
-        default: append_raw(out_.info, section_offset(number));
+        default: append_raw(out_.info, section_offset(locations.empty() ? number : write_list(locations)));
       }
     }
   }
@@ -112,6 +128,25 @@ class UnitWriter {
       }
       append_raw(section += start_and_length, range.start);
       append_leb128(section, range.end - range.start);
+    }
+    section.append(version_ >= 5 ? 1 : sizeof(Range), '\0');
+    return offset;
+  }
+
+  size_t write_list(std::span<const Location> locations) {
+    constexpr char start_and_length = 8;  // DW_LLE_start_length
+    std::string& section = version_ >= 5 ? out_.loclists : out_.loc;
+    const size_t offset = section.size();
+    for (const auto& [code, expression] : locations) {
+      if (version_ >= 5) {
+        append_raw(section += start_and_length, code.start);
+        append_leb128(section, code.end - code.start);
+        append_leb128(section, expression.size());
+      } else {
+        append_raw(section, code);
+        append_raw(section, static_cast<uint16_t>(expression.size()));
+      }
+      section += expression;
     }
     section.append(version_ >= 5 ? 1 : sizeof(Range), '\0');
     return offset;

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "symbols/dwarf/ranges.h"
+#include "symbols/dwarf/locations.h"
 
 namespace binsmith::rewrite {
 
@@ -12,8 +12,10 @@ struct DwarfSections {
   std::string abbrev;
   std::string line;
   std::string aranges;
-  std::string ranges;    // Before version 5,
-  std::string rnglists;  // and from then on.
+  std::string ranges;  // These two are for units before version 5,
+  std::string loc;
+  std::string rnglists;  // and these for later ones.
+  std::string loclists;
 };
 
 struct NewEntry {
@@ -21,7 +23,8 @@ struct NewEntry {
     symbols::dwarf::At name{};
     symbols::dwarf::Form form{};
     uint64_t number = 0;
-    Bytes text;
+    Bytes text;  // Or an expression.
+    std::vector<symbols::dwarf::Location> locations;
   };
 
   symbols::dwarf::Tag tag{};

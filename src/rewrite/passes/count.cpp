@@ -76,7 +76,7 @@ class CounterPlacer {
   }
 
   profile::Function place() {
-    profile::Function shape{graph_.function->address()};
+    profile::Function shape{.address = graph_.function->address(), .is_partial = graph_.shortfall != Reason::none};
     for (const Node& node : graph_.nodes)
       shape.blocks.push_back({node.origin, static_cast<uint32_t>(graph_.last(node).end() - node.origin)});
     uint32_t number = 0;

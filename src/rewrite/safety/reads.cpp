@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <memory>
 #include <utility>
 
 #include "isa/semantics.h"
@@ -26,7 +27,8 @@ using isa::Operation;
 using isa::Place;
 using program::Extent;
 
-// The C library's and common hashes' functions that read through an argument, with a bit for each such argument.
+// The C library's and common hashes' functions that read through an argument, or prepare a write, with a bit for each
+// such argument.
 constexpr auto readers = std::to_array<std::pair<std::string_view, unsigned>>({
     {"memcpy", 3},
     {"memmove", 3},
@@ -47,6 +49,7 @@ constexpr auto readers = std::to_array<std::pair<std::string_view, unsigned>>({
     {"SHA512", 1},
     {"EVP_Digest", 1},
     {"EVP_DigestUpdate", 2},
+    {"mprotect", 1},
 });
 
 struct Value {
@@ -66,6 +69,7 @@ struct Path {
   unsigned depth = 0;  // Of calls.
   std::array<Value, isa::no_register + 1> registers{};
   std::map<std::pair<Address, int64_t>, Value> slots;
+  std::shared_ptr<const Path> caller;  // As it will be after the call.
 
   bool is_in_register() const {
     return std::ranges::any_of(std::span(registers).first(isa::flags_register), &Value::is_followed);
@@ -89,7 +93,7 @@ class Follower {
     taken_ = {Value::Kind::address, true, address};
     if (taker.flow != Flow::next || !step(path)) return;
     taken_.reset();
-    run(std::move(path), 256);
+    run(std::move(path), 512);
   }
 
   // Returns whether the function went back to another place than the one that it was given.
@@ -115,7 +119,9 @@ class Follower {
       Path path = std::move(pending_.back());
       pending_.pop_back();
       // Twice round a loop shows how far a pointer steps.
-      while (steps_left_ > 0 && !path.has_lost_it() && ++visits_[path.at] <= 2 && step(path)) --steps_left_;
+      while (steps_left_ > 0 && !path.has_lost_it() && ++visits_[{path.at, path.caller ? path.caller->at : 0}] <= 2 &&
+             step(path))
+        --steps_left_;
     }
   }
 
@@ -137,9 +143,19 @@ class Follower {
         path.at = instruction->target;
         read_arguments(path, *instruction);
         return true;
-      case Flow::return_: leave_for(read(path, convention_.return_address, 8)); return false;
+      case Flow::return_: return come_back(path);
       default: read_arguments(path, *instruction); return false;
     }
+  }
+
+  // The caller goes on by itself, so this is only for a function that returns the address.
+  bool come_back(Path& path) {
+    leave_for(read(path, convention_.return_address, 8));
+    const Value result = path.registers[convention_.result];
+    if (!path.caller || !result.is_followed) return false;
+    path = *std::exchange(path.caller, {});
+    path.registers[convention_.result] = result;
+    return true;
   }
 
   void leave_for(const Value& target) {
@@ -153,7 +169,6 @@ class Follower {
     for (const isa::Register argument : convention_.arguments) {
       if (path.registers[argument].kind != Value::Kind::frame) callee.registers[argument] = path.registers[argument];
     }
-    // The callee comes first, as the rest of the caller can be long.
     for (isa::Register number = 0; number < isa::flags_register; ++number) {
       if ((convention_.kept_by_calls >> number & 1) == 0) path.registers[number] = {};
     }
@@ -161,6 +176,8 @@ class Follower {
         instruction.flow == Flow::call ? program_.function_at(instruction.target) : nullptr;
     const bool returns = function == nullptr || function->returns;
     if (function == nullptr || function->is_stub || path.depth == 3 || !callee.is_in_register()) return returns;
+    // The callee comes first, as the rest of the caller can use up our steps.
+    callee.caller = std::make_shared<const Path>(path);
     if (returns) pending_.push_back(std::move(path));
     path = std::move(callee);
     return true;
@@ -241,7 +258,7 @@ class Follower {
     };
     if (!(one.is_followed || other.is_followed) || !is_code(one) || !is_code(other)) return std::nullopt;
     const auto [low, high] = std::minmax(one, other, [](const Value& a, const Value& b) { return a.sum() < b.sum(); });
-    return Extent{low.is_followed || low.offset < 64 ? low.base : low.sum(), high.sum()};
+    return Extent{low.base, high.sum()};
   }
 
   void apply(Path& path, const isa::Effect& effect) {
@@ -258,6 +275,12 @@ class Follower {
     switch (effect.operation) {
       case Operation::move: result = first; break;
       case Operation::add:
+        // On AArch64 this may complete an address, of which a page was given.
+        if (first.kind == Value::Kind::address && !first.is_followed && is_number(effect.second) &&
+            first.base % 4096 == 0) {
+          result = {Value::Kind::address, false, first.base + number};
+          break;
+        }
         result = is_number(effect.second) && !second.is_followed ? moved(first, number) : followed;
         break;
       case Operation::subtract:
@@ -276,6 +299,11 @@ class Follower {
       // AArch64 spells a move as zero or'ed with a register that is shifted by zero.
       case Operation::shift_left: result = is_number(effect.second) && number == 0 ? first : Value(); break;
       case Operation::bit_or: result = is_number(effect.first) && effect.first.number == 0 ? second : Value(); break;
+      // Rounding down to its page keeps it in sight.
+      case Operation::bit_and:
+        result = !is_number(effect.second) || effect.second.number < -2 ? first : Value();
+        if (!result.is_followed) result = second.is_followed ? second : Value();
+        break;
       case Operation::choose:
       case Operation::mix: result = followed.is_followed ? followed : Value(); break;
       case Operation::go: leave_for(first); break;
@@ -297,7 +325,7 @@ class Follower {
   const isa::Semantics::Convention convention_;
   Reads& out_;
   std::vector<Path> pending_;
-  std::map<Address, unsigned> visits_;
+  std::map<std::pair<Address, Address>, unsigned> visits_;  // By instruction, and by the call that led there.
   std::vector<isa::Effect> effects_;
   std::optional<Value> taken_;  // Until the first instruction has used it.
   unsigned steps_left_ = 0;

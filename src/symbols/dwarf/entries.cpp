@@ -27,7 +27,8 @@ uint16_t read_constant(Reader& in) {
 }
 
 Abbreviation read_abbreviation(Reader& in, uint64_t code) {
-  Abbreviation abbreviation{code, Tag{read_constant(in)}, in.u8() != 0, {}};
+  const uint64_t tag_offset = in.offset();
+  Abbreviation abbreviation{code, Tag{read_constant(in)}, in.u8() != 0, {}, tag_offset};
   while (abbreviation.attributes.size() <= most_attributes) {
     Abbreviation::Attribute attribute{At{read_constant(in)}, read_constant(in)};
     if (attribute.form == 0) return abbreviation;

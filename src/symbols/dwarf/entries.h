@@ -25,11 +25,12 @@ enum class Tag : uint16_t {
   rvalue_reference_type = 0x42, atomic_type = 0x47, skeleton_unit = 0x4a, gnu_formal_parameter_pack = 0x4108,
 };
 enum class At : uint16_t {
-  name = 0x03, stmt_list = 0x10, low_pc, high_pc, language, comp_dir = 0x1b, containing_type = 0x1d,
-  producer = 0x25, upper_bound = 0x2f, abstract_origin = 0x31, artificial = 0x34, count = 0x37, decl_column = 0x39, decl_file,
-  decl_line, external = 0x3f, specification = 0x47, type = 0x49, entry_pc = 0x52, ranges = 0x55, call_column = 0x57, call_file,
-  call_line, signature = 0x69, linkage_name = 0x6e, str_offsets_base = 0x72, addr_base, rnglists_base, dwo_name = 0x76,
-  mips_linkage_name = 0x2007, gnu_dwo_name = 0x2130, gnu_addr_base = 0x2133,
+  location = 0x02, name, stmt_list = 0x10, low_pc, high_pc, language, comp_dir = 0x1b, containing_type = 0x1d,
+  producer = 0x25, prototyped = 0x27, upper_bound = 0x2f, abstract_origin = 0x31, artificial = 0x34, count = 0x37,
+  decl_column = 0x39, decl_file, decl_line, external = 0x3f, frame_base, specification = 0x47, type = 0x49,
+  entry_pc = 0x52, ranges = 0x55, call_column = 0x57, call_file, call_line, signature = 0x69, linkage_name = 0x6e,
+  str_offsets_base = 0x72, addr_base, rnglists_base, dwo_name = 0x76, loclists_base = 0x8c, mips_linkage_name = 0x2007,
+  gnu_dwo_name = 0x2130, gnu_dwo_id, gnu_addr_base = 0x2133,
 };
 // clang-format on
 
@@ -44,6 +45,7 @@ struct Abbreviation {
   Tag tag = Tag::end_of_children;
   bool has_children = false;
   std::vector<Attribute> attributes;
+  uint64_t tag_offset = 0;  // In .debug_abbrev.
 };
 
 class DebugInfo;
@@ -56,6 +58,7 @@ class Entry {
   const Unit& unit() const { return *unit_; }
   uint64_t offset() const { return offset_; }
   Tag tag() const { return abbreviation_->tag; }
+  const Abbreviation& abbreviation() const { return *abbreviation_; }
   bool has_children() const { return abbreviation_->has_children; }
 
   // Where the next entry starts, which is its first child if it has any.

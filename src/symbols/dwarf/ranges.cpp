@@ -7,11 +7,6 @@ bool is_address(uint64_t form) {
   return form == addr || form == addrx || (form >= addrx1 && form <= addrx4) || form == gnu_addr_index;
 }
 
-uint64_t base_of(const Unit& unit) {
-  const std::optional<Value> low = unit.root().find(At::low_pc);
-  return low ? unit.address_of(*low) : 0;
-}
-
 // At the start of a list.
 Reader open_list(const Unit& unit, const Value& list) {
   using Section = DebugInfo::Section;
@@ -25,7 +20,7 @@ Reader open_list(const Unit& unit, const Value& list) {
 std::vector<Range> read_pairs(const Unit& unit, Reader& in) {
   const uint64_t selects_base = unit.encoding.address_size == 8 ? UINT64_MAX : UINT32_MAX;
   std::vector<Range> ranges;
-  for (uint64_t base = base_of(unit);;) {
+  for (uint64_t base = base_address_of(unit);;) {
     unit.info->pay_for(sizeof(Range));
     const uint64_t start = read_value(in, addr, unit.encoding).number;
     const uint64_t end = read_value(in, addr, unit.encoding).number;
@@ -52,7 +47,7 @@ std::vector<Range> read_list(const Unit& unit, Reader& in) {
     start_length
   };
   std::vector<Range> ranges;
-  for (uint64_t base = base_of(unit);;) {
+  for (uint64_t base = base_address_of(unit);;) {
     unit.info->pay_for(sizeof(Range));
     const uint8_t kind = in.u8();
     const auto address = [&] {
@@ -76,6 +71,11 @@ std::vector<Range> read_list(const Unit& unit, Reader& in) {
 }
 
 }  // namespace
+
+uint64_t base_address_of(const Unit& unit) {
+  const std::optional<Value> low = unit.root().find(At::low_pc);
+  return low ? unit.address_of(*low) : 0;
+}
 
 std::vector<Range> ranges_of(const Entry& entry) {
   const Unit& unit = entry.unit();

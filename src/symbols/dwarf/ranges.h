@@ -9,6 +9,9 @@ struct Range {
   uint64_t end = 0;
 };
 
+// What the offsets in its lists count from, until a list says otherwise.
+uint64_t base_address_of(const Unit& unit);
+
 // The addresses of an entry's code, as they are stated: some may be empty, or of code that the linker discarded.
 std::vector<Range> ranges_of(const Entry& entry);
 

@@ -13,6 +13,26 @@ Position call_of(const Entry& inlined) {
           static_cast<uint32_t>(inlined.number(At::call_column))};
 }
 
+std::vector<UnitScope> read_scopes(const Unit& unit, std::span<const Range> code) {
+  std::vector<UnitScope> scopes;
+  std::vector<uint32_t> enclosing = {no_index};  // The scope that the entries of each depth lie in.
+  unit.walk([&](const Entry& entry, size_t depth) {
+    enclosing.resize(depth + 1);
+    // A function that is defined within another is not part of its code.
+    const uint32_t parent = entry.tag() == Tag::subprogram ? no_index : enclosing.back();
+    enclosing.push_back(parent);
+    const bool is_inlined = entry.tag() == Tag::inlined_subroutine && parent != no_index;
+    if (entry.tag() != Tag::subprogram && !is_inlined) return;
+
+    std::vector<Range> ranges = ranges_of(entry);
+    std::erase_if(ranges, [&](const Range& range) { return !is_kept(range, code); });
+    if (ranges.empty() && !is_inlined) return;
+    enclosing.back() = static_cast<uint32_t>(scopes.size());
+    scopes.push_back({{.parent = parent, .called_at = call_of(entry)}, entry, std::move(ranges)});
+  });
+  return scopes;
+}
+
 std::vector<Identity> identify_functions(std::vector<UnitScope>& scopes) {
   std::vector<Identity> functions;
   std::map<std::pair<const Unit*, uint64_t>, uint32_t> by_definition;
@@ -41,26 +61,6 @@ bool is_kept(const Range& range, std::span<const Range> code) {
   const auto section = std::ranges::upper_bound(code, range.start, {}, &Range::end);
   return range.start > 1 && range.start < range.end && section != code.end() && range.start >= section->start &&
          range.end <= section->end;
-}
-
-std::vector<UnitScope> read_scopes(const Unit& unit, std::span<const Range> code) {
-  std::vector<UnitScope> scopes;
-  std::vector<uint32_t> enclosing = {no_index};  // The scope that the entries of each depth lie in.
-  unit.walk([&](const Entry& entry, size_t depth) {
-    enclosing.resize(depth + 1);
-    // A function that is defined within another is not part of its code.
-    const uint32_t parent = entry.tag() == Tag::subprogram ? no_index : enclosing.back();
-    enclosing.push_back(parent);
-    const bool is_inlined = entry.tag() == Tag::inlined_subroutine && parent != no_index;
-    if (entry.tag() != Tag::subprogram && !is_inlined) return;
-
-    std::vector<Range> ranges = ranges_of(entry);
-    std::erase_if(ranges, [&](const Range& range) { return !is_kept(range, code); });
-    if (ranges.empty() && !is_inlined) return;
-    enclosing.back() = static_cast<uint32_t>(scopes.size());
-    scopes.push_back({{.parent = parent, .called_at = call_of(entry)}, entry, std::move(ranges)});
-  });
-  return scopes;
 }
 
 UnitCode read_unit_code(const Unit& unit, std::span<const Range> code) {

@@ -26,9 +26,6 @@ std::vector<Range> code_of(const elf::File& file);
 // A linker keeps the entries of a function that it discards, and gives them an address such as 0, 1 or -1.
 bool is_kept(const Range& range, std::span<const Range> code);
 
-// Each after the one that it was inlined into, and without its `function`. Throws a FormatError for damage.
-std::vector<UnitScope> read_scopes(const Unit& unit, std::span<const Range> code);
-
 UnitCode read_unit_code(const Unit& unit, std::span<const Range> code);
 
 }  // namespace binsmith::symbols::dwarf
