@@ -194,6 +194,8 @@ void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) con
 bool MemberComparer::compare_contents(const MemberPair& pair, Difference& out) const {
   const Members members = pair.members;
   Scope scope = scope_;
+  scope.containers = containers_;
+  scope.members = members;
   scope.is_cut = members.a->is_cut || members.b->is_cut;
   scope.may_repack = pair.by == MemberPair::By::role &&
                      (members.a->name != members.b->name || packages_.a.kind == Package::Kind::image);

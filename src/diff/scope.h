@@ -6,6 +6,11 @@
 #include "diff/both.h"
 #include "diff/options.h"
 
+namespace binsmith::archive {
+class Container;
+struct Member;
+}  // namespace binsmith::archive
+
 namespace binsmith::diff {
 
 struct Package;
@@ -32,6 +37,10 @@ struct Scope {
 
   // The nearest package around this pair.
   const Both<Package>* package = nullptr;
+
+  // The members that hold this pair, and their containers. Null for the inputs themselves.
+  Both<const archive::Container*> containers{};
+  Both<const archive::Member*> members{};
 
   // Its name says how it is compressed, so its readers cope if that changes.
   bool may_repack = false;
