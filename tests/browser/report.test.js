@@ -69,7 +69,7 @@ describe('the HTML report', () => {
     browser = await launch();
     usual = report(pick => ({
       'etc/settings.conf': `language = en\n${pick('', '# new\n')}retries = ${pick(3, 12)} at most\n`,
-      'share/doc/stamp.txt': `built 2024-01-0${pick(1, 2)} 10:00:00\n`,
+      'share/doc/stamp.txt': `# built 2024-01-0${pick(1, 2)} 10:00:00\n`,
       'share/table.bin': Buffer.alloc(4000).fill(pick(1, 2), 100, 102),
     }));
   });

@@ -84,7 +84,7 @@ TEST_F(Command, LimitsOnReportsCutDetailAndNeverTheCauses) {
 TEST_F(Command, TheSummaryFitsOneScreenAndNamesEveryCause) {
   const Report report = diff_pair(R"(
     for n in $(seq 300); do echo $side$n >root/text$n; printf "\0$side$n" >root/data$n; echo $n$side >root/$side-only-$(tr 0-9 k-t <<<$n); done
-    echo "built 2024-01-0$(pick 1 2) 10:00:00" >root/stamp; touch -d @$(pick 1 2) root/stamp; gzip -k $(pick -1 -9) root/stamp
+    echo "# built 2024-01-0$(pick 1 2) 10:00:00" >root/stamp; touch -d @$(pick 1 2) root/stamp; gzip -k $(pick -1 -9) root/stamp
     chmod $(pick 600 644) root/stamp; mv root/numbers.txt root/$side; echo x | $(pick cat xz) >root/x
     (tarball --mtime=@$(pick 1 2) --owner=u:$(pick 1 2) --format=$(pick gnu ustar) $(ls $(pick '' -r) root); pick '' x) >$out)");
   const std::string summary = run("binsmith diff a b").out;
