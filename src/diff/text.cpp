@@ -4,7 +4,7 @@
 #include "base/digest.h"
 #include "diff/json_properties.h"
 #include "diff/leaves.h"
-#include "diff/proofs.h"
+#include "diff/line_proofs.h"
 #include "diff/unified.h"
 
 namespace binsmith::diff {
@@ -76,7 +76,8 @@ std::optional<PropertyChanges> json_changes(Both<Bytes> texts) {
 }
 
 // The edits that no proof explains. The proofs of the others are added to `out`.
-std::vector<Edit> unproved_edits(const Scope& scope, const LineDiff& diff, Difference& out) {
+std::vector<Edit> unproved_edits(const Scope& scope, Both<Bytes> texts, const LineDiff& diff, Difference& out) {
+  LineProver prover(scope, texts);
   std::vector<Edit> unproved;
   for (const Edit& edit : diff.edits()) {
     if (edit.a.size() != edit.b.size()) {
@@ -86,7 +87,7 @@ std::vector<Edit> unproved_edits(const Scope& scope, const LineDiff& diff, Diffe
     for (size_t a = edit.a.begin, b = edit.b.begin; a < edit.a.end; ++a, ++b) {
       if (a % 1024 == 0) scope.clock().check_time();
       const Both<Bytes> lines{diff.line(Side::a, a), diff.line(Side::b, b)};
-      if (lines.same() || add_proofs(prove_line(scope, lines), out)) continue;
+      if (lines.same() || add_proofs(prover.prove(lines), out)) continue;
       if (unproved.empty() || unproved.back().a.end != a || unproved.back().b.end != b)
         unproved.push_back({{a, a}, {b, b}});
       ++unproved.back().a.end;
@@ -99,7 +100,7 @@ std::vector<Edit> unproved_edits(const Scope& scope, const LineDiff& diff, Diffe
 void compare_unmasked(const Scope& scope, Both<Bytes> texts, Difference& out) {
   const LineDiff diff(scope, texts);
   out.unified_diff = diff.unified();
-  const std::vector<Edit> edits = unproved_edits(scope, diff, out);
+  const std::vector<Edit> edits = unproved_edits(scope, texts, diff, out);
   if (edits.empty()) {
     if (diff.is_partial())
       out.add(Cause::text, fmt::format("differs past {} that were aligned", counted(LineDiff::most_lines, "line")));

@@ -20,7 +20,7 @@ APART static int twice(int x) { return x * 2 - sales; }
 APART int price(int x) { GROWTH return x > 99 ? 99 : x; }
 APART int adjust(int x) { return ADJUSTER(x) + 1; }
 APART double taxed(double x) { return x * RATE; }
-APART void greet(void) { puts(GREETING); }
+APART void greet(void) { printf("%s:%d\n", GREETING, __LINE__); }
 int (*rules[])(int) = {halve, twice, LAST_RULE};
 APART int sell(int kind, int x) {
   ++sales;

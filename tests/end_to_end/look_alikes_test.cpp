@@ -27,17 +27,17 @@ END
   }
 };
 
-TEST_F(LookAlike, OnlyWhatAlignmentExplainsIsPadding) {
+TEST_F(LookAlike, AnArrayOfAnotherSizeIsNotPadding) {
   for (const char* variable : {"long t[N]", "long t[N] = {1}", "const long t[N] = {1}"}) {
     const std::string source = fmt::format("{}; int get(long i) {{ return t[i]; }}", variable);
-    EXPECT_TRUE(is_equivalent(diff_reordered(source, "-s -DN=5"), {"link-order"})) << variable;
+    EXPECT_TRUE(is_equivalent(diff_reordered(source, "-DN=5"), {"link-order"})) << variable;
     EXPECT_EQ(diff_reordered(source, "-s -DN=$(pick 5 10)").verdict(), "different") << variable;
     EXPECT_EQ(diff_reordered(source, "-s -DN=$(pick 10 5)").verdict(), "different") << variable;
   }
 }
 
 TEST_F(LookAlike, AnArrayThatHoldsABuildPathKeepsItsSizeOrGrowsWithIt) {
-  const std::string source = "_Alignas(32) char t[N] = PATH; int main(int n, char **v) { return t[n]++; }";
+  const std::string source = R"(_Alignas(32) char t[N] = PATH; int main() { printf("%s:%d", t, __LINE__); })";
   for (const std::string strip : {"", "-s"}) {
     const std::string flags = strip + R"( -DPATH=\"$(pick /b /build/second/tree)/t.c\" -DN=)";
     EXPECT_TRUE(is_equivalent(diff_later(source, flags + "40"), {"build-path"})) << strip;
@@ -85,19 +85,17 @@ TEST_F(LookAlike, AStringThatRunsIntoABuildPathIsNoPartOfIt) {
   EXPECT_TRUE(is_different(diff_later(source, R"(-DWORD=\"$(pick allow block)\")"), {"string"}, "block"));
 }
 
-TEST_F(LookAlike, ARustLiteralIsNoPartOfTheBuildPathAfterIt) {
+TEST_F(LookAlike, ARustLocationShowsItsBuildPathAndNoLiteralBesideIt) {
   if (run("rustc --version").status != 0) GTEST_SKIP() << "rustc is not installed";
   const auto diff_with = [&](const std::string& literal) {
     return diff_pair(fmt::format(R"sh(
-      echo "#[no_mangle] pub fn words(say: fn(&str)) {{ say(\"{}\"); say(file!()); }}" >t.rs
+      echo "#[no_mangle] pub fn words(say: fn(&str), bytes: &[u8]) -> u8 {{ say(\"{}\"); bytes[9] }}" >t.rs
       rustc -O --crate-type=cdylib -Cstrip=debuginfo --remap-path-prefix=$PWD=/build/$(pick one two) $PWD/t.rs -o t.so
       cp t.so $out)sh",
                                  literal));
   };
   EXPECT_TRUE(is_equivalent(diff_with("allow"), {"build-path"}));
-  const Report report = diff_with("$(pick allow block)");
-  EXPECT_NE(read("a").find("allow/build/one/t.rs"), std::string::npos);
-  EXPECT_EQ(report.verdict(), "different");
+  EXPECT_EQ(diff_with("$(pick allow block)").verdict(), "different");
 }
 
 TEST_F(LookAlike, OnlyAToolsOwnTemporaryNameIsIncidental) {

@@ -1,3 +1,9 @@
+// Finds every way in which two paired programs differ.
+//
+// The pairing is a guess, so nothing is taken from it on trust. Two nodes are the same only if their bytes are equal
+// and each edge leads to the same offset of two partners. Constants have no partners, since linkers merge them: they
+// are compared by content, from wherever two edges point. What is found here is only listed. string_proofs.cpp then
+// looks for grounds to pass it, and remainder.cpp checks what no node or edge shows: where things lie.
 #include "diff/elf/changes.h"
 
 #include <bit>

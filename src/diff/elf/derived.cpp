@@ -1,12 +1,14 @@
 #include "diff/elf/derived.h"
 
 #include <map>
+#include <unordered_map>
 
 #include "base/digest.h"
 #include "base/text.h"
 #include "cuda/nvcc_names.h"
 #include "elf/hash_tables.h"
 #include "elf/names.h"
+#include "elf/relocations.h"
 #include "elf/tables.h"
 #include "elf/versions.h"
 
@@ -140,6 +142,20 @@ class Speller {
     }
   }
 
+  // Edges know an import by its name alone, and a file may use two versions of one name.
+  void add_versioned_uses(const Section& relocations) {
+    const Section* table = file_.find(SHT_DYNSYM);
+    if (table == nullptr || file_.find(SHT_GNU_versym) == nullptr) return;
+    const std::vector<elf::Symbol> symbols = elf::read_symbols(file_, *table);
+    std::unordered_map<std::string_view, size_t> counts;
+    for (const elf::Symbol& symbol : symbols) ++counts[symbol.name];
+    if (counts.size() == symbols.size()) return;
+    for (const elf::Relocation& relocation : elf::read_relocations(file_, relocations)) {
+      if (relocation.symbol != 0 && counts[symbols[relocation.symbol].name] > 1)
+        add("version used by " + place(relocation.offset), version_of(relocation.symbol));
+    }
+  }
+
   void add_dynamic(const Section& section) {
     const std::vector<elf::DynamicEntry> entries = elf::read_dynamic(file_, section);
     std::string order;
@@ -185,6 +201,16 @@ class Speller {
     add_check(section, frames != nullptr && index.frames == frames->address && index.entries == expected, 4);
   }
 
+  // A record's length is not compared, as it counts padding. But it must lead to the next, and leave the end mark.
+  void add_frame_lengths(const Section& section) {
+    if (image_.frames().empty()) return;
+    const elf::FrameRecord& last = image_.frames().back();
+    add("ends of the unwind records",
+        fmt::format("{} out of line, {} after the last",
+                    std::ranges::count_if(image_.frames(), [](const auto& frame) { return frame.size % 4 != 0; }),
+                    counted(image_.address_of(section) + section.size - last.at - last.size, "byte")));
+  }
+
   void add_group(const Section& group) {
     const std::vector<elf::Symbol>& symbols =
         object_symbols_ ? *object_symbols_
@@ -205,6 +231,9 @@ class Speller {
       case SHT_STRTAB:
         if (section.is_loaded()) add_strings(section);
         break;
+      case SHT_RELA:
+        if (section.is_loaded() && !image_.is_object()) add_versioned_uses(section);
+        break;
       case SHT_DYNAMIC: add_dynamic(section); break;
       case SHT_GROUP: add_group(section); break;
       case SHT_HASH: add_check(section, elf::is_sysv_hash_right(file_, section), 8); break;
@@ -214,6 +243,7 @@ class Speller {
       case SHT_GNU_verdef: add(fmt::format("size of {}", section.name), std::to_string(section.size)); break;
       default:
         if (section.name == ".eh_frame_hdr") add_frame_index(section);
+        if (section.name == ".eh_frame") add_frame_lengths(section);
     }
   }
 

@@ -11,6 +11,7 @@
 #include "diff/content.h"
 #include "diff/elf/derived.h"
 #include "diff/elf/provenance.h"
+#include "diff/elf/remainder.h"
 #include "diff/elf/sections.h"
 #include "diff/elf/sizes.h"
 #include "diff/fatbin.h"
@@ -18,6 +19,7 @@
 #include "diff/pair_by_key.h"
 #include "diff/proofs.h"
 #include "diff/properties.h"
+#include "diff/witnesses.h"
 #include "elf/names.h"
 
 namespace binsmith::diff {
@@ -25,7 +27,6 @@ namespace {
 
 using elf::File;
 using elf::Section;
-using SectionPairs = std::vector<Both<const Section*>>;
 
 std::string hex(uint64_t number) { return fmt::format("{:#x}", number); }
 
@@ -205,7 +206,21 @@ void settle_consequences(const Scope& scope, Difference& out) {
   }
 }
 
-// Decoding is needless if nothing moved and no byte of code or data changed, but for paths of the same length.
+// Whether the bytes differ only in paths that need no look at their use: the prefix that installing replaces, and the
+// build's folder before the name of a source file.
+bool differ_in_plain_paths(const Scope& scope, Both<Bytes> bytes) {
+  if (prove_build_paths(scope, bytes).empty()) return false;
+  const std::optional<Both<std::string>> prefix = replaced_prefix(scope);
+  return !prove(bytes, [&](const Divergence& place) {
+            std::optional<Rewriting> folder = changed_folder(scope.build_paths, place);
+            const bool is_plain = folder && folder->values.a.size() == folder->values.b.size() &&
+                                  ((prefix && folder->values.a == prefix->a) ||
+                                   source_path_at(until_nul({folder->values.a.begin(), bytes.a.end()}), 0));
+            return is_plain ? folder : std::nullopt;
+          }).empty();
+}
+
+// Decoding is needless if nothing moved and no byte of code or data changed, but for such paths.
 bool needs_model(const Scope& scope, const Both<File>& files, const SectionPairs& pairs) {
   const auto kinds = files.map([](const File& file) { return std::pair(file.header().machine, file.header().type); });
   if (!files.all(program::Program::can_read) || !kinds.same()) return false;
@@ -221,7 +236,7 @@ bool needs_model(const Scope& scope, const Both<File>& files, const SectionPairs
       return true;
     const Both<Bytes> bytes = sections.map(&Section::bytes);
     return section.type != SHT_NOTE && !holds_fat_binaries(section) && !bytes.same() &&
-           (section.is_code() || prove_build_paths(scope, bytes).empty());
+           (section.is_code() || !differ_in_plain_paths(scope, bytes));
   });
 }
 
@@ -229,7 +244,7 @@ void compare_with_model(const Scope& scope, const Both<File>& files, const Secti
                         const ProgramPair& programs, Difference& out) {
   compare_by_section(scope, files, pairs, &programs, out);
   const size_t with_sizes = out.details.size();
-  compare_programs(scope, programs, out);
+  const Rewritten rewritten = compare_programs(scope, programs, out);
   for (Difference& part : std::span(out.details).subspan(with_sizes)) {
     if (part.kind != Difference::Kind::part) continue;
     part.sizes = files.map(
@@ -241,19 +256,8 @@ void compare_with_model(const Scope& scope, const Both<File>& files, const Secti
   }
   add_changes(scope, changes_between(for_both([&](Side side) { return derived_properties(programs, side); })),
               "linker's tables", out);
-
-  // Addresses may differ only if something was found that moves them. What we take for one may be a number.
-  const auto moves_things = [](const Finding& finding) {
-    return finding.role == Role::root && finding.cause != Cause::build_id && finding.cause != Cause::debug_info &&
-           finding.cause != Cause::toolchain_version;
-  };
-  if (out.any(moves_things) || out.any([](const Finding& finding) { return finding.cause == Cause::layout; })) return;
-  for (const auto& [a, b] : pairs) {
-    if (a == nullptr || b == nullptr || !a->is_loaded() || a->type == SHT_NOTE || holds_fat_binaries(*a) ||
-        a->bytes == b->bytes)
-      continue;
-    compare_bytes(scope, {a->bytes, b->bytes}, a->is_code() ? Cause::code : Cause::data, part_of(out, a->name));
-  }
+  if (!out.any([](const Finding& finding) { return finding.cause == Cause::layout; }))
+    check_remainder(scope, programs, pairs, rewritten, out);
 }
 
 }  // namespace
@@ -272,7 +276,7 @@ void compare_elf(const Scope& outer, const Both<Blob>& blobs, Difference& out) {
   attempt(out, [&] { std::ranges::move(compare_compile_units(outer, views, out), std::back_inserter(build_paths)); });
   Scope scope = outer;
   scope.build_paths = build_paths;
-  attempt(out, [&] { compare_symbol_names(scope, views, out); });
+  attempt(out, [&] { compare_symbol_names(views, out); });
 
   const SectionPairs pairs = pair_sections(files);
   // If a table that the model rests on is damaged, that is said, and the sections are compared as they are.

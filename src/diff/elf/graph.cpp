@@ -93,7 +93,7 @@ class GraphBuilder {
       fixed_.push_back({.address = frame.at, .size = frame.size, .kind = frame.cie ? Kind::frame : Kind::data});
     for (const program::Symbol& symbol : image_.symbols()) {
       if (symbol.size == 0 || symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC ||
-          symbol.name.starts_with("GCC_except_table"))
+          symbol.name.starts_with("GCC_except_table") || symbol.name == "_GLOBAL_OFFSET_TABLE_")
         continue;
       fixed_.push_back({.address = symbol.address,
                         .size = symbol.size,
@@ -248,7 +248,7 @@ class GraphBuilder {
                           source.function->contains(link.target - 1);
       edge.target = graph_.node_at(link.target - (is_end ? 1 : 0));
       if (edge.target == no_node)
-        return {link.target, import_named("(outside the sections)"), edge.at, edge.relocation, edge.kind};
+        return {link.target, import_named(outside_the_sections), edge.at, edge.relocation, edge.kind};
       edge.offset = link.target - nodes_[edge.target].address;
       // The run-time's __EH_FRAME_BEGIN__ marks a place, whichever entry comes to lie there.
       const Region& region = *nodes_[edge.target].region;

@@ -14,6 +14,9 @@ namespace binsmith::diff {
 using NodeId = uint32_t;
 inline constexpr NodeId no_node = UINT32_MAX;
 
+// The import that stands for every address in no section. Its edges have that address as their offset.
+inline constexpr std::string_view outside_the_sections = "(outside the sections)";
+
 struct Edge {
   uint64_t offset = 0;  // Into the target, or its addend.
   NodeId target = no_node;

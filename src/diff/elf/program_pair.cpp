@@ -20,7 +20,13 @@ Both<std::unique_ptr<const Graph>> make_graphs(const Scope& scope, Both<const el
 }  // namespace
 
 ProgramPair::ProgramPair(const Scope& scope, Both<const elf::File*> files)
-    : graphs_(make_graphs(scope, files)), matching_(match_nodes({graphs_.a.get(), graphs_.b.get()}, scope.clock())) {}
+    : graphs_(make_graphs(scope, files)),
+      matching_(match_nodes({graphs_.a.get(), graphs_.b.get()}, scope.clock())),
+      clock_(scope.clock()) {}
+
+Uses& ProgramPair::uses(Side side) const {
+  return uses_[side] ? *uses_[side] : uses_[side].emplace(graph(side), clock_);
+}
 
 std::string ProgramPair::label(Side side, NodeId id) const {
   if (side == Side::b && partner(side, id) != no_node && node(side, id).name.empty())

@@ -1,8 +1,7 @@
 // Names the cause of each change between two programs.
 #include "base/text.h"
-#include "diff/elf/changes.h"
+#include "diff/elf/string_proofs.h"
 #include "diff/leaves.h"
-#include "diff/proofs.h"
 #include "symbols/demangle.h"
 
 namespace binsmith::diff {
@@ -120,39 +119,18 @@ Finding describe_data(const ProgramPair& programs, const DataChange& change) {
   return finding;
 }
 
-// Whether a function or table points at a date and at no time but this one, as a user of __DATE__ and __TIME__ does.
-bool uses_with_date(const ProgramPair& programs, NodeId user, Bytes time) {
-  bool has_date = false;
-  for (const Edge& edge : programs.node(Side::a, user).edges) {
-    const Bytes text = until_nul(clamped(programs.node(Side::a, edge.target).bytes, edge.offset, 16));
-    if (has_form_of_time(text) && text != time) return false;
-    has_date |= has_form_of_date(text);
-  }
-  return has_date;
-}
-
-// A's __TIME__, if that is what changed. Its form is no evidence, as a default such as "08:00:00" has it too.
-Bytes compile_time(const ProgramPair& programs, const DataChange& change) {
-  const Bytes time = until_nul(change.bytes.a);
-  const auto is_dated = [&](NodeId user) { return uses_with_date(programs, user, time); };
-  return has_form_of_time(time) && !change.users.empty() && std::ranges::all_of(change.users, is_dated) ? time
-                                                                                                        : Bytes();
-}
-
-void report_data(const Scope& scope, const ProgramPair& programs, const ProgramChanges& changes, Difference& out) {
+Rewritten report_data(const Scope& scope, const ProgramPair& programs, const ProgramChanges& changes, Difference& out) {
+  const std::vector<std::vector<Proof>> proofs = prove_strings(scope, programs, changes.data);
+  Rewritten rewritten;
   size_t reported = 0;
   std::vector<const DataChange*> marginal;
-  for (const DataChange& change : changes.data) {
+  for (size_t at = 0; at < changes.data.size(); ++at) {
     scope.clock().check_time();
+    const DataChange& change = changes.data[at];
     const Node& a = programs.node(Side::a, change.nodes.a);
-    const Node& b = programs.node(Side::b, change.nodes.b);
-    // In a structure, a string of another length would move the fields after it.
-    const bool may_be_incidental =
-        change.pointer.empty() && !change.is_resized && (a.edges.empty() || a.size == b.size);
-    const std::vector<Proof> proofs =
-        may_be_incidental ? prove_strings(scope, change.bytes, compile_time(programs, change)) : std::vector<Proof>();
-    if (!proofs.empty()) {
-      add_proofs(proofs, part_of(out, section_of(a)));
+    if (!proofs[at].empty()) {
+      add_proofs(proofs[at], part_of(out, section_of(a)));
+      for (const Side side : sides) rewritten[side].insert(change.nodes[side]);
     } else if (change.is_in_the_margin) {
       marginal.push_back(&change);
     } else if (++reported <= most_data_findings) {
@@ -164,10 +142,11 @@ void report_data(const Scope& scope, const ProgramPair& programs, const ProgramC
   }
   if (reported > most_data_findings)
     out.add(Cause::data, fmt::format("{} changed", counted(reported - most_data_findings, "more object")));
-  if (marginal.empty()) return;
+  if (marginal.empty()) return rewritten;
   const std::string others = marginal.size() > 1 ? fmt::format(" (and {} more)", with_commas(marginal.size() - 1)) : "";
   part_of(out, section_of(programs.node(Side::a, marginal.front()->nodes.a)))
       .add_consequence(Cause::layout, describe_data(programs, *marginal.front()).summary + others);
+  return rewritten;
 }
 
 void report_unpaired(const ProgramPair& programs, const ProgramChanges& changes, Difference& out) {
@@ -201,9 +180,9 @@ void report_order(const ProgramPair& programs, const ProgramChanges& changes, Di
 
 }  // namespace
 
-void compare_programs(const Scope& scope, const ProgramPair& programs, Difference& out) {
+Rewritten compare_programs(const Scope& scope, const ProgramPair& programs, Difference& out) {
   const ProgramChanges changes = find_changes(programs, scope.clock());
-  report_data(scope, programs, changes, out);
+  Rewritten rewritten = report_data(scope, programs, changes, out);
   if (!changes.unwinding.empty()) {
     std::vector<std::string> names(changes.unwinding.size());
     for (size_t at = 0; at < std::min<size_t>(3, names.size()); ++at)
@@ -213,6 +192,7 @@ void compare_programs(const Scope& scope, const ProgramPair& programs, Differenc
   report_unpaired(programs, changes, out);
   report_order(programs, changes, out);
   report_functions(scope, programs, changes, out);
+  return rewritten;
 }
 
 }  // namespace binsmith::diff

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
+#include "cuda/nvcc_names.h"
 #include "diff/elf/program_pair.h"
 #include "diff/proofs.h"
 #include "diff/properties.h"
@@ -70,6 +71,15 @@ std::string without_temporary_names(std::string_view name) {
   std::string plain(name);
   RE2::GlobalReplace(&plain, temporary, "*");
   return plain;
+}
+
+// This only names a cause. Where a symbol's name matters, it is compared as a name too.
+std::optional<Cause> cause_of_new_name(Both<Bytes> names, bool is_source) {
+  if (names.map(cuda::without_temp_names).same()) return Cause::nvcc_temp_name;
+  if (names.map(cuda::without_random_names).same()) return Cause::nvcc_random_name;
+  if (is_source && names.map(without_temporary_names).same()) return Cause::temp_name;
+  if (is_source && names.map(base_name).same()) return Cause::build_path;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -144,7 +154,7 @@ std::vector<Both<std::string>> compare_compile_units(const Scope& scope, Both<co
   return paths;
 }
 
-void compare_symbol_names(const Scope& scope, Both<const elf::File*> files, Difference& out) {
+void compare_symbol_names(Both<const elf::File*> files, Difference& out) {
   const auto tables = files.map([](const elf::File* file) { return file->find(SHT_SYMTAB); });
   if (tables.a == nullptr || tables.b == nullptr) return;
   if (tables.a->bytes == tables.b->bytes &&
@@ -159,9 +169,8 @@ void compare_symbol_names(const Scope& scope, Both<const elf::File*> files, Diff
     const Both<Bytes> names{symbols.a[at].name, symbols.b[at].name};
     if (names.same()) continue;
     ++tried;
-    std::ranges::move(prove_strings(scope, names), std::back_inserter(proofs));
-    if (symbols.a[at].type == STT_FILE && names.map(without_temporary_names).same())
-      proofs.push_back({Cause::temp_name, {std::string(names.a), std::string(names.b)}});
+    if (const std::optional<Cause> cause = cause_of_new_name(names, symbols.a[at].type == STT_FILE))
+      proofs.push_back({*cause, {std::string(names.a), std::string(names.b)}});
   }
   if (!proofs.empty()) add_proofs(proofs, part_of(out, files.a->section(tables.a->link).name));
 }

@@ -11,6 +11,6 @@ namespace binsmith::diff {
 std::vector<Both<std::string>> compare_compile_units(const Scope& scope, Both<const elf::File*> files, Difference& out);
 
 // Looks for temporary names, build paths and the link order among the names of the symbol tables.
-void compare_symbol_names(const Scope& scope, Both<const elf::File*> files, Difference& out);
+void compare_symbol_names(Both<const elf::File*> files, Difference& out);
 
 }  // namespace binsmith::diff

@@ -1,5 +1,7 @@
 #include "diff/elf/sections.h"
 
+#include <re2/re2.h>
+
 #include <map>
 
 #include "base/digest.h"
@@ -184,7 +186,7 @@ void compare_entries(const Scope& scope, Both<Properties> properties, Both<Bytes
   PropertyChanges changes = changes_between(std::move(properties));
   std::erase_if(changes, [&](const PropertyChange& change) {
     return change.values.a && change.values.b &&
-           add_proofs(prove_build_paths(scope, {*change.values.a, *change.values.b}), out);
+           add_proofs(prove_replaced_prefix(scope, {*change.values.a, *change.values.b}), out);
   });
   add_changes(scope, changes, "entries", out);
   if (changes.empty() && !bytes.same()) out.add_consequence(Cause::layout, "the same entries, spelled differently");
@@ -197,8 +199,13 @@ bool is_debug_section(const File& file, const Section& section) {
   if (section.type == SHT_REL || section.type == SHT_RELA)
     name = section.info < file.sections().size() ? file.section(section.info).name : "";
   const bool is_symbol_table = file.header().type != ET_REL && (section.type == SHT_SYMTAB || name == ".strtab");
-  const bool is_named_so = name.starts_with(".debug_") || name.starts_with(".zdebug_") ||
-                           name.starts_with(".gnu_debug") || name == ".gdb_index";
+  // A program may read any other section out of its own file.
+  static const RE2 for_debuggers(
+      R"(\.z?debug_(?:abbrev|addr|aranges|[ct]u_index|frame|info|line(?:_str)?|loc(?:lists)?|macinfo|macro|names)"
+      R"(|(?:gnu_)?pub(?:names|types)|ranges|rnglists|str(?:_offsets)?|sup|types|gdb_scripts)(?:\.dwo)?)"
+      R"(|\.gnu_debug(?:link|altlink|data)|\.gdb_index)",
+      RE2::Latin1);
+  const bool is_named_so = (contains(name, "debug") || name == ".gdb_index") && RE2::FullMatch(name, for_debuggers);
   return (is_symbol_table || is_named_so) && !is_mapped(file, section);
 }
 
@@ -263,9 +270,11 @@ void compare_sections(const Scope& scope, Both<const File*> files, Both<const Se
     out.add(cause, fmt::format("section of {} only in {}", counted(section.size, "byte"), label(present)));
   } else {
     // A dump of DWARF's bytes would tell nobody anything.
-
     if (cause == Cause::debug_info) {
       out.add(cause, describe_bytes(bytes));
+    } else if (section.name == ".interp" || (section.type == SHT_STRTAB && section.is_loaded())) {
+      // The loader follows these paths.
+      if (!add_proofs(prove_replaced_prefix(scope, bytes), out)) out.add(cause, describe_bytes(bytes));
     } else {
       compare_bytes(scope, bytes, cause, out);
     }

@@ -115,6 +115,8 @@ Both<ThreadLocals> reordered_thread_locals(Both<const elf::File*> files) {
     return std::ranges::equal(blocks.a.variables, blocks.b.variables, {}, field, field);
   };
   if (!agree_in(&Variable::name) || !agree_in(&Variable::size) || agree_in(&Variable::offset)) return {};
+  const auto may_be_vector = [](const Variable& variable) { return variable.size >= 16 && variable.offset % 16 == 0; };
+  if (!agree_in(may_be_vector)) return {};
   for (const Side side : sides) std::ranges::stable_sort(blocks[side].variables, {}, &Variable::offset);
   return blocks;
 }
