@@ -46,8 +46,15 @@ TEST_F(Cuda, TemporaryNamesAreIncidental) {
   EXPECT_TRUE(is_equivalent(diff_libraries("kernels.cu -DFACTOR=3"), {"nvcc-temp-name"}, "tmpxft_"));
 }
 
-TEST_F(Cuda, RandomNamesAreIncidental) {
+TEST_F(Cuda, RandomNamesAreIncidentalIfHostAndDeviceAgree) {
   EXPECT_TRUE(is_equivalent(diff_libraries("hidden.cu --objdir-as-tempdir"), {"nvcc-random-name"}, "_GLOBAL__N_"));
+
+  // The first mention is the host's, which then asks for a kernel that the device code does not have.
+  std::string bytes = read("b");
+  char& digit = bytes.at(bytes.find("_GLOBAL__N__") + 12);
+  digit = digit == '0' ? '1' : '0';
+  write("b", bytes);
+  EXPECT_TRUE(is_different(diff("a b"), {"device-code", "nvcc-random-name"}, "do not agree"));
 }
 
 TEST_F(Cuda, ARandomNameOfAnotherLengthIsIncidentalInABareFatBinary) {
