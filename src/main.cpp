@@ -1,3 +1,7 @@
+#include "base/standard_streams.h"
 #include "cli/run.h"
 
-int main(int argc, char** argv) { return binsmith::cli::run(argc, argv); }
+int main(int argc, char** argv) {
+  binsmith::reserve_standard_streams();
+  return binsmith::cli::run(argc, argv);
+}

@@ -21,6 +21,7 @@
 
 #include "base/blob_builder.h"
 #include "base/error.h"
+#include "base/replaced_files.h"
 
 namespace binsmith {
 namespace {
@@ -108,6 +109,7 @@ Blob read_file(const std::string& path, Budget& budget) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) throw_system_error("open", path);
+  note_input(path);
   const auto size = static_cast<size_t>(status.st_size);
   if (S_ISREG(status.st_mode) && size >= least_mapped) {
     budget.add_input(size);

@@ -7,6 +7,8 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/replaced_files.h"
+#include "base/standard_streams.h"
 
 namespace binsmith {
 namespace {
@@ -22,10 +24,10 @@ OutputFile::OutputFile(std::string path, unsigned mode)
   struct stat status{};
   if (is_standard_output_) {
     name_ = "standard output";
-    file_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+    file_ = duplicate_stream(STDOUT_FILENO);
   } else if (name_ == "/dev/stderr") {
     name_ = "standard error";
-    file_ = Descriptor(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3));
+    file_ = duplicate_stream(STDERR_FILENO);
   } else if (stat(name_.c_str(), &status) != 0) {
     destination_ = name_;
     open_beside(mode != 0 ? mode : 0666);
@@ -65,6 +67,7 @@ void OutputFile::flush() {
 }
 
 void OutputFile::commit() {
+  if (was_read(destination_)) throw Error("{} was not written, as it turned out to be an input", name_);
   flush();
   if (!destination_.empty() && temporary_.empty()) {
     temporary_ = name_beside(destination_);

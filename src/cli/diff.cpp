@@ -147,7 +147,7 @@ int run_diff(Settings& settings) {
 
   std::vector<std::optional<std::string>> paths;
   for (const auto& [form, path] : settings.reports) {
-    if (path != "-" && !path.starts_with("/dev/")) paths.emplace_back(path);
+    if (path != "-" && path != "/dev/stdout" && path != "/dev/stderr") paths.emplace_back(path);
   }
   check_reports(paths, {settings.paths.a, settings.paths.b});
   // Outputs are opened first, so that a bad path costs no time.

@@ -59,6 +59,7 @@ int run_explain(Settings& settings) {
   if (!is_live && (settings.live.timeout || settings.live.wants_environment))
     throw Error("--timeout and --show-env need a command, not a log");
   check_reports({settings.json, settings.html}, settings.logs);
+  if (is_live) check_reports_against({settings.json, settings.html}, settings.live.command);
 
   // Outputs are opened first, so that a bad path costs no time.
   std::optional<OutputFile> json, html, text;

@@ -1,5 +1,7 @@
 #include "cli/many_pairs.h"
 
+#include <algorithm>
+
 #include "base/mapped_file.h"
 #include "base/paths.h"
 #include "base/text.h"
@@ -34,6 +36,16 @@ std::vector<batch::Pair> pairs_of(const ManyPairs& settings, const diff::Both<st
   Budget budget;
   return batch::parse_pairs(read_file(is_piped ? "/dev/stdin" : *settings.list, budget).bytes(),
                             is_piped ? "standard input" : *settings.list);
+}
+
+// A pair's reports have a hash in their names. The list of them has not.
+void check_manifest(const ManyPairs& settings, const std::vector<batch::Pair>& pairs) {
+  const std::string manifest = fmt::format("{}/{}", settings.options.folder, batch::manifest_name);
+  if (access(manifest.c_str(), F_OK) != 0) return;
+  const auto is_manifest = [&](const std::string& path) { return is_same_path(path, manifest); };
+  const auto has_it = [&](const batch::Pair& pair) { return is_manifest(pair.paths.a) || is_manifest(pair.paths.b); };
+  if ((settings.list && is_manifest(*settings.list)) || std::ranges::any_of(pairs, has_it))
+    throw Error("the report {} would overwrite an input. Give --out-dir another folder", manifest);
 }
 
 }  // namespace
@@ -73,7 +85,9 @@ int run_many_pairs(ManyPairs& settings, const diff::Both<std::string>& folders, 
   options.on_progress = [&](size_t done, size_t all) {
     status_line.show(fmt::format("{} of {}", with_commas(done), counted(all, "pair")));
   };
-  batch::Run run = compare_pairs(pairs_of(settings, folders), options);
+  const std::vector<batch::Pair> pairs = pairs_of(settings, folders);
+  check_manifest(settings, pairs);
+  batch::Run run = compare_pairs(pairs, options);
   status_line.erase();
 
   const batch::Summary summary = summarize(std::move(run.entries));

@@ -75,19 +75,22 @@ int run_rebuild(Settings& settings) {
   if (options.outputs.empty() || options.command.empty())
     throw Error("name what to compare and how to build it, as in: binsmith rebuild --output app -- make");
   check_reports({settings.json, settings.html}, options.outputs);
+  check_reports_against({settings.json, settings.html}, options.command);
+  check_reports_among_sources({settings.json, settings.html}, ".");
 
   // Outputs are opened first, so that a bad path costs no time.
   std::optional<OutputFile> json, html, text;
   if (settings.json) json.emplace(*settings.json);
   if (settings.html) html.emplace(*settings.html);
   const bool is_output_taken = (json && json->is_standard_output()) || (html && html->is_standard_output());
+  if (!is_output_taken) text.emplace("-");
   options.comparison.wants_detail = json || html;
   StatusLine status_line(!options.shows_output && isatty(STDERR_FILENO) != 0);
   options.on_progress = [&](std::string_view stage) { status_line.show(stage); };
   const rebuild::Result result = rebuild::rebuild(options);
   status_line.erase();
 
-  if (result.failure || !is_output_taken) text.emplace(result.failure ? "/dev/stderr" : "-");
+  if (result.failure) text.emplace("/dev/stderr");
   write_report(text, [&](report::Sink& out) { render_text(result, terminal_for(*text), out); });
   write_report(json, [&](report::Sink& out) { render_json(result, out); });
   write_report(html, [&](report::Sink& out) { render_html(result, out); }, most_page_bytes);

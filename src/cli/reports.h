@@ -6,15 +6,13 @@
 #include <vector>
 
 #include "base/progress.h"
+#include "cli/overwriting.h"
 #include "report/sink.h"
 #include "report/terminal.h"
 
 namespace binsmith::cli {
 
 inline constexpr uint64_t most_page_bytes = 40 * MiB;
-
-// Throws if a report has no name, or would overwrite another or an input.
-void check_reports(const std::vector<std::optional<std::string>>& reports, const std::vector<std::string>& inputs);
 
 // Does nothing without a file. If its reader has gone, the other reports and the status still count.
 void write_report(std::optional<OutputFile>& file, const std::function<void(report::Sink&)>& render,

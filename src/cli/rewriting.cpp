@@ -30,9 +30,9 @@ std::vector<Option> Rewriting::options(std::vector<Option> own) {
 
 void Rewriting::check(std::vector<std::optional<std::string>> reports, std::vector<std::string> inputs) const {
   if (output.empty() || output == "-") throw Error("name the new file with -o");
-  reports.insert(reports.end(), {output, json});
+  reports.push_back(json);
   inputs.push_back(input);
-  check_reports(reports, inputs);
+  check_reports(reports, inputs, output);
 }
 
 void Rewriting::open_output(std::optional<OutputFile>& file) const {

@@ -4,6 +4,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/overwriting.h"
 #include "cli/values.h"
 #include "trace/session.h"
 
@@ -127,6 +128,13 @@ void check(const Settings& s) {
     throw Error("-ff writes files, and cannot write to a command");
   if (session.json_lines && !session.output.empty() && is_same_path(*session.json_lines, session.output))
     throw Error("two logs would be written to {}", session.output);
+  ReportPaths logs = {session.json_lines};
+  const bool is_command = session.output.starts_with('|') || session.output.starts_with('!');
+  // To strace, "-" is a file's name like any other.
+  if (!session.output.empty() && !is_command && !session.has_file_for_each_thread)
+    logs.emplace_back(session.output == "-" ? "./-" : session.output);
+  check_reports(logs, {});
+  check_reports_against(logs, session.command.arguments);
 }
 
 int run_trace(Settings& s) {

@@ -6,13 +6,14 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/standard_streams.h"
 #include "base/text.h"
 
 namespace binsmith::trace::log {
 namespace {
 
 Descriptor open_log(const std::string& path) {
-  Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  Descriptor file = path == "-" ? duplicate_stream(STDIN_FILENO) : Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw_system_error("open", printable(path));
   return file;
 }

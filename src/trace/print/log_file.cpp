@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/signals.h"
+#include "base/standard_streams.h"
 
 namespace binsmith::trace {
 namespace {
@@ -42,7 +43,7 @@ LogFile::LogFile(std::string name, bool appends) : name_(std::move(name)) {
   if (name_.starts_with('|') || name_.starts_with('!')) {
     start_reader();
   } else if (name_.empty() || name_ == "/dev/stderr" || name_ == "/dev/stdout") {
-    file_ = Descriptor(fcntl(name_ == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 3));
+    file_ = duplicate_stream(name_ == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO);
     if (name_.empty()) name_ = "standard error";
   } else {
     file_ = Descriptor(open(name_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (appends ? O_APPEND : O_TRUNC), 0666));
@@ -61,7 +62,6 @@ void LogFile::start_reader() {
   if (reader_ > 0) return;
   restore_signals();
   dup2(input.get(), STDIN_FILENO);
-  fcntl(STDIN_FILENO, F_SETFD, 0);  // If we had no standard input, the pipe was there already.
   execl("/bin/sh", "sh", "-c", name_.c_str() + 1, nullptr);
   _exit(127);
 }
