@@ -99,6 +99,7 @@ profile::Profile gather_profiles(const Settings& settings, const rewrite::Origin
 int run_optimize(Settings& settings) {
   const Rewriting& common = settings.common;
   common.check({settings.html}, settings.profiles);
+  check_reports_against({common.output, common.json, settings.html}, settings.training);
   if (settings.profiles.empty() && settings.training.empty() && !settings.options.copies_all)
     throw Error("give a profile with --profile FILE, or make one with --train 'COMMAND {{}}'");
   settings.options.choice = common.choice;
