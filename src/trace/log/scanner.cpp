@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "trace/log/intrusion.h"
 #include "trace/log/likeness.h"
+#include "trace/log/merge.h"
 #include "trace/notation.h"
 
 namespace binsmith::trace::log {
@@ -20,6 +21,7 @@ constexpr size_t margin = KiB;
 constexpr uint64_t longest_preamble = 16 * MiB;
 
 constexpr size_t result_column = 40;
+constexpr Text run_into = "other text runs into the record";
 constexpr Text cut_short = "the record is cut short";
 
 size_t offset_in(Text whole, Text part) { return static_cast<size_t>(part.data() - whole.data()); }
@@ -45,6 +47,18 @@ size_t word_size(Text text) {
   return at;
 }
 
+// Without its strings, a log would say that a program gave no reason.
+bool has_lost_its_quotes(const Record& record) {
+  return (is_exec(record.name) || record.name.starts_with("open")) && !contains(record.arguments, "\"") &&
+         (contains(record.arguments, "&quot;") || contains(record.arguments, "“"));
+}
+
+// As in "12:exit_group(1) = ?". To skip that in silence could turn a failure into a success.
+bool hides_the_end(Text line, size_t word_size) {
+  const size_t call = line.substr(0, word_size).find("exit_group(");
+  return call != Text::npos && call > 0 && contains(line.substr(call, 80), "= ?");
+}
+
 }  // namespace
 
 Scanner::Scanner(Input input, const LogOptions& options, LogSummary& summary)
@@ -56,7 +70,7 @@ const Record* Scanner::next() {
   while (!input_.at_end()) {
     if (!skip_margin() || !scan()) continue;
     if (record_.kind != Kind::frame && !record_.is_notice()) ++summary_.records;
-    if (record_.starts_call()) ++calls_;
+    if (record_.starts_call()) count_call();
     is_log_ = true;
     is_flat_ = line_has_record_;
     line_has_record_ = true;
@@ -64,6 +78,16 @@ const Record* Scanner::next() {
     return &record_;
   }
   return nullptr;
+}
+
+// Where line after line has other text before a call with no pid, that text may be a margin with the pid in it.
+void Scanner::count_call() {
+  constexpr uint64_t too_many = 8;
+  ++calls_;
+  const bool may_have_lost_pid = position_ == Position::in_other_text && !line_has_record_ && record_.thread == 0;
+  calls_after_text_ = may_have_lost_pid ? calls_after_text_ + 1 : 0;
+  if (calls_after_text_ == too_many)
+    count_unreadable(summary_, record_.place, "its pid cannot be told from the text before it");
 }
 
 void Scanner::require_log() const {
@@ -77,6 +101,7 @@ void Scanner::refuse(Text why) const { throw FormatError("{} is not an strace lo
 // Passes blanks, the marks of quotation, and the end of the line. True if something else is next.
 bool Scanner::skip_margin() {
   if (!input_.has_whole_line() && input_.line().size() < 2 * margin) input_.ahead(2 * margin);
+  if (!std::exchange(is_past_margin_, true)) skip_foreign_margin();
   const Text line = input_.line();
   size_t size = 0;
   while (size < line.size() && (line[size] == ' ' || line[size] == '\t')) ++size;
@@ -86,9 +111,29 @@ bool Scanner::skip_margin() {
   if (input_.has_whole_line()) {
     input_.skip(1);
     position_ = Position::line_start;
-    is_flat_ = line_has_record_ = false;
+    is_flat_ = line_has_record_ = is_past_margin_ = false;
   }
   return false;
+}
+
+// At the start of a line. The margin is learned at the first record, as other output may go before that.
+void Scanner::skip_foreign_margin() {
+  constexpr int most_searches = 16;
+  if (margin_.empty() && calls_ == 0 && searches_for_margin_ < most_searches && Margin::may_start(input_.line())) {
+    ++searches_for_margin_;
+    margin_ = Margin::in(input_.ahead(16 * KiB).substr(0, 16 * KiB));
+  }
+  if (margin_.empty()) return;
+  const Text taken = input_.line().substr(0, margin_.size_in(input_.line()));
+  // grep names the file of each line if it is given several. With -ff, that name is all that tells the processes apart.
+  const Text file = contains(taken, ":") ? cut(taken, ':').first : Text();
+  if (!file.empty() && is_letter(base_name(file).empty() ? ' ' : base_name(file)[0]) &&
+      pid_in_name(std::string(file)) != 0) {
+    if (!margin_file_.empty() && margin_file_ != file)
+      refuse("it joins the lines of several files of -ff; give those files");
+    margin_file_ = file;
+  }
+  input_.skip_in_line(taken.size());
 }
 
 // Moves on by a record, which makes it true, or by some other text.
@@ -107,6 +152,9 @@ bool Scanner::scan() {
     open_.reset();
     return false;
   }
+  // Nothing but strace writes to a file of -o, so this call has lost its pid.
+  if (parse->outcome == Outcome::whole && has_bare_pids_ && is_familiar_call(record_.name))
+    count_unreadable(summary_, input_.place(), run_into);
   if (open_ && position_ != Position::in_other_text && take_tail()) return true;
   skip_other_text(parse->size);
   return false;
@@ -194,6 +242,8 @@ bool Scanner::is_credible(const Parse& parse) const {
 }
 
 bool Scanner::take_whole(const Parse& parse) {
+  if (calls_ < 100 && has_lost_its_quotes(record_))
+    refuse("its quotation marks were turned into &quot; or curly ones; copy it again as plain text");
   if (record_.starts_call() && !parse.has_bare_pid && hides_output(record_)) return take_head(parse);
   if (!record_.is_notice()) {
     open_.reset();
@@ -290,6 +340,7 @@ void Scanner::skip_other_text(size_t examined) {
     if (line.starts_with("strace: ") && hint_.empty())
       hint_ = fmt::format("it has no calls, and says \"{}\"", printable(line.substr(0, 200)));
   }
+  if (hides_the_end(line, size)) count_unreadable(summary_, input_.place(), run_into);
   // The text column of a hex dump shows the program's data.
   if (is_line_start && line.starts_with("| 0") && line.size() < 100) {
     skip_line();

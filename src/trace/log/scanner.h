@@ -6,6 +6,7 @@
 #pragma once
 
 #include "trace/log/input.h"
+#include "trace/log/margin.h"
 #include "trace/log/syntax.h"
 
 namespace binsmith::trace::log {
@@ -34,7 +35,9 @@ class Scanner {
   };
 
   bool scan();
+  void count_call();
   bool skip_margin();
+  void skip_foreign_margin();
   bool take_frame();
   std::optional<Parse> parse_here();
   bool is_credible(const Parse& parse) const;
@@ -54,7 +57,12 @@ class Scanner {
   std::string head_;
   std::optional<OpenCall> open_;
   Position position_ = Position::line_start;
+  Margin margin_;
+  std::string margin_file_;  // The file of -ff that the margins name.
+  int searches_for_margin_ = 0;
+  bool is_past_margin_ = false;
   uint64_t calls_ = 0;
+  uint64_t calls_after_text_ = 0;  // In a row.
   uint64_t wasted_ = 0;
   bool is_log_ = false;
   bool has_bare_pids_ = false;
