@@ -53,7 +53,8 @@ void check_reports(explain::Explanation& explanation) {
     }
     require(size < 4000, "a cause is short");
     const explain::End& end = explanation.history[0].end;
-    require(!end.has_come() || end.is_failure(), "a run that succeeded has no cause");
+    require(!end.has_come() || end.is_failure() || explanation.cause->is_guess,
+            "a run that succeeded has no sure cause");
   }
   static OutputFile nowhere("/dev/null");
   report::Sink out(nowhere);
@@ -68,13 +69,26 @@ void log(Bytes input) {
   // Small enough for an input to pass it.
   const LogSummary summary = read_log_text(input, checker, {.most_record_bytes = 2 * KiB});
   require((summary.unreadable == 0) == summary.first_unreadable.empty(), "the first unreadable record is named");
+  explanation.log = summary;
   check_reports(explanation);
+}
+
+// The first line is a secret, and the rest is text to look in.
+void secrets(Bytes input) {
+  const auto [secret, text] = cut(input, '\n');
+  report::Secrets known;
+  known.learn(secret);
+  known.learn_command(std::vector{std::string(secret), std::string(text)});
+  report::SecretSources().learn("token", text, known);
+  touch(known.hidden(text));
+  for (const report::Secrets::Span& span : known.spans_in(text))
+    require(span.start <= span.end && span.end <= text.size(), "a secret lies within its text");
 }
 
 }  // namespace
 
 std::span<const Target> trace_targets() {
-  static constexpr auto targets = std::to_array<Target>({{"log", log}});
+  static constexpr auto targets = std::to_array<Target>({{"log", log}, {"secrets", secrets}});
   return targets;
 }
 

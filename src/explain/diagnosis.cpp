@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "explain/evidence.h"
+#include "explain/libraries.h"
+#include "explain/meanings.h"
 #include "explain/messages.h"
 #include "explain/suspects.h"
 
@@ -74,8 +76,8 @@ bool blame_address_space(const Process& process, Cause& cause) {
   const std::optional<int64_t> limit = soft_limit(process, "RLIMIT_AS");
   if (!limit) return false;
   const auto& failures = process.dossier->failures.all();
-  const bool was_refused =
-      std::ranges::any_of(failures, [](const auto& item) { return item.second.error == "ENOMEM"; });
+  const bool was_refused = std::ranges::any_of(
+      failures, [](const auto& item) { return item.second.error == "ENOMEM" && !meaning_of(item.second).is_limit; });
   if (!was_refused && process.dossier->peak_address_space + 2 * MiB < static_cast<uint64_t>(*limit)) return false;
   cause.kind = Cause::Kind::limit;
   cause.is_guess = !was_refused;
@@ -91,7 +93,8 @@ void diagnose_exit(const History& history, const std::vector<Suspect>& suspects,
   const Dossier& dossier = *process.dossier;
   const std::string headline = dossier.words().headline();
   const bool is_quotable = !headline.empty() && looks_like_text(headline);
-  cause.summary = fmt::format("{} exited with {}", process.name(), process.end.status);
+  cause.summary =
+      fmt::format("{}{} exited with {}", process.is_seen ? "" : "A child of ", process.name(), process.end.status);
   if (!is_quotable) {
     cause.summary += process.is_seen && history.shows_transfers ? " and gave no reason." : ".";
   } else {
@@ -118,6 +121,7 @@ void diagnose_end(const History& history, Cause& cause) {
   if (const std::string_view fault = reported_fault(*process.dossier); !fault.empty())
     return diagnose_signal(history, fault, cause);
   const std::vector<Suspect> suspects = suspects_in(history, cause.process);
+  if (blame_foreign_library(process, suspects.empty() ? nullptr : suspects.front().failure, cause)) return;
   if (suspects.empty() || suspects.front().standing == Standing::possible)
     return diagnose_exit(history, suspects, cause);
   cause.is_guess = suspects.front().standing == Standing::likely;

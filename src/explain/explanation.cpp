@@ -1,14 +1,13 @@
 #include "explain/explanation.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "explain/diagnosis.h"
 #include "explain/hang.h"
+#include "explain/redaction.h"
 
 namespace binsmith::explain {
 namespace {
@@ -18,12 +17,50 @@ bool is_waiting(const Standstill::Member& member) {
       member.threads, [](const Standstill::Waiter& waiter) { return !waiter.call.empty() || waiter.is_stopped; });
 }
 
+// A log that was filtered, joined or misread may start with a process that is not the command. The command is the one
+// that ends last, of those that nothing is seen to start. If the first was started as commands are, the others may be
+// its daemons, unless they came after it.
+ProcessId later_command(const History& history) {
+  ProcessId last = 0;
+  for (ProcessId id = 1; id < history.processes().size(); ++id) {
+    const Process& process = history[id];
+    const bool may_be_daemon =
+        history[0].has_executed && process.pid != history[0].pid && process.first < history[0].last;
+    if (process.parent == no_process && process.end.has_come() && !may_be_daemon && process.last > history[last].last)
+      last = id;
+  }
+  return last;
+}
+
+// Whether what passed for the command's end is followed by more of it, or by a failure that may be its own. Without
+// pids, it is a guess whose each record is.
+bool goes_on_after_end(const History& history) {
+  const Process& first = history[0];
+  return std::ranges::any_of(history.processes(), [&](const Process& process) {
+    if (process.last <= first.last) return false;
+    if (process.end.is_failure()) return process.parent == no_process || first.pid == 0;
+    return process.parent == no_process && !process.end.has_come() && (process.pid == first.pid || !first.has_executed);
+  });
+}
+
+std::optional<Cause> doubt_success(Explanation& explanation) {
+  const History& history = explanation.history;
+  if (const ProcessId last = later_command(history); history[last].end.is_failure()) {
+    Cause cause = diagnose(history, find_culprit(history, last));
+    cause.guess("the log's first process succeeded, but another that it is not seen to start failed after it");
+    return cause;
+  }
+  explanation.has_ended = explanation.log->unreadable == 0 && !goes_on_after_end(history);
+  return {};
+}
+
 // The first process is the command. If it was attached to, others may stand beside it.
 std::optional<Cause> find_cause(Explanation& explanation) {
   const History& history = explanation.history;
+  explanation.has_ended = !history.processes().empty();
   if (history.processes().empty()) return {};
   if (history[0].end.is_failure()) return diagnose(history, find_culprit(history, 0));
-  if (history[0].end.has_come()) return {};
+  if (history[0].end.has_come()) return explanation.log ? doubt_success(explanation) : std::nullopt;
 
   explanation.has_ended = false;
   // A log that was cut short often stops at the crash that it was made to show.
@@ -50,13 +87,13 @@ std::optional<Cause> find_cause(Explanation& explanation) {
 void make_presentable(Cause& cause) {
   constexpr size_t most_in_all = 3700;
   cause.program = elide_start(printable(cause.program), 300);
-  cause.summary = elide_end(printable(without_secrets(cause.summary)), 600);
+  cause.summary = elide_end(printable(cause.summary), 600);
   // What to do comes after what was seen.
   std::ranges::stable_sort(cause.evidence, {}, [](const Exhibit& exhibit) {
     return exhibit.title == "Try" ? 2 : exhibit.title == "Command" ? 1 : 0;
   });
   for (Exhibit& exhibit : cause.evidence) {
-    for (std::string& line : exhibit.lines) line = printable(without_secrets(std::move(line)));
+    for (std::string& line : exhibit.lines) line = printable(line);
   }
   const auto size = [&] {
     size_t total = character_count(cause.summary) + character_count(cause.program);
@@ -88,13 +125,14 @@ std::vector<ProcessId> Explanation::chain() const {
 
 void conclude(Explanation& explanation) {
   if (!explanation.cause) explanation.cause = find_cause(explanation);
-  if (explanation.cause) make_presentable(*explanation.cause);
   const History& history = explanation.history;
   if (history.forgotten() > 0)
     explanation.notes.push_back(
         fmt::format("{} processes are not listed, to save memory.", with_commas(history.forgotten())));
   if (history.flow().is_cut())
     explanation.notes.emplace_back("So many files were written that the later ones were not followed.");
+  hide_secrets(explanation);
+  if (explanation.cause) make_presentable(*explanation.cause);
   for (std::string& note : explanation.notes) note = printable(note);
 }
 
@@ -104,31 +142,6 @@ void explain_logs(std::span<const std::string> paths, const trace::LogOptions& o
     out.notes.push_back(fmt::format("{} could not be read. The first: {}.", counted(out.log->unreadable, "record"),
                                     out.log->first_unreadable));
   conclude(out);
-}
-
-std::string without_secrets(std::string text) {
-  static const auto secrets = [] {
-    std::vector<std::pair<std::string_view, std::string>> found;
-    for (char** variable = environ; *variable != nullptr; ++variable) {
-      const auto [name, value] = cut(*variable, '=');
-      const auto is_in_name = [lower = lower_case(name)](const char* word) { return contains(lower, word); };
-      if (value.size() >= 6 && !value.starts_with('/') &&
-          std::ranges::any_of(std::array{"token", "secret", "key", "pass", "credential", "auth", "cookie"},
-                              is_in_name) &&
-          !is_in_name("author"))
-        found.emplace_back(value, "$" + std::string(name));
-    }
-    return found;
-  }();
-  for (const auto& [value, name] : secrets) {
-    text = replace_all(text, value, name);
-    // What is left of one that was cut short.
-    const size_t start = text.rfind(value.substr(0, 6));
-    const size_t end = text.find("…", start);
-    if (end != std::string::npos && value.starts_with(text.substr(start, end - start)))
-      text.replace(start, end - start, name);
-  }
-  return text;
 }
 
 }  // namespace binsmith::explain

@@ -10,7 +10,7 @@ namespace binsmith::explain {
 struct Explanation {
   History history;
   std::optional<Cause> cause;
-  bool has_ended = true;           // False if a log stops before its command does.
+  bool has_ended = true;           // False if a log stops before its command does, or may hide how it ended.
   std::vector<std::string> notes;  // What was not seen, or was left running.
   std::optional<trace::LogSummary> log;
   std::string folder;  // Where a live run started.
@@ -23,8 +23,5 @@ struct Explanation {
 void conclude(Explanation& explanation);
 
 void explain_logs(std::span<const std::string> paths, const trace::LogOptions& options, Explanation& out);
-
-// Puts $NAME for the value of each of our environment variables whose name suggests a secret.
-std::string without_secrets(std::string text);
 
 }  // namespace binsmith::explain

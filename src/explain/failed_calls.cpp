@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "explain/diagnosis.h"
 #include "explain/evidence.h"
+#include "explain/meanings.h"
 #include "explain/messages.h"
 
 namespace binsmith::explain {
@@ -57,20 +58,10 @@ constexpr auto verbs = std::to_array<Phrase>({
     {"vfork", "start a process"},
 });
 
-constexpr auto advice_by_error = std::to_array<Phrase>({
-    {"ENOSPC", "the disk is full: free some space. df and df -i on that folder show what ran out"},
-    {"EDQUOT", "the disk quota is used up: quota shows it"},
-    {"EROFS", "write elsewhere, or mount that file system for writing"},
-    {"EMFILE", "close what is no longer needed, or raise the limit with ulimit -n"},
-    {"EFBIG", "raise the limit, which ulimit -f sets"},
-    {"ECONNREFUSED", "nothing listens there: start the server, or correct the address"},
-    {"EADDRINUSE", "another process has that address: ss -lnp shows which"},
-    {"ETXTBSY", "the file is running, or is still open for writing"},
-    {"E2BIG", "the arguments and the environment are too long: pass them in a file"},
-});
-
-std::string error_text(const Failure& failure) {
+std::string error_text(const Failure& failure, const Meaning& meaning) {
   const std::string words = error_words(failure.error);
+  if (!meaning.reason.empty())
+    return fmt::format("{} ({}), which from {} means {}", failure.error, words, failure.call, meaning.reason);
   return fmt::format("{}{}{}", failure.error, words.empty() ? "" : " (" + words + ")",
                      failure.is_injected ? ", which was injected" : "");
 }
@@ -118,6 +109,14 @@ void add_removal(const History& history, const Failure& failure, Cause& cause) {
   }
 }
 
+// The lowest free one is given out, so the highest tells.
+bool has_all_its_descriptors(const Process& process) {
+  constexpr int64_t usual_limit = 1024;
+  const Descriptors& descriptors = *process.dossier->descriptors;
+  return !descriptors.empty() &&
+         descriptors.rbegin()->first >= soft_limit(process, "RLIMIT_NOFILE").value_or(usual_limit) - 1;
+}
+
 void add_descriptors(const Process& process, Cause& cause) {
   std::map<std::string_view, size_t> counts;
   for (const auto& [number, opened] : *process.dossier->descriptors)
@@ -144,9 +143,11 @@ void say_command_is_missing(const Process& process, const Failure& failure, Caus
 void diagnose_failed_call(const History& history, const Failure& failure, Cause& cause) {
   const Process& process = history[cause.process];
   const std::string_view name = base_name(failure.subject);
-  const bool is_limit =
-      failure.error == "EMFILE" || failure.error == "EFBIG" || (failure.error == "EAGAIN" && failure.subject.empty());
-  cause.kind = is_limit && !failure.is_injected ? Cause::Kind::limit : Cause::Kind::failed_call;
+  // A call with a limit of its own needs a descriptor too.
+  const bool lacks_descriptor = failure.error == "EMFILE" && has_all_its_descriptors(process);
+  const Meaning meaning = meaning_of(
+      lacks_descriptor ? Failure{.call = "open", .error = failure.error, .is_injected = failure.is_injected} : failure);
+  cause.kind = meaning.is_limit ? Cause::Kind::limit : Cause::Kind::failed_call;
   if (failure.error == "ENOENT" && contains(name, ".so") &&
       contains(process.dossier->errors.headline(), "loading shared lib")) {
     cause.summary =
@@ -159,21 +160,17 @@ void diagnose_failed_call(const History& history, const Failure& failure, Cause&
 
   const std::string action = was_searched_for(failure) ? fmt::format("find {}", name) : action_of(failure);
   cause.summary = fmt::format("{} exited with {}{} because it could not {}: {}.", process.name(), process.end.status,
-                              cause.is_guess ? ", probably" : "", action, error_text(failure));
+                              cause.is_guess ? ", probably" : "", action, error_text(failure, meaning));
   if (cause.is_guess)
     cause.add("A guess", {fmt::format("it did not say so, but it did little more after that {} failed", failure.call)});
   add_search(failure, cause);
   add_removal(history, failure, cause);
-  if (failure.error == "EMFILE") add_descriptors(process, cause);
-  if (failure.error == "EAGAIN")
-    cause.advise(is_limit ? "raise the limit on processes: RLIMIT_NPROC (ulimit -u), or the cgroup's pids.max"
-                          : "another process holds the lock: lslocks shows which");
+  if (failure.error == "EMFILE" && meaning.reason.empty()) add_descriptors(process, cause);
   if (failure.subject.ends_with('\r'))
     cause.advise("the name ends in a carriage return, so it comes from a file with CRLF line endings");
   if (failure.is_path && failure.error == "EACCES")
     cause.advise(fmt::format("namei -l {} shows the owners and modes on the way", shell_quoted(failure.subject)));
-  const auto* advice = std::ranges::find(advice_by_error, failure.error, &Phrase::first);
-  if (advice != advice_by_error.end() && !failure.is_injected) cause.advise(std::string(advice->second));
+  if (!meaning.advice.empty()) cause.advise(std::string(meaning.advice));
 }
 
 void diagnose_failed_start(const History& history, Cause& cause) {
@@ -188,7 +185,7 @@ void diagnose_failed_start(const History& history, Cause& cause) {
   }
   cause.program = obstacle.empty() ? failure.subject : process.dossier->obstructed;
   cause.summary = fmt::format("{} could not be started{}: {}.", cause.program,
-                              obstacle.empty() ? "" : ", as " + obstacle, error_text(failure));
+                              obstacle.empty() ? "" : ", as " + obstacle, error_text(failure, meaning_of(failure)));
   if (!process.dossier->remedy.empty()) return cause.advise(process.dossier->remedy);
   if (failure.error == "ENOENT")
     cause.advise("if the file is there, its #! interpreter or ELF loader is not, or its #! line ends in CRLF");
@@ -196,8 +193,7 @@ void diagnose_failed_start(const History& history, Cause& cause) {
     cause.advise("check its mode (chmod +x), and that its file system is not mounted noexec");
   if (failure.error == "ENOEXEC")
     cause.advise("it may be for another machine, or damaged: binsmith inspect says what it is");
-  const auto* advice = std::ranges::find(advice_by_error, failure.error, &Phrase::first);
-  if (advice != advice_by_error.end()) cause.advise(std::string(advice->second));
+  if (const std::string_view advice = meaning_of(failure).advice; !advice.empty()) cause.advise(std::string(advice));
 }
 
 }  // namespace binsmith::explain

@@ -62,14 +62,25 @@ bool looks_like_overflow(const Delivery& delivery) {
          (address > 0xffff && delivery.frames.size() >= 200);
 }
 
+// The signal names it, if it was seen. Old logs and those of a newer kernel give only a number.
+std::string forbidden_call(const Process& process, const Delivery& delivery) {
+  const std::string named = replace_all(field(delivery.info, "si_syscall"), "__NR_", "");
+  const std::string& last = process.dossier->last_call;
+  const bool is_number = trace::number_in(named).has_value();
+  if (!named.empty() && !is_number) return ", as a seccomp filter forbids " + named;
+  if (process.dossier->died_in_last_call) return ", as a seccomp filter forbids " + last;
+  if (is_number) return ", as a seccomp filter forbids the call with the number " + named;
+  if (!last.empty())
+    return fmt::format(", probably as a seccomp filter forbids {}, the last call that it was seen to make", last);
+  return ", probably as a seccomp filter forbids a call that was not seen";
+}
+
 // Who sent it, or where it struck.
 std::string circumstances(const History& history, const Process& process, std::string_view signal,
                           const Delivery& delivery) {
   const std::string_view address = field(delivery.info, "si_addr");
   const std::optional<int64_t> sender = trace::number_in(field(delivery.info, "si_pid"));
-  if (signal == "SIGSYS")
-    return fmt::format(", as a seccomp filter forbids {}",
-                       replace_all(field(delivery.info, "si_syscall"), "__NR_", ""));
+  if (signal == "SIGSYS" && delivery.sender == no_process && !sender) return forbidden_call(process, delivery);
   if (delivery.sender != no_process && &history[delivery.sender] != &process)
     return ", sent by " + with_pid(history[delivery.sender]);
   if (delivery.sender == no_process && sender && *sender != process.pid && process.pid != 0)

@@ -37,6 +37,8 @@ trace::Launch launch_of(const Build& build, const Descriptor& log) {
   const Conditions& conditions = build.conditions;
   // A compiler cache would hand the first build's objects to the second.
   std::vector<std::string> variables = {"PWD=" + build.root, "OLDPWD", "CCACHE_DISABLE=1", "SCCACHE_RECACHE=1"};
+  std::ranges::move(build.surroundings->variables(std::filesystem::path(build.root).parent_path()),
+                    std::back_inserter(variables));
   variables.insert(variables.end(), conditions.variables.begin(), conditions.variables.end());
   return {conditions.command, std::move(variables), true, [&] {
             if (chdir(build.root.c_str()) != 0) _exit(126);
@@ -59,7 +61,7 @@ Ending supervise(const Build& build, const Descriptor& log, const trace::Watch& 
   Ending ending;
   int interruption = 0;
   {
-    Guard guard(build.protects, sink);
+    Guard guard(*build.surroundings, sink);
     trace::Tracer tracer(watch, guard);
     const std::unique_ptr<trace::Tracer, void (*)(trace::Tracer*)> leaves_nothing(
         &tracer, [](trace::Tracer* it) { it->kill_all(); });
@@ -80,13 +82,13 @@ Ending supervise(const Build& build, const Descriptor& log, const trace::Watch& 
 
 }  // namespace
 
-int record_build(const Build& build, Spool& spool, Record& record) {
+int record_build(const Build& build, Spool& spool, Record& record, report::Secrets& secrets) {
   const Descriptor log = open_log(build.log);
   struct stat log_status{};
   fstat(log.get(), &log_status);
   record.root = build.root;
   record.start_second = time(nullptr);
-  Recorder recorder(record, spool, build.earlier, log_status);
+  Recorder recorder(record, spool, secrets, build.earlier, log_status);
   Ending ending = supervise(build, log, Recorder::watch(), recorder, [](trace::Tid) {});
   record.end_second = time(nullptr) + 1;
   record.killed_daemons = std::move(ending.daemons);

@@ -5,22 +5,23 @@
 
 #include "explain/explanation.h"
 #include "rebuild/record/record.h"
+#include "rebuild/surroundings.h"
 #include "rebuild/variation.h"
 
 namespace binsmith::rebuild {
 
 struct Build {
   Conditions conditions;
-  std::string root;       // The copy to run in.
-  std::string aside;      // Where the folder above that is moved afterwards.
-  std::string protects;   // The user's folder.
+  std::string root;   // The copy to run in.
+  std::string aside;  // Where the folder above that is moved afterwards.
+  const Surroundings* surroundings;
   std::string log;        // The file for its output. Empty for our standard error.
   const Record* earlier;  // The first build, if this is another.
   std::function<void()> on_tick;
 };
 
-// Returns the wait status. Both throw if the build reaches for the user's folder, and heed an InterruptionGuard.
-int record_build(const Build& build, Spool& spool, Record& record);
+// Returns the wait status. Both throw if the build reaches for what is the user's, and heed an InterruptionGuard.
+int record_build(const Build& build, Spool& spool, Record& record, report::Secrets& secrets);
 
 // Watching for the cause of a failure costs several times what recording does, so a build that failed is run again.
 void explain_build(const Build& build, explain::Explanation& explanation);

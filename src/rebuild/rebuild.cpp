@@ -15,6 +15,9 @@
 #include "rebuild/build.h"
 #include "rebuild/origins/signs.h"
 #include "rebuild/origins/walk.h"
+#include "rebuild/record/guard.h"
+#include "rebuild/redaction.h"
+#include "report/secret_sources.h"
 
 namespace binsmith::rebuild {
 namespace {
@@ -37,16 +40,14 @@ std::string ending_of(int status) {
   return WIFEXITED(status) ? fmt::format("exit {}", WEXITSTATUS(status)) : signal_abbreviation(WTERMSIG(status));
 }
 
-std::vector<std::string> last_lines_of(const std::string& log) {
+std::vector<std::string> last_lines_of(const std::string& log, report::Secrets& secrets) {
   constexpr size_t most = 8;
   Budget budget;
   const Blob text = log.empty() ? Blob() : read_file(log, budget);
-  const std::vector<std::string_view> lines =
-      split(text.bytes().substr(text.size() - std::min<size_t>(text.size(), 4 * KiB)), "\r\n");
-  std::vector<std::string> last;
-  for (const std::string_view line : std::span(lines).last(std::min(most, lines.size())))
-    last.push_back(explain::without_secrets(std::string(line)));
-  return last;
+  const auto tail = [&](size_t size) { return text.bytes().substr(text.size() - std::min(text.size(), size)); };
+  secrets.learn_text(tail(64 * KiB));
+  const std::vector<std::string_view> lines = split(tail(4 * KiB), "\r\n");
+  return {lines.end() - static_cast<ptrdiff_t>(std::min(most, lines.size())), lines.end()};
 }
 
 std::vector<Product> products_with_findings(const Built& built, const diff::Comparison& comparison) {
@@ -83,12 +84,18 @@ class Rebuild {
   Rebuild(const Options& options, std::string home)
       : options_(options), home_(std::move(home)), work_(fs::canonical(folder_.path())) {}
 
-  Result run() {
+  // `written` is where links lead that an earlier try wrote through.
+  Result run(const std::vector<std::string>& written) {
     if (is_within(work_, home_))
       throw Error("the copies would be made in {}, inside the folder to copy. Set TMPDIR to a folder outside it",
                   folder_of(work_));
     result_.outputs = output_patterns(options_.outputs, home_);
-    result_.notes = copy_sources(home_, sources(), result_.outputs);
+    Surroundings& surroundings = surroundings_.emplace(home_, work_);
+    for (const std::string& target : written) surroundings.borrow(target);
+    result_.notes = copy_sources(surroundings, sources(), result_.outputs);
+    if (!written.empty())
+      note(fmt::format("The build writes through a link to {}, so each build had a copy of that too.",
+                       some_of(written)));
     try {
       build_all();
     } catch (const Error& error) {
@@ -101,6 +108,7 @@ class Rebuild {
       folder_.keep();
       result_.kept = work_;
     }
+    hide_secrets(result_, secrets_);
     return std::move(result_);
   }
 
@@ -109,16 +117,64 @@ class Rebuild {
   std::string scratch() const { return work_ + "/scratch"; }
 
   void build_all() {
-    first_ = build("first", conditions_for(Variation::clock, options_.command));
+    const Conditions usual = conditions_for(Variation::clock, options_.command);
+    first_ = build("first", usual);
+    if (first_ && leave_out_stale_objects(usual)) {
+      first_.reset();
+      for (const char* old : {"/first", "/first-outputs"}) remove_tree(work_ + old);
+      first_ = build("first", usual);
+    }
     if (!first_) return;
+    add_notes(*first_);
     for (const Variation variation : options_.variations) {
       const Conditions conditions = conditions_for(variation, options_.command);
       const std::unique_ptr<Built> other =
           build(variation == Variation::clock ? "second" : name_of(variation), conditions);
       if (!other) return;
+      add_notes(*other);
       options_.on_progress("comparing");
       with_threads(0, [&] { compare(*other, {variation, conditions.description}); });
     }
+  }
+
+  // Two builds that link the same old objects agree, whatever went into those. So they are taken out of the sources, if
+  // the build then makes them anew. That may show older ones behind them, as with an archive's members.
+  bool leave_out_stale_objects(const Conditions& conditions) {
+    std::vector<std::string> left_out;
+    for (std::set<std::string> stale = first_->record.stale_objects; !stale.empty();) {
+      std::optional<std::set<std::string>> behind;
+      // Some may have come with the sources. A build that fails without those still shows which others it makes.
+      for (size_t tried = 0; !behind && !stale.empty() && std::exchange(tried, stale.size()) != stale.size();)
+        behind = try_without(stale, conditions);
+      if (!behind) break;
+      remove_from(fs::path(sources()) / base_name(home_), stale);
+      left_out.insert(left_out.end(), stale.begin(), stale.end());
+      stale = *std::move(behind);
+      for (const std::string& path : left_out) stale.erase(path);
+    }
+    if (!left_out.empty())
+      note(fmt::format("Left out of the copy, so that each build makes them anew: {}.", some_of(left_out)));
+    return !left_out.empty();
+  }
+
+  // A path that the build knew may lead out through a link in a fresh copy.
+  void remove_from(const fs::path& root, const std::set<std::string>& paths) const {
+    for (const std::string& path : paths) {
+      if (exists_within(root / path, work_)) remove_tree(root / path);
+    }
+  }
+
+  // The stale objects that are still used then, if the build succeeds and makes all of `objects`. Those that it does
+  // not make are taken out of that set.
+  std::optional<std::set<std::string>> try_without(std::set<std::string>& objects, const Conditions& conditions) {
+    const Build build = prepare("trial", conditions, "building without the old objects");
+    remove_from(build.root, objects);
+    Built built(work_, 0);
+    const int status = record_build(build, built.spool, built.record, secrets_);
+    for (const std::string& needless : {build.aside, build.aside + ".log"}) remove_tree(needless);
+    const size_t given =
+        std::erase_if(objects, [&](const std::string& path) { return !built.record.makers.contains(path); });
+    return status == 0 && given == 0 ? std::optional(built.record.stale_objects) : std::nullopt;
   }
 
   Build prepare(std::string_view name, const Conditions& conditions, const std::string& stage) const {
@@ -126,13 +182,13 @@ class Rebuild {
     Build build{conditions,
                 fmt::format("{}/{}/{}", work_, conditions.site, base_name(home_)),
                 place,
-                home_,
+                &*surroundings_,
                 options_.shows_output ? "" : place + ".log",
                 first_ ? &first_->record : nullptr};
     build.on_tick = [this, stage, start = Clock::now()] {
       options_.on_progress(fmt::format("{}: {} s", stage, (Clock::now() - start) / 1s));
     };
-    copy_tree(sources(), build.root);
+    copy_tree(sources(), fs::path(build.root).parent_path());
     return build;
   }
 
@@ -144,7 +200,7 @@ class Rebuild {
     for (; Clock::now() < earliest_start_; throw_if_interrupted()) std::this_thread::sleep_for(10ms);
     auto built = std::make_unique<Built>(work_, options_.most_kept_bytes);
     const Clock::time_point start = Clock::now();
-    if (const int status = record_build(build, built->spool, built->record); status != 0) {
+    if (const int status = record_build(build, built->spool, built->record, secrets_); status != 0) {
       const bool is_varied = name != "first" && name != "second";
       explain_failure(
           build, is_varied ? fmt::format("the build with {} failed ({})", conditions.description, ending_of(status))
@@ -155,13 +211,12 @@ class Rebuild {
     if (!first_)
       earliest_start_ = Clock::now() + std::max<Clock::duration>(1020ms, 2020ms - (Clock::now() - start) / 2);
 
-    add_notes(*built);
     built->outputs = build.aside + "-outputs";
     // What a daemon wrote was not traced, so a path that is new counts too.
     const auto is_made = [&](const std::string& path) {
       std::error_code error;
       return built->record.makers.contains(path) || built->record.survivors.contains(path) ||
-             !fs::exists(fs::symlink_status(fs::path(sources()) / path, error));
+             !fs::exists(fs::symlink_status(fs::path(sources()) / base_name(home_) / path, error));
     };
     built->products = collect_outputs(fmt::format("{}/{}", build.aside, base_name(home_)), build.root, result_.outputs,
                                       built->outputs, is_made);
@@ -170,7 +225,7 @@ class Rebuild {
 
   void explain_failure(const Build& failed, std::string headline) {
     Failure& failure = result_.failure.emplace(std::move(headline), std::make_unique<explain::Explanation>(),
-                                               last_lines_of(failed.log));
+                                               last_lines_of(failed.log, secrets_));
     const Build again = prepare("again", failed.conditions, "building again, to see why it failed");
     explain_build(again, *failure.explanation);
     if (!failure.explanation->cause) return note("Run again to find the cause, it succeeded. It may have a race.");
@@ -200,11 +255,20 @@ class Rebuild {
     has_overflowed_ |= built.spool.has_overflowed();
   }
 
+  // A summary quotes a piece of a line, which may lack the name that makes it a secret.
+  void learn_from_outputs(const Built& built, const diff::Comparison& comparison) {
+    report::SecretSources sources;
+    for (const Product& product : products_with_findings(built, comparison))
+      sources.learn_from_disk(product.path, product.copy, secrets_);
+  }
+
   void compare(const Built& other, Trial trial) {
     trial.comparison = diff::compare({first_->outputs, other.outputs}, options_.comparison);
     if (!options_.keeps_trees)
       trial.comparison.root->names = {"the first build", fmt::format("the build with {}", trial.description)};
     if (!trial.comparison.findings.empty()) {
+      learn_from_outputs(*first_, trial.comparison);
+      learn_from_outputs(other, trial.comparison);
       Pair pair({&first_->record, &other.record}, {&first_->spool, &other.spool}, scratch(), options_.comparison);
       Origins origins = find_origins(
           pair, {products_with_findings(*first_, trial.comparison), products_with_findings(other, trial.comparison)});
@@ -240,6 +304,8 @@ class Rebuild {
   std::string home_;
   TemporaryFolder folder_{"rebuild"};
   std::string work_;
+  std::optional<Surroundings> surroundings_;
+  report::Secrets secrets_;
   std::unique_ptr<Built> first_;
   Clock::time_point earliest_start_;
   bool has_overflowed_ = false;
@@ -261,10 +327,14 @@ const Trial& Result::shown() const {
 
 Result rebuild(const Options& options) {
   const InterruptionGuard guard;
-  try {
-    return Rebuild(options, fs::current_path()).run();
-  } catch (const Interrupted&) {
-    throw Error("interrupted");  // Only so that all is unwound. The guard ends the process.
+  for (std::vector<std::string> written;;) {
+    try {
+      return Rebuild(options, fs::current_path()).run(written);
+    } catch (const WritesBehindLink& stop) {
+      written.push_back(stop.target);
+    } catch (const Interrupted&) {
+      throw Error("interrupted");  // Only so that all is unwound. The guard ends the process.
+    }
   }
 }
 

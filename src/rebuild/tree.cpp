@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/interruption.h"
 #include "base/mapped_file.h"
+#include "base/output_file.h"
 #include "base/paths.h"
 #include "base/text.h"
 
@@ -42,6 +43,7 @@ struct Copier {
   std::function<fs::path(const fs::path& link)> target_for = [](const fs::path& link) {
     return fs::read_symlink(link);
   };
+  std::function<std::optional<std::string>(const fs::path&)> new_content = [](const fs::path&) { return std::nullopt; };
   std::optional<timespec> time;
 
   // In order of names, so that every copy lists its folders alike.
@@ -58,6 +60,10 @@ struct Copier {
         fs::permissions(to, static_cast<fs::perms>(status.st_mode & 07777));
       } else if (S_ISLNK(status.st_mode)) {
         fs::create_symlink(target_for(from), to);
+      } else if (const std::optional<std::string> content = new_content(from)) {
+        OutputFile file(to, status.st_mode & 0777);
+        file.write(*content);
+        file.commit();
       } else if (S_ISREG(status.st_mode)) {
         fs::copy_file(from, to);
       } else if (S_ISFIFO(status.st_mode)) {
@@ -120,14 +126,20 @@ std::vector<std::string> output_patterns(const std::vector<std::string>& outputs
   return patterns;
 }
 
-std::vector<std::string> copy_sources(const std::string& folder, const std::string& copy,
+std::vector<std::string> copy_sources(Surroundings& surroundings, const std::string& site,
                                       const std::vector<std::string>& outputs) {
+  const std::string& folder = surroundings.home();
   std::set<std::string> stale;
   for (const std::string& pattern : outputs) {
     for (const fs::path path : matches(folder, pattern))
       stale.insert(fs::canonical(path.parent_path()) / path.filename());
   }
   stale.erase(folder);
+  // An old output behind a link must be left out like any other.
+  for (const std::string& path : stale) {
+    const std::string target(root_among(surroundings.linked(), path));
+    if (!target.empty() && surroundings.can_borrow(target)) surroundings.borrow(target);
+  }
 
   std::vector<std::string> notes;
   Copier copier;
@@ -145,14 +157,15 @@ std::vector<std::string> copy_sources(const std::string& folder, const std::stri
                                 path.lexically_relative(folder).native(), name));
     return false;
   };
-  // A link into the folder must lead into the copy, and one out of it to where it led.
-  copier.target_for = [&](const fs::path& link) {
-    const fs::path target = fs::read_symlink(link);
-    const fs::path place = (link.parent_path() / target).lexically_normal();
-    if (!is_within(place.native(), folder)) return link.parent_path() / target;
-    return target.is_absolute() ? place.lexically_relative(link.parent_path()) : target;
-  };
-  copier.copy(folder, copy);
+  copier.target_for = [&](const fs::path& link) { return surroundings.target_for(link); };
+  copier.new_content = [&](const fs::path& file) { return surroundings.content_for(file); };
+  copier.copy(folder, site / surroundings.place_of(folder));
+  for (const std::string& path : surroundings.borrowed()) {
+    const fs::path copy = site / surroundings.place_of(path);
+    fs::create_directories(copy.parent_path());
+    if (fs::exists(path)) copier.copy(path, copy);
+    if (fs::is_directory(path)) fs::create_directory(copy);  // Even if it was left out, the link must lead to a folder.
+  }
   return notes;
 }
 
@@ -193,7 +206,7 @@ std::vector<Product> collect_outputs(const std::string& root, const std::string&
     const auto earlier = std::ssize(products);
     copier.copy(source, copy);
     const auto is_new = [&](const Product& product) { return is_made(product.path); };
-    if (is_within(source.native(), root) && std::none_of(products.begin() + earlier, products.end(), is_new))
+    if (is_within(source.native(), folder_of(root)) && std::none_of(products.begin() + earlier, products.end(), is_new))
       throw Error("the build did not write {}, but found it there. Clean the folder first",
                   source.lexically_relative(root).native());
     // The mode of a package is not shipped with it. Those inside a folder are.

@@ -5,14 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "rebuild/surroundings.h"
+
 namespace binsmith::rebuild {
 
 // The outputs as patterns relative to `folder`. Throws for one that a copy of the folder would not hold.
 std::vector<std::string> output_patterns(const std::vector<std::string>& outputs, const std::string& folder);
 
-// Copies the user's folder without the outputs, and without the build folders that CMake and Meson tied to its path.
-// Throws if the folder itself is so tied. Returns notes on what was left out.
-std::vector<std::string> copy_sources(const std::string& folder, const std::string& copy,
+// Copies the user's folder and what is borrowed into `site`, without the outputs, and without the build folders that
+// CMake and Meson tied to its path. Throws if the folder itself is so tied. Returns notes on what was left out.
+std::vector<std::string> copy_sources(Surroundings& surroundings, const std::string& site,
                                       const std::vector<std::string>& outputs);
 
 // With its modes and times, so that make sees what it would have seen.

@@ -2,12 +2,16 @@
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -45,6 +49,15 @@ static int listen_twice(void) {
   return bind(socket(AF_INET, SOCK_STREAM, 0), (struct sockaddr*)&address, size) != 0;
 }
 
+static void break_own_filter(unsigned action) {
+  struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_getppid, 0, 1),
+                                BPF_STMT(BPF_RET, action), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+  struct sock_fprog filter = {4, rules};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+  getppid();
+}
+
 int main(int count, char** arguments) {
   const char* way = count > 1 ? arguments[1] : "";
   pthread_t thread;
@@ -52,6 +65,8 @@ int main(int count, char** arguments) {
   close(open(arguments[0], O_RDONLY));
   if (!strcmp(way, "crash")) fault(NULL);
   if (!strcmp(way, "overflow")) recurse(0);
+  if (!strcmp(way, "filter-kills")) break_own_filter(SECCOMP_RET_KILL_PROCESS);
+  if (!strcmp(way, "filter-traps")) break_own_filter(SECCOMP_RET_TRAP);
   if (!strcmp(way, "port")) return listen_twice();
   if (!strcmp(way, "root")) return geteuid() != 0;
   while (!strcmp(way, "spin")) {

@@ -104,9 +104,18 @@ TEST_F(RebuildCommand, RefusesAFolderThatIsConfiguredInPlace) {
   expect_refusal("--output out -- make", "CMakeCache.txt holds the path of this folder");
 }
 
-TEST_F(RebuildCommand, WarnsOfStaleObjectsAndKillsDaemons) {
+TEST_F(RebuildCommand, IsNotMisledByStaleObjects) {
+  write_project(
+      "out: lib.a\n>gcc lib.a given.a -o out\nlib.a: main.o\n>ar rcD $@ $^\nmain.o:\n>date '+#define STAMP \"%N\"' "
+      ">stamp.h; gcc -c main.c");
+  sh("cd project; gcc -c twice.c; ar rcD given.a twice.o; make");
+  EXPECT_EQ(rebuild("--output out -- make").status, 1);
+  EXPECT_THAT(origins(), testing::ElementsAre("date clock stamp.h"));
+}
+
+TEST_F(RebuildCommand, WarnsOfObjectsThatItCannotMakeAndKillsDaemons) {
   write_project("out: twice.o\n>gcc -shared twice.o -o out; sleep 1000 & echo $$! >$(TMPDIR)/daemon");
-  sh("cd project; gcc -c twice.c");
+  sh("cd project; gcc -c twice.c; rm twice.c");
   const Outcome outcome = rebuild("--output out -- make");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.out, HasSubstr("used twice.o without making it anew"));

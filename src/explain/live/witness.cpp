@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -9,11 +10,14 @@
 
 #include <algorithm>
 
+#include "base/descriptor.h"
+#include "base/replaced_files.h"
 #include "base/text.h"
 #include "explain/live/obstacle.h"
 #include "explain/live/snapshot.h"
 #include "explain/record/calls.h"
 #include "explain/record/targets.h"
+#include "trace/calls/memory.h"
 #include "trace/live/proc.h"
 #include "trace/notation.h"
 
@@ -41,12 +45,39 @@ std::vector<std::string> environment_changes(Tid thread) {
   return changes;
 }
 
+// A program that did not start has no environment in /proc. It is still where the caller put it.
+void learn_variables_at(Tid thread, std::string_view address, report::Secrets& secrets) {
+  constexpr uint64_t most_variables = 1000;
+  const auto list = static_cast<uint64_t>(trace::number_in(address).value_or(0));
+  std::string text(8 * KiB, '\0');
+  for (uint64_t at = 0; at < most_variables; ++at) {
+    const auto entry = trace::read_value<uint64_t>(thread, trace::Remote{list + at * sizeof(uint64_t)});
+    if (entry.value_or(0) == 0) return;
+    secrets.learn_variable(until_nul({text.data(), trace::read_memory(thread, trace::Remote{*entry}, text)}));
+  }
+}
+
 std::string privileges_of(const std::string& program) {
   struct stat status{};
   if (geteuid() == 0 || stat(program.c_str(), &status) != 0) return {};
   if ((status.st_mode & S_ISUID) != 0 && status.st_uid != geteuid()) return "set-uid";
   if ((status.st_mode & S_ISGID) != 0 && status.st_gid != getegid()) return "set-gid";
   return getxattr(program.c_str(), "security.capability", nullptr, 0) > 0 ? "marked with file capabilities" : "";
+}
+
+std::string header_of(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  std::string header(Dossier::Library::header_size, '\0');
+  header.resize(static_cast<size_t>(std::max<ssize_t>(pread(file.get(), header.data(), header.size(), 0), 0)));
+  return header;
+}
+
+// Only a process that fails is worth it. Its paths may be relative, or below another root.
+void look_at_libraries(Tid thread, Dossier& dossier) {
+  dossier.own_header = header_of(fmt::format("/proc/{}/exe", thread));
+  for (Dossier::Library& library : dossier.libraries)
+    library.header =
+        header_of(fmt::format("/proc/{}/{}/{}", thread, library.path.starts_with('/') ? "root" : "cwd", library.path));
 }
 
 void measure_memory(Tid thread, Dossier& dossier) {
@@ -61,16 +92,19 @@ trace::Watch Witness::watch() {
   using Test = trace::Condition::Test;
   trace::Watch watch{.style = {.string_limit = 128, .targets = trace::Style::Targets::paths},
                      .follows_children = true,
-                     .uses_kernel_filter = true};
+                     .uses_kernel_filter = true,
+                     .shows_seccomp_kills = true};
   trace::Selection& selection = watch.selection;
   selection.calls = {};
   for (const std::string_view call : calls_worth_stopping_at()) selection.calls.names.emplace(call);
+  selection.calls.names.insert({"seccomp", "prctl"});
   selection.dumped_writes = {{"2"}};
   // glibc's fstat comes this way, the loader maps small pieces, and of fcntl only locks matter.
   selection.conditions = {{"newfstatat", 3, Test::lacks_bits, AT_EMPTY_PATH},
                           {"statx", 2, Test::lacks_bits, AT_EMPTY_PATH},
                           {"mmap", 1, Test::at_least, 4 * MiB},
                           {"fcntl", 1, Test::at_least, F_SETLK},
+                          {"prctl", 0, Test::lacks_bits, ~uint32_t{PR_SET_SECCOMP}},
                           {"prlimit64", 2, Test::at_least, 1}};
   return watch;
 }
@@ -105,7 +139,10 @@ void Witness::take(const Event& event) {
   if ((is_exec && event.error.empty()) || (is_exit && event.arguments != "0"))
     look_at_streams(event.thread, *process.dossier);
   if ((is_exit && event.arguments != "0") || event.kind == Kind::signal) measure_memory(event.thread, *process.dossier);
+  if (is_exit && event.arguments != "0" && !serves_files_) look_at_libraries(event.thread, *process.dossier);
   history_.take(event);
+  if (event.kind == Kind::return_ && event.name.starts_with("open") && event.error.empty() && process.dossier)
+    after_open(event, *process.dossier);
   if (is_exec && event.error.empty()) after_exec(event.thread, process);
   if (is_exec && !event.error.empty()) after_failed_exec(event, *process.dossier);
   if (event.kind == Kind::signal) after_signal(event, process);
@@ -116,6 +153,17 @@ void Witness::look_at_streams(Tid thread, Dossier& dossier) {
     (*dossier.descriptors)[descriptor] = opened_in(thread, descriptor).value_or(Opened());
 }
 
+void Witness::after_open(const Event& event, const Dossier& dossier) {
+  const auto found = dossier.descriptors->find(descriptor_in(event.result));
+  if (found == dossier.descriptors->end() || !found->second.reads) return;
+  serves_files_ = serves_files_ || found->second.target == "/dev/fuse";
+  if (serves_files_) return;
+  if (found->second.may_hold_secrets)
+    history_.secret_sources.learn_from_disk(
+        found->second.target, fmt::format("/proc/{}/fd/{}", event.thread, found->first), history_.secrets);
+  if (!found->second.writes) note_input(found->second.target);
+}
+
 void Witness::after_exec(Tid thread, Process& process) const {
   Dossier& dossier = *process.dossier;
   // We never see these closed, and would copy them into every descendant.
@@ -123,8 +171,10 @@ void Witness::after_exec(Tid thread, Process& process) const {
   if (dossier.are_arguments_cut) {
     std::vector<std::string> whole = strings_in(trace::proc_file(thread, "cmdline"));
     dossier.are_arguments_cut = whole.empty();
+    history_.secret_sources.learn_command(whole, history_.secrets);
     if (!whole.empty()) dossier.arguments = std::move(whole);
   }
+  history_.secrets.learn_environment(trace::proc_file(thread, "environ"));
   dossier.lost_privileges = privileges_of(joined(dossier.folder, std::string(process.program)));
   if (wants_environment_) dossier.environment_changes = environment_changes(thread);
 }
@@ -132,7 +182,11 @@ void Witness::after_exec(Tid thread, Process& process) const {
 void Witness::after_failed_exec(const Event& event, Dossier& dossier) const {
   const std::optional<trace::Quoted> path = trace::string_in(event.arguments);
   if (!path) return;
-  if (dossier.failed_exec->attempts == 1) dossier.obstacle = dossier.remedy = "";
+  if (dossier.failed_exec->attempts == 1) {
+    dossier.obstacle = dossier.remedy = "";
+    learn_variables_at(event.thread, trace::argument(event.arguments, event.name == "execve" ? 2 : 3),
+                       history_.secrets);
+  }
   const Obstacle obstacle = obstacle_to_running(joined(dossier.folder, path->bytes), event.error);
   if (obstacle.what.empty() || !dossier.obstacle.empty()) return;
   dossier.obstacle = obstacle.what;

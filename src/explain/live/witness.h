@@ -30,12 +30,14 @@ class Witness : public trace::EventSink {
 
  private:
   void look_at_streams(Tid thread, Dossier& dossier);
+  void after_open(const trace::Event& event, const Dossier& dossier);
   void after_exec(Tid thread, Process& process) const;
   void after_failed_exec(const trace::Event& event, Dossier& dossier) const;
   void after_signal(const trace::Event& event, Process& process);
 
   History& history_;
   bool wants_environment_;
+  bool serves_files_ = false;  // Then to read a file could wait for a process that waits for us.
   trace::Unwinder unwinder_;
 };
 

@@ -46,6 +46,7 @@ constexpr auto rules = std::to_array<Rule>({
     {&Recorder::lock, 0, true, "flock"},
     {&Recorder::pipe, 0, true, "pipe pipe2"},
     {&Recorder::socket, 0, true, "socket accept accept4"},
+    {&Recorder::make_descriptor, 0, true, "inotify_init inotify_init1 fanotify_init mq_open"},
     {&Recorder::connect, 0, true, "connect bind"},
     {&Recorder::socket_option, 0, true, "getsockopt"},
     {&Recorder::read, 0, false, "read readv pread64 recvfrom recvmsg"},
@@ -58,8 +59,8 @@ constexpr auto rules = std::to_array<Rule>({
     {&Recorder::limit, 1, true, "prlimit64"},
     {&Recorder::other, 0, true,
      "mmap mremap fork vfork clone clone3 ptrace unshare setns setuid setgid setresuid setresgid setgroups socketpair "
-     "inotify_add_watch inotify_init1 mlock mlockall sched_setscheduler setpriority perf_event_open bpf "
-     "io_uring_setup"},
+     "inotify_add_watch mlock mlockall sched_setscheduler setpriority perf_event_open bpf "
+     "io_uring_setup fanotify_mark shmget semget msgget io_setup add_key mlock2"},
     {nullptr, 0, true, "exit_group kill tgkill tkill"},
     {nullptr, 0, false, "rt_sigreturn sigreturn"},  // Their result is whatever was interrupted.
 });

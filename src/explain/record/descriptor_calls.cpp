@@ -61,6 +61,12 @@ void Recorder::socket() {
         .target = "a socket", .closes_on_exec = contains(event_.arguments, "CLOEXEC"), .is_socket = true};
 }
 
+void Recorder::make_descriptor() {
+  if (settle({}))
+    descriptors()[descriptor_in(event_.result)] = {.target = std::string(event_.name),
+                                                   .closes_on_exec = contains(event_.arguments, "CLOEXEC")};
+}
+
 void Recorder::connect() {
   const std::string address = address_in(argument(1));
   if (address.empty()) return;
@@ -91,11 +97,30 @@ void Recorder::settle_connection(std::string_view call, std::string_view address
 
 void Recorder::read() {
   history_.shows_transfers = true;
-  const std::string& source = opened().target;
+  Opened& source = opened();
   if (!event_.error.empty()) {
     settle(target());
-  } else if (is_pipe(source)) {
-    flow_.read(id_, source);
+  } else if (is_pipe(source.target)) {
+    flow_.read(id_, source.target);
+  } else if (source.may_hold_secrets || source.is_unread_library) {
+    look_at_content(source);
+  }
+}
+
+// What a log shows of a file. A live run sees no reads, and looks at the file itself.
+void Recorder::look_at_content(Opened& source) {
+  const bool may_be_header = std::exchange(source.is_unread_library, false) && !dossier_.libraries.empty();
+  const std::optional<trace::Quoted> content = string_in(argument(1));
+  if (!content) return;
+  if (source.may_hold_secrets)
+    history_.secret_sources.learn(source.target, content->bytes + (content->is_cut ? "…" : ""), history_.secrets);
+  if (!may_be_header || !content->bytes.starts_with("\177ELF")) return;
+  Dossier::Library& library = dossier_.libraries.back();
+  library.header = content->bytes.substr(0, Dossier::Library::header_size);
+  // The C library was loaded if the search went on to another.
+  for (const Dossier::Library& earlier : dossier_.libraries) {
+    if (base_name(earlier.path).starts_with("libc.so") && base_name(earlier.path) != base_name(library.path))
+      dossier_.own_header = earlier.header;
   }
 }
 
@@ -111,6 +136,11 @@ void Recorder::write() {
   // A shell writes `echo >&2` to descriptor 1. Where both streams go to one terminal, that looks like any output.
   const bool is_error = number == 2 || (sink == history_.standard_error && !history_.has_merged_streams);
   process_.is_loud = process_.is_loud || (is_error && sink == history_.standard_error);
+  if (const auto printed = number == 1 && is_pipe(sink) && history_.secret_sources.awaits_output()
+                               ? string_in(argument(1))
+                               : std::nullopt)
+    history_.secret_sources.learn_output(dossier_.arguments, printed->bytes + (printed->is_cut ? "…" : ""),
+                                         history_.secrets);
   if (event_.name.starts_with("write")) hear(is_error ? dossier_.errors : dossier_.output);
 }
 

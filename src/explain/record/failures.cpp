@@ -75,7 +75,9 @@ int weight_of(std::string_view call, std::string_view error) {
   if (error == "EINVAL" || error == "EBADF")
     return only_looks || is_one_of(call, "close fcntl ioctl prctl arch_prctl madvise") ? 0 : Weight::probe;
   if (error == "EAGAIN" || error == "EWOULDBLOCK")
-    return is_one_of(call, "fork vfork clone clone3 flock fcntl fcntl64 execve") ? Weight::rare : 0;
+    return is_one_of(call, "fork vfork clone clone3 flock fcntl fcntl64 execve io_setup timer_create mmap mmap2 mremap")
+               ? Weight::rare
+               : 0;
   if (error == "ETIMEDOUT")
     return is_one_of(call, "futex restart_syscall futex_time64 rt_sigtimedwait") ? 0 : Weight::rare;
   if (error.starts_with("ERESTART") ||

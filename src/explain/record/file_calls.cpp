@@ -10,6 +10,12 @@ namespace {
 using trace::has_flag;
 
 constexpr size_t most_inputs = 6;
+constexpr size_t most_libraries = 4;
+
+bool is_library(std::string_view path) {
+  return path.ends_with(".so") || path.ends_with(".node") ||
+         (contains(base_name(path), ".so.") && !path.ends_with(".cache"));
+}
 
 // The libraries and headers that every process reads say nothing about one.
 bool is_telling_input(std::string_view path) {
@@ -24,6 +30,12 @@ void Recorder::open() {
   std::string name = path();
   if (!settle_path(name)) return;
   const std::string_view flags = event_.name == "creat" ? "O_WRONLY|O_TRUNC" : argument(at_ + 1);
+  const bool is_telling_name = history_.secret_sources.is_worth_reading(name, process_.program);
+  const bool may_be_loaded = is_library(name);
+  if (may_be_loaded) {
+    if (dossier_.libraries.size() == most_libraries) dossier_.libraries.erase(dossier_.libraries.begin());
+    dossier_.libraries.push_back({name});
+  }
   std::string target = trace::target_in(event_.result).value_or(std::move(name));
   const bool reads = !has_flag(flags, "O_WRONLY");
   const bool writes = !reads || has_flag(flags, "O_RDWR");
@@ -31,7 +43,12 @@ void Recorder::open() {
   if (reads && !replaces && !has_flag(flags, "O_DIRECTORY")) take_input(target);
   if (writes) flow_.open_for_writing(id_, target, replaces);
   dossier_.progress += is_routine_probe(target) ? 0U : 1U;
-  descriptors()[descriptor_in(event_.result)] = {std::move(target), reads, writes, has_flag(flags, "O_CLOEXEC")};
+  descriptors()[descriptor_in(event_.result)] = {.target = std::move(target),
+                                                 .reads = reads,
+                                                 .writes = writes,
+                                                 .closes_on_exec = has_flag(flags, "O_CLOEXEC"),
+                                                 .may_hold_secrets = reads && !replaces && is_telling_name,
+                                                 .is_unread_library = may_be_loaded};
 }
 
 void Recorder::take_input(const std::string& name) {

@@ -35,9 +35,11 @@ void History::take(const Event& event) {
   }
   if (event.kind == Kind::exited || event.kind == Kind::killed) return end_thread(event);
 
-  // Without records of exits and clones, only an execve shows that a pid is in use again.
+  // Without records of exits and clones, only an execve shows that a pid is in use again, or a call after
+  // the thread's own exit.
   Thread* current = &thread(event.thread);
-  if (event.kind == Kind::entry && processes_[current->process].end.has_come() && event.name == "execve") {
+  if (event.kind == Kind::entry && processes_[current->process].end.has_come() &&
+      (event.name == "execve" || current->call == "exit_group")) {
     drop_thread(event.thread);
     current = &thread(event.thread);
   }
@@ -52,11 +54,15 @@ void History::take(const Event& event) {
   switch (event.kind) {
     case Kind::entry:
       current->call = event.name;
+      current->entered = order_;
       current->arguments = event.arguments;
       return record_entry(*this, id, event);
     case Kind::return_:
       // A call that is to be restarted is still what the thread waits in.
-      if (event.result != "?") current->call.clear();
+      if (event.result != "?") {
+        current->last_call.swap(current->call);
+        current->call.clear();
+      }
       return record_return(*this, id, event);
     case Kind::signal: return deliver(id, event);
     case Kind::stack:
@@ -209,6 +215,7 @@ void History::end_thread(const Event& event) {
   const ProcessId id = thread(event.thread).process;
   const bool is_leader = processes_[id].pid == event.thread;
   if (event.kind == Kind::killed) {
+    if (event.name == "SIGSYS") note_last_call(id);
     finish(id, {End::Kind::killed, 0, intern(event.name)});
   } else if (is_leader) {
     finish(id, {End::Kind::exited, event.status});
@@ -216,6 +223,18 @@ void History::end_thread(const Event& event) {
   processes_[id].is_seen |= is_leader;
   if (is_leader && id < lasting_places && processes_[id].parent == no_process) unreaped_[event.thread] = id;
   drop_thread(event.thread);
+}
+
+// A seccomp filter that kills sends no signal that could be seen. It struck the thread that last entered a call.
+void History::note_last_call(ProcessId id) {
+  if (processes_[id].end.has_come()) return;
+  const Thread* last = nullptr;
+  for (const auto& [tid, each] : threads_) {
+    if (each.process == id && (last == nullptr || each.entered > last->entered)) last = &each;
+  }
+  Dossier& dossier = dossier_of(id);
+  dossier.died_in_last_call = !last->call.empty();
+  dossier.last_call = dossier.died_in_last_call ? last->call : last->last_call;
 }
 
 void History::hear_of_end(ProcessId parent, Tid child, End end, bool is_reaped) {

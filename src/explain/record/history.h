@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "explain/record/process.h"
+#include "report/secret_sources.h"
 
 namespace binsmith::explain {
 
@@ -14,6 +15,8 @@ class History : public trace::EventSink {
     std::string call;  // The one that it is in; empty if none.
     std::string arguments;
     bool is_stopped = false;
+    std::string last_call;  // The one that it last came back from.
+    Order entered = 0;      // When it last entered one.
   };
 
   void take(const trace::Event& event) override;
@@ -41,6 +44,9 @@ class History : public trace::EventSink {
   bool has_merged_streams = false;  // Its standard output is open on the same.
   bool shows_transfers = false;     // False if a log was made without reads and writes.
 
+  report::Secrets secrets;
+  report::SecretSources secret_sources;
+
   // A parent learned of its child's end, which is news only if the child has no records of its own.
   void hear_of_end(ProcessId parent, Tid child, End end, bool is_reaped);
   void finish(ProcessId id, End end);
@@ -53,6 +59,7 @@ class History : public trace::EventSink {
   void spawn(const trace::Event& event);
   void deliver(ProcessId id, const trace::Event& event);
   void end_thread(const trace::Event& event);
+  void note_last_call(ProcessId id);
   void retire(ProcessId id);
   Dossier& dossier_of(ProcessId id);
   void drop_idle_dossiers();

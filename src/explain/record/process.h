@@ -39,6 +39,8 @@ struct Opened {
   bool holds_lock = false;
   bool is_fifo = false;
   bool is_socket = false;
+  bool may_hold_secrets = false;
+  bool is_unread_library = false;
 };
 
 using Descriptors = std::map<int, Opened>;
@@ -64,6 +66,13 @@ struct Dossier {
     std::optional<VersionId> version;
   };
 
+  struct Library {
+    static constexpr size_t header_size = 20;  // Of an ELF file, up to its machine.
+
+    std::string path;
+    std::string header;  // Empty if it was not seen.
+  };
+
   std::vector<std::string> arguments;
   bool are_arguments_cut = false;
   std::string start_folder;
@@ -75,7 +84,11 @@ struct Dossier {
   uint64_t progress = 0;  // Counts the files opened and children started.
   std::optional<Failure> failed_exec;
   std::vector<std::string> failed_exec_arguments;
-  std::vector<Input> inputs;  // The last few.
+  std::vector<Input> inputs;       // The last few.
+  std::vector<Library> libraries;  // The last few that it opened.
+  std::string own_header;          // Its program's or its C library's, if one was seen.
+  std::string last_call;           // If SIGSYS killed it.
+  bool died_in_last_call = false;
   Words errors;
   Words output;
   std::map<std::string_view, Delivery> signals;

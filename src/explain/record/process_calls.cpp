@@ -26,6 +26,11 @@ void Recorder::execute() {
     arguments.push_back(text ? std::move(text->bytes) : "");
     if (!text || text->is_cut) arguments.back() += "…";
   }
+  history_.secret_sources.learn_command(arguments, history_.secrets);
+  for (const std::string_view item : trace::elements(argument(at_ + 2))) {
+    if (const auto variable = string_in(item))
+      history_.secrets.learn_variable(variable->bytes + (variable->is_cut ? "…" : ""));
+  }
   if (!event_.error.empty()) return fail_to_execute(program, std::move(arguments));
 
   process_.program = history_.intern(program);

@@ -38,6 +38,7 @@ class Recorder {
   void lock();
   void pipe();
   void socket();
+  void make_descriptor();
   void connect();
   void socket_option();
   void read();
@@ -73,6 +74,7 @@ class Recorder {
   void settle_connection(std::string_view call, std::string_view address, std::string_view error);
   void fail_to_execute(const std::string& program, std::vector<std::string> arguments);
   void take_input(const std::string& name);
+  void look_at_content(Opened& source);
   void hear(Words& words);
 
   History& history_;

@@ -135,12 +135,11 @@ class Timeline {
                        : chain_.contains(id)      ? "substantive"
                        : process.end.is_failure() ? "incidental"
                                                   : "aside";
-    const std::string command = process.has_executed ? without_secrets(process.command) : "";
     const auto percent = [&](double part) { return fmt::format("{:.2f}", 100 * part / std::max(whole_.end, 1e-9)); };
     html.write(
         "<div class=\"row {}\" title=\"pid {}: {}\"{}><span class=\"name\" style=\"padding-left:{}px\">{} "
         "<i>{}</i></span>",
-        tone, std::to_string(process.pid), command, id == culprit_ ? " id=culprit" : "",
+        tone, std::to_string(process.pid), process.command, id == culprit_ ? " id=culprit" : "",
         std::to_string(std::min<size_t>(depth, 20) * 10), process.name(),
         process.has_executed ? arguments_of(process) : "(fork)");
     html.write(

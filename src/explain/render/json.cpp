@@ -14,7 +14,7 @@ void write_process(const History& history, const Process& process, JsonWriter& j
   write_id(json.key("pid"), process.pid);
   write_id(json.key("parent"), process.parent != no_process ? history[process.parent].pid : 0);
   write_name(json.key("program"), process.is_seen ? process.program : "");
-  write_name(json.key("command"), process.has_executed ? without_secrets(process.command) : "");
+  write_name(json.key("command"), process.has_executed ? process.command : "");
   json.key("end").string(process.end.text());
   json.key("syscalls").number(process.syscalls);
   const auto write_time = [&](std::string_view key, std::optional<Time> time) {

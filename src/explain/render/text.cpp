@@ -71,6 +71,10 @@ std::string headline_of(const Explanation& explanation) {
   if (explanation.cause) return explanation.cause->summary;
   const std::string count = processes_counted(explanation.history.processes().size() + explanation.history.forgotten());
   if (explanation.has_ended) return fmt::format("The command succeeded ({}).", count);
+  if (!explanation.history.processes().empty() && explanation.history[0].end.has_come())
+    return fmt::format(
+        "The log's first process exited with 0, but the log is not whole ({}), so a failure may be missing from it.",
+        count);
   return fmt::format("The log does not show how the command ended ({}), so there is no failure to explain.", count);
 }
 
@@ -78,7 +82,7 @@ std::string arguments_of(const Process& process) {
   // A program's path may hold spaces of its own.
   const std::string_view command = process.command;
   const size_t name = command.starts_with(process.program) ? process.program.size() : 0;
-  return without_secrets(std::string(cut(command.substr(name), ' ').second));
+  return std::string(cut(command.substr(name), ' ').second);
 }
 
 std::string_view kind_name(Cause::Kind kind) {

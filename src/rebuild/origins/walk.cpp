@@ -268,21 +268,20 @@ class Walk {
     for (const std::string& word : actor.arguments)
       words.push_back(explain::shell_quoted(pair_.anywhere(Side::a, word)));
     const Content* file = step.file;
-    return {pair_.anywhere(Side::a, actor.program), explain::without_secrets(fmt::to_string(fmt::join(words, " "))),
-            step.carrier, file != nullptr ? file->path : step.path,
+    return {pair_.anywhere(Side::a, actor.program), fmt::to_string(fmt::join(words, " ")), step.carrier,
+            file != nullptr ? file->path : step.path,
             file != nullptr && file->first_path != file->path ? file->first_path : ""};
   }
 
   void blame(const Step& step, const Addition& addition) {
     if (!blamed_.emplace(step.actors.a, addition.source, step.file).second) return;
     const Actor& actor = pair_.record(Side::a).actors[step.actors.a];
-    Origin origin{
-        .folder = actor.folder,
-        .source = addition.source,
-        .detail = addition.detail,
-        .example = explain::without_secrets(addition.example.empty() ? step.product->example : addition.example),
-        .fix = std::string(fix_for(actor, addition)),
-        .is_guess = step.is_guess};
+    Origin origin{.folder = actor.folder,
+                  .source = addition.source,
+                  .detail = addition.detail,
+                  .example = addition.example.empty() ? step.product->example : addition.example,
+                  .fix = std::string(fix_for(actor, addition)),
+                  .is_guess = step.is_guess};
     for (const Step* link = &step; link != nullptr; link = link->next != SIZE_MAX ? &steps_[link->next] : nullptr)
       origin.chain.push_back(link_of(*link));
     found_.emplace_back(actor.started, std::move(origin));

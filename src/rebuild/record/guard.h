@@ -1,20 +1,28 @@
-// Stands between the tracer and another sink, and throws before a build can change the user's folder.
+// Stands between the tracer and another sink, and throws before a build can change what is the user's.
 #pragma once
 
+#include "rebuild/surroundings.h"
 #include "trace/event.h"
 
 namespace binsmith::rebuild {
 
+// The build was about to write where a link of the user's leads. It may do so once that is borrowed.
+struct WritesBehindLink {
+  std::string target;
+};
+
 // It must be shown the calls of select_named_changes().
 class Guard : public trace::EventSink {
  public:
-  Guard(std::string folder, trace::EventSink& next) : folder_(std::move(folder)), next_(next) {}
+  Guard(const Surroundings& surroundings, trace::EventSink& next) : surroundings_(surroundings), next_(next) {}
 
   void take(const trace::Event& event) override;
   bool awaits_return() const override { return next_.awaits_return(); }
 
  private:
-  std::string folder_;
+  std::string_view link_on_the_way(const std::string& name, const std::string& path) const;
+
+  const Surroundings& surroundings_;
   trace::EventSink& next_;
 };
 

@@ -142,6 +142,8 @@ void Recorder::leave(const Event& event, Thread& thread) {
   if (const std::optional<ContentId> content = std::exchange(thread.writing, {})) {
     record_.contents[*content].was_cut_off |= event.error == "EPIPE";
     if (event.error.empty()) files_.written(*content, thread.actor, event.data);
+    if (secret_sources_.awaits_output() && record_.contents[*content].path.empty())
+      secret_sources_.learn_output(record_.actors[thread.actor].arguments, event.data, secrets_);
   } else if (!event.error.empty()) {
     return;
   } else if (event.name.starts_with("execve")) {
@@ -210,13 +212,26 @@ void Recorder::execute(const Event& event, Thread& thread) {
        .started = now_,
        .is_compiler = is_compiler,
        .pids = {event.thread}});
+  secrets_.learn_environment(record_.actors.back().environment);
+  secret_sources_.learn_command(record_.actors.back().arguments, secrets_);
+  secrets_.spare(base_name(program));
   thread.actor = static_cast<ActorId>(record_.actors.size() - 1);
   if (const auto file = Handle::at(fmt::format("/proc/{}/exe", event.thread))) files_.read(*file, thread.actor, now_);
 }
 
 void Recorder::read(const Event& event, size_t at, ActorId actor) {
   const std::optional<Handle> file = handle_in(event, at);
-  if (file && !files_.read(*file, actor, now_)) note_foreign_read(*file, record_.actors[actor]);
+  if (!file) return;
+  Actor& reader = record_.actors[actor];
+  const size_t known_inputs = reader.inputs.size();
+  if (!files_.read(*file, actor, now_)) note_foreign_read(*file, reader);
+  if (reader.inputs.size() > known_inputs)
+    look_for_secrets(*file, record_.contents[reader.inputs.back().content].path, reader);
+}
+
+void Recorder::look_for_secrets(const Handle& file, const std::string& path, const Actor& reader) {
+  if (!path.empty() && secret_sources_.is_worth_reading(path, reader.executable))
+    secret_sources_.learn_from_disk(path, file.link, secrets_);
 }
 
 void Recorder::note_foreign_read(const Handle& file, Actor& actor) {
@@ -231,6 +246,7 @@ void Recorder::note_foreign_read(const Handle& file, Actor& actor) {
     record_.leftovers.insert(actor.leftover = path);
   } else {
     if (!path.starts_with('/') && is_compiled(path)) record_.stale_objects.insert(path);
+    look_for_secrets(file, path, actor);
     plain_files_.emplace(status.st_dev, status.st_ino);
   }
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "rebuild/record/files.h"
+#include "report/secret_sources.h"
 #include "trace/live/call_watcher.h"
 
 namespace binsmith::rebuild {
@@ -12,8 +13,8 @@ namespace binsmith::rebuild {
 class Recorder : public trace::EventSink {
  public:
   // `earlier` is the first build, if this is another. Writes to `log` are of no interest.
-  Recorder(Record& record, Spool& spool, const Record* earlier, const struct stat& log)
-      : record_(record), files_(record, spool), earlier_(earlier), log_(log) {}
+  Recorder(Record& record, Spool& spool, report::Secrets& secrets, const Record* earlier, const struct stat& log)
+      : record_(record), files_(record, spool), secrets_(secrets), earlier_(earlier), log_(log) {}
 
   static trace::Watch watch();
 
@@ -34,11 +35,14 @@ class Recorder : public trace::EventSink {
   void after_change(const trace::Event& event, ActorId actor);
   void execute(const trace::Event& event, Thread& thread);
   void read(const trace::Event& event, size_t at, ActorId actor);
+  void look_for_secrets(const Handle& file, const std::string& path, const Actor& reader);
   void note_foreign_read(const Handle& file, Actor& actor);
   std::optional<ContentId> write(const trace::Event& event, size_t at, ActorId actor, Order until = 0);
 
   Record& record_;
   Files files_;
+  report::Secrets& secrets_;
+  report::SecretSources secret_sources_;
   const Record* earlier_;
   struct stat log_;
   std::unordered_map<trace::Tid, Thread> threads_;

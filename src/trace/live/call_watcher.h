@@ -15,7 +15,8 @@ struct Watch {
   Selection selection;
   Style style;
   bool follows_children = false;
-  bool uses_kernel_filter = false;  // Needs `follows_children`, as they inherit it.
+  bool uses_kernel_filter = false;   // Needs `follows_children`, as they inherit it.
+  bool shows_seccomp_kills = false;  // As a SIGSYS with the call, if seccomp and prctl are selected.
   bool wants_arguments = true;
   bool wants_stacks = false;
   bool wants_system_time = false;
@@ -36,6 +37,7 @@ struct Tracee {
   const Syscall* syscall = nullptr;  // The one that it is in, if its return concerns us.
   bool is_reported = false;
   bool dumps_data = false;
+  bool took_sigsys = false;  // As its last signal.
   Moment entered;
   Call call;
   PatientWait wait;

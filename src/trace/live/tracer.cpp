@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "trace/live/proc.h"
 
 namespace binsmith::trace {
@@ -27,6 +28,11 @@ Tid event_message(Tid thread) {
   unsigned long message = 0;
   ptrace(PTRACE_GETEVENTMSG, thread, 0, &message);
   return static_cast<Tid>(message);
+}
+
+// Only such a thread and its descendants pay for one more stop, as they end.
+bool may_install_filter(const Tracee& tracee) {
+  return tracee.is_reported && (tracee.syscall->name == "seccomp" || tracee.syscall->name == "prctl");
 }
 
 Tid status_id(std::string_view status, std::string_view key) { return static_cast<Tid>(proc_number(status, key)); }
@@ -119,6 +125,8 @@ void Tracer::handle(const Stop& stop) {
   if (signal == syscall_stop || event == PTRACE_EVENT_SECCOMP) {
     is_filtering_ = is_filtering_ || event == PTRACE_EVENT_SECCOMP;
     const Time delay = calls_.handle_stop(*tracee, stop.when);
+    if (watch_.shows_seccomp_kills && may_install_filter(*tracee))
+      ptrace(PTRACE_SETOPTIONS, stop.thread, 0, ptrace_options() | PTRACE_O_TRACEEXIT);
     if (delay == Time(0)) return resume(*tracee);
     delayed_.emplace(stop.when.steady + delay, stop.thread);
   } else if (event != 0) {
@@ -137,6 +145,7 @@ void Tracer::handle_signal(Tracee& tracee, const Stop& stop) {
     supervision_->on_interrupt(signal);
   // One that we passed on must not be taken for the group's copy of the next.
   if (info.si_code != SI_USER || info.si_pid != getpid()) last_delivered_[signal] = stop.when.steady;
+  tracee.took_sigsys = signal == SIGSYS;
   calls_.report_signal(tracee, info, stop.when);
   resume(tracee, signal);
 }
@@ -165,7 +174,9 @@ void Tracer::handle_event(Tracee& tracee, const Stop& stop) {
   const int signal = WSTOPSIG(stop.status);
   const int event = stop.status >> 16;
   if (event == PTRACE_EVENT_EXEC) return resume(handle_exec(tracee, stop.when));
-  if (event != PTRACE_EVENT_STOP) {
+  if (event == PTRACE_EVENT_EXIT) {
+    report_seccomp_kill(tracee, stop.when);
+  } else if (event != PTRACE_EVENT_STOP) {
     const Tid child = event_message(tracee.thread);
     if (child != 0 && seen_before_their_birth_.erase(child) == 0)
       add_child(tracee.thread, child, tgkill(tracee.process, child, 0) == 0 ? tracee.process : child, stop.when);
@@ -180,6 +191,26 @@ void Tracer::handle_event(Tracee& tracee, const Stop& stop) {
     }
   }
   resume(tracee);
+}
+
+// A filter that kills outranks ours, and its signal is never delivered. The dying thread's registers still hold the
+// call.
+void Tracer::report_seccomp_kill(const Tracee& tracee, const Moment& now) {
+  const int status = event_message(tracee.thread);
+  if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGSYS) return;
+  constexpr uint64_t killed_by_filter = 3;  // Since Linux 5.17.
+  const std::string state = proc_file(tracee.thread, "status");
+  if (proc_number(state, "Seccomp") != killed_by_filter && proc_number(state, "Threads") != 1) return;
+  __ptrace_syscall_info info{};
+  const std::optional<uint64_t> number = parse_number(cut(proc_file(tracee.thread, "syscall"), ' ').first);
+  if (!number || tracee.took_sigsys || ptrace(PTRACE_GET_SYSCALL_INFO, tracee.thread, sizeof info, &info) <= 0) return;
+  const std::string details =
+      fmt::format("{{si_signo=SIGSYS, si_code=SYS_SECCOMP, si_syscall=__NR_{}}}", syscall_for(info.arch, *number).name);
+  sink_.take({.kind = Event::Kind::signal,
+              .thread = tracee.thread,
+              .time = now.clock,
+              .name = "SIGSYS",
+              .arguments = details});
 }
 
 // A thread that calls execve takes over the leader's id, and the leader's end is never reported.
@@ -288,7 +319,9 @@ void Tracer::kill_all() {
   int status = 0;
   // A child that we have not heard of yet starts with a stop.
   for (Tid thread = 0; (thread = static_cast<Tid>(TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL)))) > 0;) {
-    if (WIFSTOPPED(status)) kill(thread, SIGKILL);
+    if (!WIFSTOPPED(status)) continue;
+    kill(thread, SIGKILL);
+    if (status >> 16 == PTRACE_EVENT_EXIT) ptrace(PTRACE_CONT, thread, 0, 0);  // No signal ends this stop.
   }
 }
 

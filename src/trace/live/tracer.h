@@ -71,6 +71,7 @@ class Tracer {
   void handle_signal(Tracee& tracee, const Stop& stop);
   void handle_end(const Stop& stop);
   void handle_event(Tracee& tracee, const Stop& stop);
+  void report_seccomp_kill(const Tracee& tracee, const Moment& now);
   Tracee& handle_exec(Tracee& leader, const Moment& now);
   Tracee& add(Tid thread, Tid process);
   Tracee& add_child(Tid parent, Tid child, Tid process, const Moment& now);
