@@ -21,6 +21,7 @@
 
 #include "base/blob_builder.h"
 #include "base/error.h"
+#include "base/optional_thread.h"
 
 namespace binsmith {
 namespace {
@@ -45,7 +46,7 @@ class Mappings {
     sizes_.emplace(start, size);
     total_ += size;
     if (total_ > most_resident && !watcher_.joinable()) {
-      watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+      watcher_ = start_optional_thread([this](const std::stop_token& stop) { watch(stop); });
     }
   }
 

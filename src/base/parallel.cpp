@@ -5,20 +5,25 @@
 #include "base/parallel.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
+#include <fstream>
 #include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/optional_thread.h"
 #include "base/serial.h"
 
 namespace binsmith {
@@ -50,13 +55,35 @@ void prepare_heap() {
   }
 }
 
+// Each thread reserves a stack and a heap. Under ulimit -v or -d, starting threads until one fails would leave no room
+// for their work, so together they get a quarter of what is free.
+size_t affordable_workers() {
+  rlimit addresses{};
+  rlimit data{};
+  getrlimit(RLIMIT_AS, &addresses);
+  getrlimit(RLIMIT_DATA, &data);
+  const uint64_t limit = std::min(addresses.rlim_cur, data.rlim_cur);
+  if (limit == RLIM_INFINITY) return SIZE_MAX;
+
+  uint64_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const uint64_t used = std::min(limit, pages * static_cast<uint64_t>(getpagesize()));
+  pthread_attr_t defaults;
+  pthread_attr_init(&defaults);
+  size_t stack = 0;
+  pthread_attr_getstacksize(&defaults, &stack);
+  pthread_attr_destroy(&defaults);
+  constexpr size_t heap = 64 * MiB;
+  return (limit - used) / 4 / (stack + heap);
+}
+
 class Pool;
 thread_local Pool* current_pool = nullptr;
 thread_local const Loop* current_loop = nullptr;
 
 class Pool {
  public:
-  explicit Pool(unsigned threads) : most_workers_(threads - 1), outer_(std::exchange(current_pool, this)) {}
+  explicit Pool(size_t most_workers) : most_workers_(most_workers), outer_(std::exchange(current_pool, this)) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   ~Pool() {
@@ -84,12 +111,17 @@ class Pool {
 
  private:
   void start_worker() {
-    workers_.emplace_back([this] {
+    std::jthread worker = start_optional_thread([this] {
       current_pool = this;
       prepare_heap();
       std::unique_lock lock(mutex_);
       while (!is_closing_) help_or_sleep(nullptr, lock);
     });
+    if (!worker.joinable()) {
+      most_workers_ = workers_.size();
+      return;
+    }
+    workers_.push_back(std::move(worker));
     ++idle_workers_;
   }
 
@@ -128,7 +160,7 @@ class Pool {
     loop.failure = failure;
   }
 
-  const size_t most_workers_;
+  std::atomic<size_t> most_workers_;
   Pool* const outer_;
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -160,7 +192,7 @@ void with_threads(unsigned threads, const std::function<void()>& work) {
   mallopt(M_MMAP_THRESHOLD, static_cast<int>(31 * MiB));
   mallopt(M_TRIM_THRESHOLD, static_cast<int>(64 * MiB));
   prepare_heap();
-  Pool pool(threads == 0 ? usable_cores() : threads);
+  Pool pool(std::min<size_t>((threads == 0 ? usable_cores() : threads) - 1, affordable_workers()));
   work();
 }
 

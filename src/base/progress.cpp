@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/descriptor.h"
+#include "base/optional_thread.h"
 
 namespace binsmith {
 namespace {
@@ -33,6 +34,8 @@ void StatusLine::erase() {
   if (std::exchange(is_shown_, false)) std::ignore = write_all(STDERR_FILENO, "\r\x1b[K");
 }
 
-Progress::Progress(std::function<std::string()> describe) : thread_(show_until_stopped, std::move(describe)) {}
+Progress::Progress(std::function<std::string()> describe)
+    : thread_(start_optional_thread(
+          [describe = std::move(describe)](const std::stop_token& stop) { show_until_stopped(stop, describe); })) {}
 
 }  // namespace binsmith

@@ -34,7 +34,8 @@ std::string small_file(const std::string& path) {
 
 class Worker {
  public:
-  Worker(const Workload& workload, size_t own_task, unsigned threads, bool alone) : task(own_task), is_alone(alone) {
+  Worker(const Workload& workload, size_t own_task, unsigned threads, bool alone, const std::list<Worker>& others)
+      : task(own_task), is_alone(alone) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("start", "a worker");
     messages = Descriptor(ends[0]);
@@ -46,6 +47,8 @@ class Worker {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
     default_signal(SIGBUS);
+    // With many workers, their pipes could take up all the files that this one may open.
+    for (const Worker& other : others) close(other.messages.get());
     try {
       workload.run(task, threads);
     } catch (const Error& error) {
@@ -108,10 +111,17 @@ class Foreman {
   void start_more() {
     // With few tasks, the cores that are left go to their threads.
     const auto threads = static_cast<unsigned>(std::max<size_t>(1, workload_.cores / workload_.tasks));
-    while (next_ < workload_.tasks && workers_.size() < workload_.cores && memory() <= workload_.most_memory / 2)
-      workers_.emplace_back(workload_, next_++, threads, workload_.cores == 1);
+    while (next_ < workload_.tasks && workers_.size() < workload_.cores && memory() <= workload_.most_memory / 2) {
+      try {
+        workers_.emplace_back(workload_, next_, threads, workload_.cores == 1, workers_);
+      } catch (const Error&) {
+        if (workers_.empty()) throw;
+        return;  // No more processes or pipes are to be had, until a worker ends.
+      }
+      ++next_;
+    }
     if (!workers_.empty() || large_.empty()) return;
-    workers_.emplace_back(workload_, large_.front(), 1, true);
+    workers_.emplace_back(workload_, large_.front(), 1, true, workers_);
     large_.pop_front();
   }
 
