@@ -39,6 +39,9 @@ struct Scope {
   // It is one of the tarballs that a .deb or .conda consists of.
   bool is_package_part = false;
 
+  // It is a layer of an image.
+  bool is_layer = false;
+
   // One side stops short, so only the members that are whole in it can be compared.
   bool is_cut = false;
 
