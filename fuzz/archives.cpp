@@ -31,6 +31,9 @@ void container(Bytes input) {
   }
 }
 
+// As if behind a program of 64 bytes, so that offsets may count from either start.
+std::unique_ptr<Container> open_zip(const Blob& bytes, Budget& budget) { return open_zip_at(64, bytes, budget); }
+
 void deb822(Bytes input) {
   is_debian_listing(input);
   listed_files(read_deb822(input));

@@ -28,7 +28,9 @@ void json(Bytes input) {
 }
 
 void pyc(Bytes input) {
-  if (!PycFile::version_of(input)) return;
+  const std::optional<PycHeader> header = read_pyc_header(input);
+  if (!header) return;
+  if (header->is_hash_based()) header->is_hash_of(input);
   const PycFile file(input);
   for (PycFile::Id id = 0; id < file.object_count(); ++id) {
     touch(file[id].bytes);

@@ -63,13 +63,18 @@ void Ar::read_member(Reader& in) {
   const Bytes padding = in.align(2);
   member.record = in.since(start);
 
+  // "/NAME:OFFSET" in a thin archive is the member at that offset of the archive with that name.
+  const auto [reference, nested] = format_ == Format::thin_ar && header.name.starts_with('/')
+                                       ? cut(header.name, ':')
+                                       : std::pair(header.name, Bytes());
   if (header.name.starts_with("#1/")) {  // BSD puts a long name before the content.
+    liberties_.insert(Liberty::bsd_names);
     const std::optional<uint64_t> length = parse_number(header.name.substr(3));
     if (!length || *length > member.stored.size()) in.fail("a long name is longer than its member");
     member.name = until_nul(member.stored.substr(0, *length));
     member.stored.remove_prefix(*length);
   } else if (header.name.starts_with('/') && !is_gnu_table) {
-    member.name = long_name(header.name.substr(1), in);
+    member.name = long_name(reference.substr(1), in);
   } else if (header.name.ends_with('/') && !is_gnu_table) {
     member.name.remove_suffix(1);
   }
@@ -86,8 +91,37 @@ void Ar::read_member(Reader& in) {
   } else {
     member.has_context = header.name.starts_with('/') || format_ == Format::thin_ar;
     if (folder_ && !file_within(*folder_, member.name)) member.type = MemberType::missing;
+    if (!nested.empty()) {
+      const std::optional<uint64_t> offset = parse_number(trim(nested, " /"));
+      if (!offset) in.fail("the place of a member in another archive is not a number");
+      if (folder_) find_nested(member, *offset);
+    }
     add(member);
   }
+}
+
+void Ar::find_nested(Member& member, uint64_t header_offset) {
+  const std::optional<std::string> path = file_within(*folder_, member.name);
+  if (!path) return;
+  const auto [known, is_new] = nested_archives_.try_emplace(member.name);
+  if (is_new) {
+    const Blob bytes = read_file(*path, budget_);
+    if (bytes.bytes().starts_with(magic)) known->second = std::make_unique<Ar>(bytes, budget_, std::nullopt);
+  }
+  const Member* inner = known->second ? known->second->member_at(header_offset) : nullptr;
+  if (inner == nullptr || inner->is_cut)
+    throw FormatError("{} has no member at offset {:#x}, where the thin archive expects one", member.name,
+                      header_offset);
+  nested_contents_[static_cast<uint32_t>(members_.size())] = known->second->content(*inner);
+  member.name = keep(fmt::format("{}({})", member.name, inner->name));
+}
+
+const Member* Ar::member_at(uint64_t header_offset) const {
+  const auto offset_of = [&](const Member& member) {
+    return static_cast<uint64_t>(member.record.begin() - bytes_.bytes().begin());
+  };
+  const auto member = std::ranges::lower_bound(members_, header_offset, {}, offset_of);
+  return member == members_.end() || offset_of(*member) != header_offset ? nullptr : &*member;
 }
 
 std::string_view Ar::long_name(std::string_view reference, const Reader& in) {
@@ -101,6 +135,7 @@ std::string_view Ar::long_name(std::string_view reference, const Reader& in) {
 }
 
 void Ar::add_table_fields(std::string_view table, Bytes header_bytes, Bytes padding) {
+  liberties_.insert(Liberty::ar_tables);
   Reader in(header_bytes, "ar archive");
   const Header header = read_header(in);
   if (header.mtime != 0) fields_.add_time(fmt::format("{} mtime", table), static_cast<int64_t>(header.mtime));
@@ -137,13 +172,8 @@ void Ar::read_bsd_index() {
 }
 
 void Ar::add_symbol(std::string_view name, uint64_t header_offset, const Reader& in) {
-  const auto offset_of = [&](const Member& member) {
-    return static_cast<uint64_t>(member.record.begin() - bytes_.bytes().begin());
-  };
-  const auto member = std::ranges::lower_bound(members_, header_offset, {}, offset_of);
-  if (member == members_.end() || offset_of(*member) != header_offset) {
-    in.fail(fmt::format("no member is where {} should be", name));
-  }
+  const Member* member = member_at(header_offset);
+  if (member == nullptr) in.fail(fmt::format("no member is where {} should be", name));
   symbols_.push_back({name, member->index});
 }
 
@@ -160,6 +190,8 @@ Fields Ar::fields_of(const Member& member) const {
     // With the file at hand, the size follows from it. Without, the size is all that we know of it.
     const bool holds = folder_ && member.type == MemberType::file && content(member).size() == header.size;
     fields.add(holds ? FieldKind::checksum : FieldKind::content, "size", header.size);
+    if (!folder_ && contains(header.name, ":"))
+      fields.add(FieldKind::content, "offset in its archive", trim(cut(header.name, ':').second, " /"));
     return fields;
   }
   if (header.name.starts_with("#1/"))
@@ -171,6 +203,7 @@ Fields Ar::fields_of(const Member& member) const {
 
 Blob Ar::content(const Member& member) const {
   if (!folder_) return Container::content(member);
+  if (const auto nested = nested_contents_.find(member.index); nested != nested_contents_.end()) return nested->second;
   const std::optional<std::string> path = file_within(*folder_, member.name);
   if (!path) throw Error("it is not in the archive's folder");
   return read_file(*path, budget_);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "archive/container.h"
@@ -23,11 +25,16 @@ class Ar final : public Container {
   Fields fields_of(const Member& member) const override;
   Blob content(const Member& member) const override;
 
+  // False for a thin archive that lies within another container, where its members' files are not looked for.
+  bool has_contents() const { return format_ == Format::ar || folder_; }
+
   // In the order in which a linker searches them.
   const std::vector<Symbol>& symbols() const { return symbols_; }
 
  private:
   void read_member(Reader& in);
+  void find_nested(Member& member, uint64_t header_offset);
+  const Member* member_at(uint64_t header_offset) const;
   std::string_view long_name(std::string_view reference, const Reader& in);
   void add_table_fields(std::string_view table, Bytes header, Bytes padding);
   void read_gnu_index(bool wide);
@@ -40,6 +47,10 @@ class Ar final : public Container {
   std::string_view index_name_;
   Bytes index_;
   std::vector<Symbol> symbols_;
+
+  // Of a thin archive that was given ordinary archives.
+  std::map<std::string_view, std::unique_ptr<Ar>> nested_archives_;
+  std::unordered_map<uint32_t, Blob> nested_contents_;  // By member index.
 };
 
 }  // namespace binsmith::archive

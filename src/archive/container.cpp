@@ -74,12 +74,13 @@ std::unique_ptr<Container> empty_container(Format format, Budget& budget) {
   return std::make_unique<Empty>(format, budget);
 }
 
-std::unique_ptr<Container> open_container(const Blob& bytes, Budget& budget) {
-  // Zip comes late because it is recognised by its end, and another archive may end with one.
-  for (const auto open : {open_tar, open_ar, open_rpm, open_cpio, open_foreign, open_zip}) {
+std::unique_ptr<Container> open_container(const Blob& bytes, Budget& budget, Surroundings surroundings) {
+  if (surroundings.is_tarball && all_zero(bytes.bytes())) return open_empty_tar(bytes, budget);
+  for (const auto open : {open_tar, open_ar, open_rpm, open_cpio, open_foreign}) {
     if (auto container = open(bytes, budget)) return container;
   }
-  return nullptr;
+  // Zip comes last because it is recognised by its end, and another archive may end with one.
+  return open_zip_at(surroundings.offset, bytes, budget);
 }
 
 }  // namespace binsmith::archive

@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 #include <memory_resource>
+#include <set>
 #include <string>
 
 #include "archive/field.h"
@@ -24,6 +25,9 @@ enum class MemberType : uint8_t {
   socket,
   missing,  // Kept outside the container, and not found there.
 };
+
+// What a valid container may do, and a strict reader of its format refuses.
+enum class Liberty : uint8_t { pax_headers, sparse_files, no_end_marker, ar_tables, bsd_names };
 
 // Small, as there may be millions. Its views live as long as its container.
 struct Member {
@@ -51,6 +55,8 @@ class Container {
   // The first damage met, or nothing. Members may then be missing.
   const std::string& damage() const { return damage_; }
 
+  bool takes(Liberty liberty) const { return liberties_.contains(liberty); }
+
   // Fields are spelled out only on request: most members are equal, and are never asked.
   virtual Fields fields_of(const Member& member) const = 0;
 
@@ -71,6 +77,7 @@ class Container {
   Budget& budget_;
   std::deque<Member> members_;
   Fields fields_;
+  std::set<Liberty> liberties_;
 
  private:
   std::string damage_;
@@ -89,7 +96,13 @@ std::string plain_path(std::string_view name);
 // For an input that is absent, or a tar archive that is all end marker.
 std::unique_ptr<Container> empty_container(Format format, Budget& budget);
 
+// What only the surroundings of some bytes can tell.
+struct Surroundings {
+  uint64_t offset = 0;      // Where they start in their file, if they were appended to a program.
+  bool is_tarball = false;  // A package says so, and zeros are then an archive without members.
+};
+
 // Recognises a container by its content. Null if it is none. Damage is noted in the result; only limits throw.
-std::unique_ptr<Container> open_container(const Blob& bytes, Budget& budget);
+std::unique_ptr<Container> open_container(const Blob& bytes, Budget& budget, Surroundings surroundings = {});
 
 }  // namespace binsmith::archive

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <mutex>
 #include <set>
 
 #include "archive/ar.h"
@@ -30,13 +32,56 @@ MemberType type_of(const fs::directory_entry& entry) {
   return lstat(entry.path().c_str(), &status) == 0 ? type_of_mode(status.st_mode) : MemberType::file;
 }
 
+struct stat examine(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0) throw_system_error("examine", path);
+  return status;
+}
+
+// Both calls give the size that they need when they are given no room.
+template <typename Call>
+std::string read_sized(Call call) {
+  std::string bytes(static_cast<size_t>(std::max<ssize_t>(call(nullptr, 0), 0)), '\0');
+  if (!bytes.empty()) bytes.resize(static_cast<size_t>(std::max<ssize_t>(call(bytes.data(), bytes.size()), 0)));
+  return bytes;
+}
+
+Fields fields_of_file(const std::string& path, const struct stat& status) {
+  Fields fields;
+  fields.add_mode(status.st_mode);
+  const std::string fraction = status.st_mtim.tv_nsec == 0 ? "" : fmt::format(".{:09}", status.st_mtim.tv_nsec);
+  fields.add(FieldKind::time, "mtime", utc_time(status.st_mtim.tv_sec) + fraction);
+  fields.add(owner_kind(status.st_mode), "uid", status.st_uid);
+  fields.add(owner_kind(status.st_mode), "gid", status.st_gid);
+  if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) {
+    fields.add(FieldKind::access, "device", fmt::format("{},{}", major(status.st_rdev), minor(status.st_rdev)));
+  }
+  const std::string names = read_sized([&](char* to, size_t room) { return llistxattr(path.c_str(), to, room); });
+  for (const std::string_view name : split(names, Bytes("\0", 1))) {
+    const std::string key(name);
+    fields.add_bytes(FieldKind::access, "xattr " + key,
+                     read_sized([&](char* to, size_t room) { return lgetxattr(path.c_str(), key.c_str(), to, room); }));
+  }
+  return fields;
+}
+
 class Directory final : public Container {
  public:
   Directory(const std::string& path, Budget& budget) : Container(Format::directory, {}, budget), root_(path + '/') {
     add_folder("");
   }
 
-  Fields fields_of(const Member& member) const override { return fields_on_disk(path_of(member.name)); }
+  Fields fields_of(const Member& member) const override {
+    const std::string path = path_of(member.name);
+    const struct stat status = examine(path);
+    Fields fields = fields_of_file(path, status);
+    if (member.type != MemberType::file || status.st_nlink < 2) return fields;
+    std::call_once(has_first_names_, [this] { find_first_names(); });
+    const auto first = first_names_.find({status.st_dev, status.st_ino});
+    if (first != first_names_.end() && first->second != member.name)
+      fields.add(FieldKind::access, "hard link to", first->second);
+    return fields;
+  }
 
   Blob content(const Member& member) const override {
     if (member.type == MemberType::file) return read_file(path_of(member.name), budget_);
@@ -65,7 +110,18 @@ class Directory final : public Container {
     }
   }
 
+  // Only links within the folder count. One from outside, as from a package cache, is no part of it.
+  void find_first_names() const {
+    for (const Member& member : members_) {
+      struct stat status{};
+      if (member.type == MemberType::file && lstat(path_of(member.name).c_str(), &status) == 0 && status.st_nlink > 1)
+        first_names_.try_emplace({status.st_dev, status.st_ino}, member.name);
+    }
+  }
+
   std::string root_;
+  mutable std::once_flag has_first_names_;
+  mutable std::map<std::pair<dev_t, ino_t>, std::string_view> first_names_;
 };
 
 // Its first member is the list itself.
@@ -94,14 +150,6 @@ class Listing final : public Container {
   std::string folder_;
 };
 
-// Both calls give the size that they need when they are given no room.
-template <typename Call>
-std::string read_sized(Call call) {
-  std::string bytes(static_cast<size_t>(std::max<ssize_t>(call(nullptr, 0), 0)), '\0');
-  if (!bytes.empty()) bytes.resize(static_cast<size_t>(std::max<ssize_t>(call(bytes.data(), bytes.size()), 0)));
-  return bytes;
-}
-
 }  // namespace
 
 std::unique_ptr<Container> open_directory(const std::string& path, Budget& budget) {
@@ -114,26 +162,7 @@ std::unique_ptr<Container> open_with_neighbours(const std::string& path, const B
   return std::make_unique<Listing>(path, bytes, listed_files(read_deb822(bytes.bytes())), budget);
 }
 
-Fields fields_on_disk(const std::string& path) {
-  struct stat status{};
-  if (lstat(path.c_str(), &status) != 0) throw_system_error("examine", path);
-  Fields fields;
-  fields.add_mode(status.st_mode);
-  const std::string fraction = status.st_mtim.tv_nsec == 0 ? "" : fmt::format(".{:09}", status.st_mtim.tv_nsec);
-  fields.add(FieldKind::time, "mtime", utc_time(status.st_mtim.tv_sec) + fraction);
-  fields.add(owner_kind(status.st_mode), "uid", status.st_uid);
-  fields.add(owner_kind(status.st_mode), "gid", status.st_gid);
-  if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) {
-    fields.add(FieldKind::access, "device", fmt::format("{},{}", major(status.st_rdev), minor(status.st_rdev)));
-  }
-  const std::string names = read_sized([&](char* to, size_t room) { return llistxattr(path.c_str(), to, room); });
-  for (const std::string_view name : split(names, Bytes("\0", 1))) {
-    const std::string key(name);
-    fields.add_bytes(FieldKind::access, "xattr " + key,
-                     read_sized([&](char* to, size_t room) { return lgetxattr(path.c_str(), key.c_str(), to, room); }));
-  }
-  return fields;
-}
+Fields fields_on_disk(const std::string& path) { return fields_of_file(path, examine(path)); }
 
 std::optional<std::string> file_within(const std::string& folder, std::string_view name) {
   const fs::path root = folder.empty() ? "." : folder;

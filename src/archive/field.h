@@ -23,6 +23,7 @@ enum class FieldKind : uint8_t {
   origin,   // Who built it, where and when.
   access,   // Permissions, device numbers, extended attributes, the owner of a set-id file.
   content,  // Something that is installed or run.
+  demand,   // A way of packing that some readers need, or that some lack.
   stale,    // A checksum that does not match.
   hidden,   // Bytes for which the format has no use.
 };

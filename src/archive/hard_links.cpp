@@ -10,7 +10,8 @@ namespace {
 std::string access_of(const Container& container, const Member& member) {
   std::string access;
   for (const Field& field : container.fields_of(member)) {
-    if (field.kind == FieldKind::access) access += fmt::format("{}={}\n", field.name, field.value);
+    if (field.kind == FieldKind::access || field.kind == FieldKind::owner)
+      access += fmt::format("{}={}\n", field.name, field.value);
   }
   return access;
 }
@@ -22,7 +23,7 @@ void HardLinks::finish(const Container& container) {
     if (names.size() < 2) continue;
     std::string least = plain_path(names.front()->name);
     for (const Member* member : names) least = std::min(least, plain_path(member->name));
-    // One file has one mode. If its names disagree, their order decides.
+    // One file has one mode and one owner. If its names disagree, their order decides.
     const std::string first_access = access_of(container, *names.front());
     const bool agree =
         std::ranges::all_of(names, [&](const Member* member) { return access_of(container, *member) == first_access; });
@@ -30,7 +31,7 @@ void HardLinks::finish(const Container& container) {
       Member& member = *names[place];
       member.has_context = true;
       if (plain_path(member.name) != least) fields_[member.index].add(FieldKind::access, "hard link to", least);
-      if (!agree) fields_[member.index].add(FieldKind::access, "place among links with different modes", place + 1);
+      if (!agree) fields_[member.index].add(FieldKind::access, "place among links that disagree", place + 1);
     }
   }
 }

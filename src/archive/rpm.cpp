@@ -29,6 +29,7 @@ constexpr uint32_t require_versions = 1050;
 constexpr uint32_t folder_indexes = 1116;
 constexpr uint32_t base_names = 1117;
 constexpr uint32_t folder_names = 1118;
+constexpr uint32_t payload_compressor = 1125;
 constexpr uint32_t long_file_sizes = 5008;
 constexpr uint32_t payload_digest = 5092;
 constexpr uint32_t unpacked_payload_digest = 5097;
@@ -56,6 +57,11 @@ std::string as_time(const std::string& seconds) {
   return utc_time(static_cast<int64_t>(parse_number(seconds).value_or(0)));
 }
 
+bool is_payload_requirement(std::string_view name) {
+  return name == "rpmlib(PayloadIsBzip2)" || name == "rpmlib(PayloadIsLzma)" || name == "rpmlib(PayloadIsXz)" ||
+         name == "rpmlib(PayloadIsZstd)";
+}
+
 class Rpm final : public Container {
  public:
   Rpm(const Blob& bytes, Budget& budget) : Container(Format::rpm, bytes, budget) {
@@ -81,7 +87,10 @@ class Rpm final : public Container {
     Fields fields;
     if (source.in_payload != nullptr) fields = payload_->fields_of(*source.in_payload);
     if (!source.in_header) return fields;
-    for (Field& field : fields) field.name = "payload " + field.name;
+    for (Field& field : fields) {
+      if (field.name == "cpio format") field.kind = FieldKind::demand;  // rpm reads no other than its own.
+      field.name = "payload " + field.name;
+    }
 
     const size_t file = *source.in_header;
     const uint64_t mode = mode_of(file);
@@ -89,7 +98,6 @@ class Rpm final : public Container {
       auto [name, kind, is_per_file] = rpm_tag_meaning(tag->number);
       std::string value = tag->values[file];
       if (value.empty()) continue;
-      if (kind == FieldKind::owner) kind = owner_kind(mode);
       if (tag->number == tag::file_modes) value = fmt::format("{:o}", mode);
       if (tag->number == tag::file_times) value = as_time(value);
       if (tag->number == tag::file_digests && source.in_payload != nullptr) kind = check_digest(value, member.stored);
@@ -127,13 +135,26 @@ class Rpm final : public Container {
     fields_.add_slack("bytes after the name in the lead", name.substr(until_nul(name).size()));
   }
 
+  // rpm goes by the header, and not by how the payload starts.
+  void check_compressor(const Stream& payload) {
+    const std::vector<std::string>& named = header_[tag::payload_compressor];
+    const bool is_named = payload.format == (named.empty() ? "gzip" : named.front());
+    if (!is_named || payload.format == "lz4" || payload.format == "lzip")
+      fields_.add(FieldKind::demand, "a payload that rpm cannot unpack", payload.format);
+    if (payload.frames.size() > 1 && payload.format != "gzip")
+      fields_.add(FieldKind::demand, "a payload of several frames", "present");
+  }
+
   Blob open_payload(Bytes packed) {
     std::optional<Stream> stream = open_stream(packed, budget_);
     if (!stream) return bytes_.slice(packed);
+    check_compressor(*stream);
     if (!stream->damage.empty()) note_damage("in the payload: " + stream->damage);
     // Each compressor has its own header, and the package's header says which was used.
-    for (const Field& field : stream->fields)
-      fields_.add(field.kind == FieldKind::layout ? FieldKind::method : field.kind, field.name, field.value);
+    for (const Field& field : stream->fields) {
+      if (field.name != kernel_demand)
+        fields_.add(field.kind == FieldKind::layout ? FieldKind::method : field.kind, field.name, field.value);
+    }
     fields_.add(FieldKind::method, "payload", fmt::format("{} of {}", counted(packed.size(), "byte"), stream->format));
     return stream->content;
   }
@@ -217,7 +238,7 @@ class Rpm final : public Container {
     const std::vector<std::string>& names = header_[tag::require_names];
     std::vector<std::string> kept;
     for (size_t at = 0; at < values.size(); ++at) {
-      if (at >= names.size() || !names[at].starts_with("rpmlib(PayloadIs")) kept.push_back(values[at]);
+      if (at >= names.size() || !is_payload_requirement(names[at])) kept.push_back(values[at]);
     }
     return kept;
   }

@@ -69,8 +69,8 @@ constexpr auto known_tags = std::to_array<KnownTag>({
     {1035, "digest", checksum, true},
     {1036, "link target", content, true},
     {1037, "file flags", access, true},
-    {1039, "user", owner, true},
-    {1040, "group", owner, true},
+    {1039, "user", access, true},
+    {1040, "group", access, true},  // Owners come from the spec file, never from who ran rpmbuild.
     {1044, "source package"},
     {1045, "verify flags", access, true},
     {1047, "Provides"},

@@ -6,6 +6,7 @@
 
 #include "archive/decoder.h"
 #include "archive/foreign.h"
+#include "archive/zstd_frames.h"
 #include "base/error.h"
 #include "base/reader.h"
 #include "base/text.h"
@@ -56,18 +57,33 @@ struct StreamFormat {
   const char* name;
   Codec codec;
   bool (*starts)(Bytes);
+  std::string_view suffixes;
 };
 
-constexpr std::array<StreamFormat, 7> formats = {{{"gzip", Codec::deflate, is_gzip},
-                                                  {"zstd", Codec::zstd, is_zstd},
-                                                  {"xz", Codec::xz, is_xz},
-                                                  {"bzip2", Codec::bzip2, is_bzip2},
-                                                  {"lz4", Codec::lz4, is_lz4},
-                                                  {"lzip", Codec::lzip, is_lzip},
-                                                  {"lzma", Codec::lzma, is_lzma}}};
+constexpr std::array<StreamFormat, 7> formats = {{{"gzip", Codec::deflate, is_gzip, "gz tgz"},
+                                                  {"zstd", Codec::zstd, is_zstd, "zst tzst zstd"},
+                                                  {"xz", Codec::xz, is_xz, "xz txz"},
+                                                  {"bzip2", Codec::bzip2, is_bzip2, "bz2 tbz tbz2"},
+                                                  {"lz4", Codec::lz4, is_lz4, "lz4"},
+                                                  {"lzip", Codec::lzip, is_lzip, "lz"},
+                                                  {"lzma", Codec::lzma, is_lzma, "lzma tlz"}}};
 
 bool has_skippable_frames(const StreamFormat& format) {
   return format.codec == Codec::zstd || format.codec == Codec::lz4;
+}
+
+const StreamFormat* format_of(Bytes bytes) {
+  const auto* found = std::ranges::find_if(formats, [&](const StreamFormat& format) {
+    return format.starts(has_skippable_frames(format) ? after_skippable_frames(bytes) : bytes);
+  });
+  return found == formats.end() ? nullptr : found;
+}
+
+void add_gzip_extra(Bytes extra, Fields& fields) {
+  fields.add_bytes(FieldKind::layout, "gzip extra field", extra);
+  // The readers of these seek by it, and refuse a file that gzip wrote.
+  if (extra.starts_with("BC") || extra.starts_with("RA"))
+    fields.add(FieldKind::demand, "index of blocks", extra.starts_with("BC") ? "BGZF" : "dictzip");
 }
 
 // RFC 1952.
@@ -87,8 +103,7 @@ Fields read_gzip_header(Reader& in) {
                           : std::to_string(level));
   fields.add(FieldKind::layout, "gzip system", in.u8());
   if ((flags & text) != 0) fields.add(FieldKind::layout, "gzip text flag", "set");
-  if ((flags & extra) != 0)
-    fields.add_bytes(FieldKind::layout, "gzip extra field", in.take(in.u16(), "the extra field"));
+  if ((flags & extra) != 0) add_gzip_extra(in.take(in.u16(), "the extra field"), fields);
   if ((flags & name) != 0) fields.add(FieldKind::layout, "gzip name", in.c_string());
   if ((flags & comment) != 0) fields.add(FieldKind::layout, "gzip comment", in.c_string());
   if ((flags & header_crc) != 0) {
@@ -108,7 +123,10 @@ class StreamReader {
     stream_.format = format_.name;
     try {
       add_settings();
-      while (read_frame()) budget_.check_stream(bytes_.size(), out_.size());
+      while (read_frame()) {
+        budget_.check_stream(bytes_.size(), out_.size());
+        if (format_.codec == Codec::zstd && seek_table_.empty()) frame_ends_.push_back({in_.offset(), out_.size()});
+      }
     } catch (const FormatError& error) {
       stream_.damage = error.what();
     }
@@ -116,6 +134,8 @@ class StreamReader {
     if (stream_.damage.empty()) {
       stream_.fields.add_trailer(in_.rest());
       check_gzip_members();
+      check_seek_table();
+      add_demands();
     }
     return std::move(stream_);
   }
@@ -133,17 +153,55 @@ class StreamReader {
     if (format_.codec == Codec::xz) fields.add_bytes(FieldKind::compression, "xz check", clamped(bytes_, 7, 1));
   }
 
+  void add_demands() {
+    const auto demand = [&](std::string_view name) { stream_.fields.add(FieldKind::demand, name, "present"); };
+    constexpr uint64_t usual_window_limit = 128 * MiB;
+    if (largest_window_ > usual_window_limit) demand("a window over 128 MiB, which readers refuse by default");
+
+    const Bytes zeros = all_zero(in_.rest()) ? in_.rest() : Bytes();
+    const bool refuses_zeros = has_skippable_frames(format_) || format_.codec == Codec::lzma ||
+                               (format_.codec == Codec::xz && zeros.size() % 4 != 0);
+    if (!zeros.empty() && refuses_zeros) demand("zeros at the end, which its own decoder refuses");
+
+    // The kernel's decoder, which reads modules and an initramfs, checks only CRC32.
+    constexpr uint8_t crc32_check = 1;
+    const Bytes content = stream_.content.bytes();
+    const bool is_object = content.starts_with("\177ELF") && clamped(content, 16, 2) == "\1\0"sv;
+    if (format_.codec == Codec::xz && (is_object || content.starts_with("070701")) &&
+        unsigned_data(bytes_)[7] > crc32_check)
+      demand(kernel_demand);
+  }
+
+  void read_skippable_frame() {
+    const size_t start = in_.offset();
+    in_.take(4);
+    const Bytes data = in_.take(in_.u32(), "a skippable frame");
+    const Bytes frame = in_.since(start);
+    budget_.add_members(1);
+    const bool is_next_size = data.size() == 4 && format_.starts(in_.rest());  // As pzstd writes it.
+    if (format_.codec == Codec::zstd && is_seek_table(frame) && in_.at_end()) {
+      seek_table_ = frame;
+    } else if (is_next_size || all_zero(data)) {
+      stream_.frames.push_back(frame);
+    } else {
+      skipped_.append(frame);
+    }
+  }
+
+  // A true table says only how the content was cut into frames, so it counts as compressed data.
+  void check_seek_table() {
+    if (seek_table_.empty()) return;
+    if (seek_table_holds(seek_table_, frame_ends_, stream_.content.bytes())) {
+      stream_.frames.push_back(seek_table_);
+    } else {
+      stream_.fields.add_bytes(FieldKind::stale, "seek table", seek_table_);
+    }
+  }
+
   bool read_frame() {
     const size_t start = in_.offset();
     if (has_skippable_frames(format_) && is_skippable_frame(in_.rest())) {
-      in_.take(4);
-      const Bytes data = in_.take(in_.u32(), "a skippable frame");
-      // pzstd writes each frame's size in one.
-      if (data.size() != 4 || !format_.starts(in_.rest())) {
-        skipped_.append(in_.since(start));
-      } else {
-        stream_.frames.push_back(in_.since(start));
-      }
+      read_skippable_frame();
       return true;
     }
     if (format_.codec == Codec::xz) {  // Zeros may pad between its streams.
@@ -160,6 +218,7 @@ class StreamReader {
     } else {
       in_.take(decode(format_.codec, in_.rest(), std::nullopt, out_, budget_));
       stream_.frames.push_back(in_.since(start));
+      if (format_.codec == Codec::zstd) largest_window_ = std::max(largest_window_, zstd_window_size(in_.since(start)));
     }
     return true;
   }
@@ -198,16 +257,29 @@ class StreamReader {
   Stream stream_;
   std::string skipped_;
   std::vector<GzipMember> gzip_members_;
+  std::vector<FrameEnd> frame_ends_;
+  Bytes seek_table_;
+  uint64_t largest_window_ = 0;
 };
 
 }  // namespace
 
-std::optional<Stream> open_stream(Bytes bytes, Budget& budget) {
+std::string_view compression_of(Bytes bytes) {
+  const StreamFormat* format = format_of(bytes);
+  return format != nullptr ? format->name : uncompressed;
+}
+
+std::string_view compression_named_by(std::string_view name) {
   for (const StreamFormat& format : formats) {
-    if (format.starts(has_skippable_frames(format) ? after_skippable_frames(bytes) : bytes)) {
-      return StreamReader(format, bytes, budget).read();
+    for (const std::string_view suffix : split(format.suffixes, " ")) {
+      if (name.ends_with(fmt::format(".{}", suffix))) return format.name;
     }
   }
+  return uncompressed;
+}
+
+std::optional<Stream> open_stream(Bytes bytes, Budget& budget) {
+  if (const StreamFormat* format = format_of(bytes)) return StreamReader(*format, bytes, budget).read();
   return open_foreign_stream(bytes, budget);
 }
 

@@ -19,6 +19,17 @@ struct Stream {
   bool shows_every_byte = true;
 };
 
+inline constexpr std::string_view uncompressed = "uncompressed";
+
+// The name of a field that binds only those files that the kernel itself unpacks.
+inline constexpr std::string_view kernel_demand = "an xz check that the kernel lacks";
+
+// What Stream::format would be, without unpacking anything. Formats that are left to libarchive count as uncompressed.
+std::string_view compression_of(Bytes bytes);
+
+// The same, as the end of a file's name promises it.
+std::string_view compression_named_by(std::string_view name);
+
 // Recognises a compressed file by its content. Empty if it is none. Only limits and a failed spill throw.
 std::optional<Stream> open_stream(Bytes bytes, Budget& budget);
 

@@ -36,7 +36,11 @@ class Tar final : public Container {
         find_next_header(in);
       }
     }
-    if (in.remaining() < tar_block) note_damage("truncated: the tar archive has no end marker");
+    if (in.remaining() < tar_block) {
+      // Writers that stream, such as umoci, stop after the last member. Go reads that; GNU tar wants whole blocks.
+      liberties_.insert(Liberty::no_end_marker);
+      if (bytes.size() % tar_block != 0) fields_.add(FieldKind::demand, "unfilled last block", "present");
+    }
     fields_.add_trailer(in.rest());
     resolve_hard_links();
   }
@@ -70,6 +74,8 @@ class Tar final : public Container {
   void read_member(Reader& in) {
     const size_t start = in.offset();
     const TarEntry entry = read_tar_entry(in);
+    if (entry.has_pax_header) liberties_.insert(Liberty::pax_headers);
+    if (is_sparse(entry)) liberties_.insert(Liberty::sparse_files);
     if (entry.type == 'g') {
       add_global_header(entry);
       return;
@@ -137,6 +143,10 @@ std::unique_ptr<Container> open_tar(const Blob& bytes, Budget& budget) {
   const Bytes magic = clamped(bytes.bytes(), 257, 8);
   const bool has_magic = magic == Bytes("ustar\00000", 8) || magic == Bytes("ustar  \0", 8);
   if (!has_magic && !is_tar_header(bytes.bytes())) return nullptr;
+  return std::make_unique<Tar>(bytes, budget);
+}
+
+std::unique_ptr<Container> open_empty_tar(const Blob& bytes, Budget& budget) {
   return std::make_unique<Tar>(bytes, budget);
 }
 

@@ -211,6 +211,7 @@ TarEntry read_tar_entry(Reader& in) {
       override(entry.type == 'L' ? overrides.name : overrides.link_target, until_nul(data), entry.oddities);
       entry.oddities.add_slack("bytes after a long name", data.substr(until_nul(data).size()));
     } else {
+      entry.has_pax_header = true;
       read_pax(data, entry.pax);
     }
     if (entry.type == 'g') {

@@ -23,6 +23,7 @@ struct TarEntry {
   std::string_view name;
   std::string_view link_target;
   uint64_t size = 0;  // Of the data that follows.
+  bool has_pax_header = false;
   std::vector<PaxRecord> pax;
   Bytes sparse_blocks;  // Where an old GNU sparse map goes on after the header.
   Fields oddities;      // What the extra headers hold beyond the above.

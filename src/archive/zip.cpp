@@ -4,8 +4,10 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "archive/leading_members.h"
 #include "archive/readers.h"
 #include "archive/zip_entry.h"
+#include "archive/zip_readers.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -22,7 +24,10 @@ constexpr size_t locator_size = 20;
 struct End {
   uint64_t count = 0;
   Bytes directory;
-  uint64_t shift = 0;  // Bytes put before the archive after its offsets were written.
+  // What turns a recorded offset into one within our bytes. It is positive if something was put before the archive
+  // afterwards, and negative if the offsets count the program that our bytes are appended to.
+  int64_t shift = 0;
+  bool is_zip64 = false;
   Bytes trailer;
   Fields fields;
 };
@@ -48,7 +53,7 @@ void read_end64(Bytes records, uint64_t& size, uint64_t& offset, End& end) {
   }
 }
 
-End read_end(Bytes bytes, size_t at) {
+End read_end(Bytes bytes, size_t at, uint64_t offset_in_file) {
   End end;
   Reader in(bytes, "zip end record");
   in.seek(at + end_magic.size());
@@ -62,14 +67,18 @@ End read_end(Bytes bytes, size_t at) {
   const Bytes comment = in.take(in.u16(), "the comment");
   if (!comment.empty()) end.fields.add_bytes(FieldKind::layout, "comment", comment);
   end.trailer = in.rest();
+  if (comment.size() + end.trailer.size() > 0xffff)
+    end.fields.add(FieldKind::demand, "more bytes after the end record than readers search", "present");
 
   if (at >= end64_size + locator_size && bytes.substr(at - locator_size).starts_with(locator_magic)) {
+    end.is_zip64 = true;
     at -= end64_size + locator_size;
     read_end64(bytes.substr(at, end64_size + locator_size), size, offset, end);
   }
-  if (size > at || offset > at - size) in.fail("the directory lies outside the file");
+  if (size > at || (offset > at - size && offset != offset_in_file + at - size))
+    in.fail("the directory lies outside the file");
   end.directory = bytes.substr(at - size, size);
-  end.shift = at - size - offset;
+  end.shift = static_cast<int64_t>(at - size - offset);
   if (end.count > 0 ? !end.directory.starts_with(zip_central_magic) : at > 0) in.fail("no directory is where it says");
   return end;
 }
@@ -77,7 +86,7 @@ End read_end(Bytes bytes, size_t at) {
 // In a truncated file, the last end record may be that of a stored member.
 bool is_inner_archive(const End& end) { return end.shift > 0 && !end.trailer.empty(); }
 
-std::optional<End> find_end(Bytes bytes) {
+std::optional<End> find_end(Bytes bytes, uint64_t offset_in_file) {
   // Only a file that starts as a zip is searched throughout. For any other, the end record must end the file.
   const bool starts_as_zip = bytes.starts_with(zip_local_magic);
   const size_t first = starts_as_zip ? 0 : bytes.size() - std::min<size_t>(bytes.size(), end_size + 0xffff);
@@ -87,7 +96,7 @@ std::optional<End> find_end(Bytes bytes) {
     rest = Bytes(rest.begin(), static_cast<const char*>(found));
     if (!rest.ends_with(end_magic.substr(0, 3))) continue;
     try {
-      End end = read_end(bytes, first + rest.size() - 3);
+      End end = read_end(bytes, first + rest.size() - 3, offset_in_file);
       if (starts_as_zip ? !is_inner_archive(end) : all_zero(end.trailer)) return end;
     } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): these four bytes were something else.
     }
@@ -116,9 +125,11 @@ class Zip final : public Container {
     Reader in = reader_at(place.local);
     const ZipHeader local = read_zip_local_header(in);
     if (!place.central) return zip_fields(local, nullptr);
+    const size_t data_offset = in.offset();
     in.seek(*place.central);
     const ZipCentralHeader central = read_zip_central_header(in);
     Fields fields = zip_fields(local, &central);
+    readers_.add_demands(local, central, data_offset, fields);
     if (local.has_descriptor()) fields.add(FieldKind::padding, "descriptor size", place.descriptor_size);
     if (member.type != MemberType::file && member.type != MemberType::symbolic_link && central.size > 0) {
       fields.add_bytes(FieldKind::hidden, "unused data", member.stored);
@@ -131,7 +142,7 @@ class Zip final : public Container {
     const Place& place = places_[member.index];
     Reader in = reader_at(place.central.value_or(place.local));
     ZipHeader header = place.central ? read_zip_central_header(in) : read_zip_local_header(in);
-    if (member.is_cut && header.method == 0) return Container::content(member);
+    if (member.is_cut && header.method == zip_stored) return Container::content(member);
     if (!place.central && header.has_descriptor()) find_descriptor(in.rest(), header);
     return zip_content(header, bytes_.slice(member.stored), budget_);
   }
@@ -158,12 +169,15 @@ class Zip final : public Container {
     if (((members_.size() + lost_) & 0xffff) != (end.count & 0xffff)) in.fail("the count of entries is wrong");
     fields_ = end.fields;
     fields_.add_trailer(end.trailer);
+    if (end.is_zip64 && readers_.include_python())
+      fields_.add(FieldKind::demand, "a zip64 end record, which Python cannot import", "present");
     account_for_gaps(start, end.shift);
   }
 
-  void read_member(const ZipCentralHeader& header, size_t central, uint64_t shift) {
-    Reader in = reader_at(0).seek(header.local_offset);
-    in.take(shift);
+  void read_member(const ZipCentralHeader& header, size_t central, int64_t shift) {
+    // An offset that wraps must not come round to a place in the file.
+    Reader in = reader_at(std::min<uint64_t>(header.local_offset, INT64_MAX) + static_cast<uint64_t>(shift));
+    readers_.notice(header.name);
     Place place{.local = in.offset(), .central = central};
     try {
       const ZipHeader local = read_zip_local_header(in);
@@ -179,7 +193,7 @@ class Zip final : public Container {
     }
   }
 
-  void account_for_gaps(size_t directory_start, uint64_t shift) {
+  void account_for_gaps(size_t directory_start, int64_t shift) {
     std::vector<uint32_t> by_place(places_.size());
     std::iota(by_place.begin(), by_place.end(), 0);
     const auto place_of = [&](uint32_t index) { return places_[index].local; };
@@ -204,6 +218,7 @@ class Zip final : public Container {
     }
     reach(directory_start, "the directory");
 
+    if (shift < 0) fields_.add(FieldKind::layout, "offsets count", "the program before the archive");
     if (first == 0 || lost_ > 0) return;
     const Bytes leading = bytes_.bytes().substr(0, first);
     // A packer that was ready to split the archive, and had no need to, leaves one of these.
@@ -213,19 +228,21 @@ class Zip final : public Container {
     }
     // A launcher script or the stub of a self-extracting archive.
     add({.name = "(leading bytes)", .stored = leading});
-    fields_.add(FieldKind::layout, "offsets count from", shift == 0 ? "the file's start" : "the archive's start");
+    fields_.add(FieldKind::layout, "offsets count from", shift <= 0 ? "the file's start" : "the archive's start");
   }
 
-  // An unpacker that streams goes by this order and not the directory's, which matters if a name occurs twice.
+  // An unpacker that streams goes by this order and not the directory's, which matters if a name occurs twice or
+  // must come first.
   void add_data_order(const std::vector<uint32_t>& by_place) {
     std::unordered_set<std::string> paths;
     std::string order;
+    bool matters = false;
     for (const uint32_t index : by_place) {
-      paths.insert(plain_path(members_[index].name));
+      const std::string path = plain_path(members_[index].name);
+      matters |= !paths.insert(path).second || must_lead(Format::zip, path);
       order += fmt::format("{} ", index);
     }
-    fields_.add_bytes(paths.size() < by_place.size() ? FieldKind::content : FieldKind::order, "order of the data",
-                      order);
+    fields_.add_bytes(matters ? FieldKind::content : FieldKind::order, "order of the data", order);
   }
 
   // Without the directory, the end of streamed data is the first descriptor that gives its own distance as the size.
@@ -262,14 +279,15 @@ class Zip final : public Container {
 
   std::vector<Place> places_;  // By member index.
   size_t lost_ = 0;
+  ZipReaders readers_;
 };
 
 }  // namespace
 
-std::unique_ptr<Container> open_zip(const Blob& bytes, Budget& budget) {
+std::unique_ptr<Container> open_zip_at(uint64_t offset, const Blob& bytes, Budget& budget) {
   // An executable with an archive appended is an executable first.
   if (bytes.bytes().starts_with("\177ELF")) return nullptr;
-  std::optional<End> end = find_end(bytes.bytes());
+  std::optional<End> end = find_end(bytes.bytes(), offset);
   if (!end && !bytes.bytes().starts_with(zip_local_magic)) return nullptr;
   return std::make_unique<Zip>(bytes, std::move(end), budget);
 }

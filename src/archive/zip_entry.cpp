@@ -14,8 +14,6 @@ namespace {
 
 constexpr uint32_t see_zip64 = 0xffffffff;
 
-enum Method : uint8_t { stored = 0, deflate = 8, bzip2 = 12, lzma = 14, zstd = 93, xz = 95 };
-
 enum ExtraId : uint16_t {
   zip64 = 0x0001,
   ntfs_times = 0x000a,
@@ -193,11 +191,11 @@ Blob unpack(const ZipHeader& header, Bytes packed, Budget& budget) {
   Codec codec = Codec::deflate;
   std::string lzma_file;
   switch (header.method) {
-    case deflate: break;
-    case bzip2: codec = Codec::bzip2; break;
-    case zstd: codec = Codec::zstd; break;
-    case xz: codec = Codec::xz; break;
-    case lzma:
+    case zip_deflate: break;
+    case zip_bzip2: codec = Codec::bzip2; break;
+    case zip_zstd: codec = Codec::zstd; break;
+    case zip_xz: codec = Codec::xz; break;
+    case zip_lzma:
       codec = Codec::lzma;
       packed = lzma_file = as_lzma_file(header, packed);
       break;
@@ -210,6 +208,16 @@ Blob unpack(const ZipHeader& header, Bytes packed, Budget& budget) {
 }
 
 }  // namespace
+
+std::string zip_method_name(uint16_t method) {
+  switch (method) {
+    case zip_bzip2: return "bzip2";
+    case zip_lzma: return "LZMA";
+    case zip_zstd: return "zstd";
+    case zip_xz: return "xz";
+    default: return std::to_string(method);
+  }
+}
 
 MemberType ZipCentralHeader::type() const {
   if (name.ends_with('/')) return MemberType::directory;
@@ -275,7 +283,7 @@ Fields zip_fields(const ZipHeader& local, const ZipCentralHeader* central) {
 
 Blob zip_content(const ZipHeader& header, const Blob& packed, Budget& budget) {
   if (header.is_encrypted()) throw Error("it is encrypted");
-  Blob content = header.method == stored ? packed : unpack(header, packed.bytes(), budget);
+  Blob content = header.method == zip_stored ? packed : unpack(header, packed.bytes(), budget);
   if (content.size() != header.size) {
     throw FormatError("it holds {}, but its header says {}", counted(content.size(), "byte"), with_commas(header.size));
   }

@@ -12,6 +12,10 @@ namespace binsmith::archive {
 inline constexpr Bytes zip_local_magic = "PK\3\4";
 inline constexpr Bytes zip_central_magic = "PK\1\2";
 
+enum ZipMethod : uint8_t { zip_stored = 0, zip_deflate = 8, zip_bzip2 = 12, zip_lzma = 14, zip_zstd = 93, zip_xz = 95 };
+
+std::string zip_method_name(uint16_t method);
+
 struct ZipHeader {
   uint16_t version_needed = 0;
   uint16_t flags = 0;

@@ -49,6 +49,20 @@ Input open_input(const std::string& path, const std::optional<struct stat>& stat
   return input;
 }
 
+// Another compression is harmless where readers can tell: by the end of the name or, as tar does, by the content.
+bool may_repack(const Both<std::string>& paths, Both<Item*> items) {
+  const auto compressions = items.map([](Item* item) { return archive::compression_of(item->bytes()); });
+  if (compressions.same()) return false;
+  const auto named = paths.map(archive::compression_named_by);
+  if (named.a == compressions.a && named.b == compressions.b) return true;
+  const auto is_unnamed_tarball = [&](Side side) {
+    if (contains(base_name(paths[side]), ".") && !paths[side].ends_with(".tar")) return false;
+    const Container* content = items[side]->unpacked().container();
+    return content != nullptr && content->format() == archive::Format::tar;
+  };
+  return for_both(is_unnamed_tarball, true).all(std::identity());
+}
+
 void compare_inputs(const Scope& scope, const Both<bool>& is_directory, Both<Input>& inputs, Difference& out) {
   const Both<std::string>& paths = scope.job->inputs;
   const Both<Bytes> bytes = inputs.map([](const Input& input) { return input.item->bytes(); });
@@ -79,7 +93,10 @@ void compare_inputs(const Scope& scope, const Both<bool>& is_directory, Both<Inp
     compare_containers(scope, {on_disk.a.get(), on_disk.b.get()}, out);
     if (!bytes.same()) require_reason(scope, bytes, out);
   } else {
-    compare_items(scope, {inputs.a.item.get(), inputs.b.item.get()}, out);
+    const Both<Item*> items{inputs.a.item.get(), inputs.b.item.get()};
+    Scope own = scope;
+    own.may_repack = may_repack(paths, items);
+    compare_items(own, items, out);
   }
 }
 
@@ -168,7 +185,7 @@ Comparison compare(const Both<std::string>& paths, const Options& options, bool 
 
   Comparison result{std::make_unique<Difference>(paths)};
   if (is_same_path(paths.a, paths.b)) return result;
-  const Scope scope{.job = &job, .may_repack = true};
+  const Scope scope{.job = &job};
   attempt(*result.root, [&] {
     if ((inputs.a.is_file && inputs.b.is_file) || (is_directory.a && is_directory.b))
       compare_own_metadata(scope, is_directory.a, *result.root);

@@ -4,6 +4,9 @@
 #include <set>
 
 #include "base/text.h"
+#include "diff/bytecode_cache.h"
+#include "diff/image.h"
+#include "diff/installers.h"
 #include "diff/members.h"
 #include "diff/order.h"
 #include "diff/properties.h"
@@ -54,9 +57,12 @@ void report_renames(const std::vector<MemberPair>& pairs, std::vector<std::uniqu
   }
 }
 
-void compare_all_members(const MemberComparer& comparer, const Scope& scope, const std::vector<MemberPair>& pairs,
-                         Difference& out) {
-  std::vector<std::unique_ptr<Difference>> results(pairs.size());
+// One for each pair, or null if they are equal.
+using Results = std::vector<std::unique_ptr<Difference>>;
+
+Results compare_all_members(const MemberComparer& comparer, const Scope& scope, const std::vector<MemberPair>& pairs,
+                            Difference& out) {
+  Results results(pairs.size());
   std::atomic<uint64_t> skipped = 0;
   scope.job->members_found += pairs.size();
   parallel_for(pairs.size(), [&](size_t at) {
@@ -67,15 +73,40 @@ void compare_all_members(const MemberComparer& comparer, const Scope& scope, con
     results[at] = comparer.compare(pairs[at]);
     ++scope.job->members_done;
   });
+  if (skipped > 0)
+    out.add(Cause::not_compared, fmt::format("time ran out with {} of {} left (--timeout)", with_commas(skipped),
+                                             counted(pairs.size(), "member")));
   report_renames(pairs, results);
+  return results;
+}
+
+void adopt_all(Results results, Difference& out) {
   out.details.reserve(out.details.size() + static_cast<size_t>(std::ranges::count_if(
                                                results, [](const auto& result) { return result != nullptr; })));
   for (std::unique_ptr<Difference>& result : results) {
     if (result) out.adopt(std::move(*std::exchange(result, nullptr)));
   }
-  if (skipped > 0)
-    out.add(Cause::not_compared, fmt::format("time ran out with {} of {} left (--timeout)", with_commas(skipped),
-                                             counted(pairs.size(), "member")));
+}
+
+// A tarball without an end marker is valid, but so looks one that was cut between two members. It is taken as cut if
+// the stream around it is, or if the other side has a marker and more members. Layers often have none.
+std::string damage_of(Side side, Both<const Container*> containers, const Scope& outer) {
+  const Container& own = *containers[side];
+  const Container& others = *containers[other(side)];
+  if (!own.damage().empty() || !own.takes(archive::Liberty::no_end_marker)) return own.damage();
+  const bool stops_short = !outer.is_layer && !others.takes(archive::Liberty::no_end_marker) &&
+                           own.members().size() < others.members().size();
+  return outer.is_cut || stops_short ? "truncated: the tar archive has no end marker" : "";
+}
+
+void compare_own_fields(const Scope& scope, Both<const Container*> containers, Installer installer, Difference& out) {
+  PropertyChanges changes =
+      changes_between(containers.map([](const Container* container) { return as_properties(container->fields()); }));
+  for (PropertyChange& change : changes) {
+    // All that a tarball as a whole demands is an unfilled last block, and runtimes read that.
+    if (installer == Installer::image_runtime && change.cause == Cause::format) change.cause = Cause::layout;
+  }
+  add_changes(scope, changes, "metadata", out, containers.a->format());
 }
 
 // Padding, inode numbers and the like follow from almost any other change. If there is none, they are the change.
@@ -100,45 +131,46 @@ void promote_consequences(Format format, Difference& out) {
 
 void compare_containers(const Scope& outer, Both<const Container*> containers, Difference& out) {
   Scope scope = outer;
-  scope.may_repack = scope.is_package_part = scope.is_cut = false;
+  scope.may_repack = scope.is_package_part = scope.is_layer = scope.is_cut = false;
   const Both<Format> formats = containers.map(&Container::format);
   if (formats.a != Format::directory) scope.clock().check_depth(++scope.depth);
 
-  bool is_damaged = false;
+  const Both<std::string> damage = for_both([&](Side side) { return damage_of(side, containers, outer); });
+  const bool is_whole = damage.all(&std::string::empty);
   for (const Side side : sides) {
-    const std::string& damage = containers[side]->damage();
-    if (damage.empty()) continue;
+    if (damage[side].empty()) continue;
     out.add(formats[side] == Format::directory ? Cause::not_compared : Cause::damaged,
-            fmt::format("in {}: {}", label(side), damage));
-    is_damaged = true;
+            fmt::format("in {}: {}", label(side), damage[side]));
   }
   if (!formats.same()) out.add(Cause::format, fmt::format("{} → {}", name_of(formats.a), name_of(formats.b)));
-  if (formats.same() && !is_damaged && containers.a->members().empty() == containers.b->members().empty()) {
-    const auto own_fields = [](const Container* container) { return as_properties(container->fields()); };
-    add_changes(scope, changes_between(containers.map(own_fields)), "metadata", out, formats.a);
-  }
 
   const Both<Package> packages = recognise_packages(scope, containers);
+  const Installer installer = installer_of(outer, *containers.a, packages.a);
+  if (formats.same() && is_whole && containers.a->members().empty() == containers.b->members().empty())
+    compare_own_fields(scope, containers, installer, out);
+  if (is_whole) compare_obstacles(containers, packages, out);
+  if (is_whole && packages.a.kind == Package::Kind::image) check_diff_ids(scope, packages, out);
   const std::vector<Both<std::string>> paths = build_paths(scope, packages);
   scope.build_paths = paths;
   if (packages.a.kind != Package::Kind::none) scope.package = &packages;
 
   std::vector<MemberPair> pairs = pair_members(containers, packages, scope.clock());
-  compare_order(scope, containers, packages.a.kind, pairs, out);
+  compare_order(scope, containers, packages.a.kind, installer, pairs, out);
   const Both<const archive::Ar*> archives =
       containers.map([](const Container* container) { return dynamic_cast<const archive::Ar*>(container); });
-  if (archives.a != nullptr && archives.b != nullptr && !is_damaged)
-    compare_symbol_indexes(scope, archives, pairs, out);
+  if (archives.a != nullptr && archives.b != nullptr && is_whole) compare_symbol_indexes(scope, archives, pairs, out);
 
   // What a damaged side lacks was lost, not removed.
   const size_t lost = std::erase_if(pairs, [&](const MemberPair& pair) {
-    return (pair.members.a == nullptr && !containers.a->damage().empty()) ||
-           (pair.members.b == nullptr && !containers.b->damage().empty());
+    return (pair.members.a == nullptr && !damage.a.empty()) || (pair.members.b == nullptr && !damage.b.empty());
   });
   if (lost > 0)
     out.add(Cause::damaged, fmt::format("{} could not be found in the damaged side", counted(lost, "member")));
 
-  compare_all_members(MemberComparer(scope, containers, packages, pairs), scope, pairs, out);
+  Results results =
+      compare_all_members(MemberComparer(scope, containers, packages, pairs, installer), scope, pairs, out);
+  if (is_whole) compare_bytecode_caches(scope, containers, pairs, results);
+  adopt_all(std::move(results), out);
 
   // The parts of a package answer to the package: a changed md5sums has its reason in another tarball.
   if (!outer.is_package_part) promote_consequences(formats.a, out);

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <mutex>
 #include <unordered_map>
 
 #include "archive/container.h"
 #include "base/digest.h"
+#include "base/text.h"
 
 namespace binsmith::diff {
 
@@ -25,6 +27,16 @@ class FileIndex {
   const archive::Member* find(const std::string& path) const {
     const auto found = members_.find(path);
     return found == members_.end() ? nullptr : found->second;
+  }
+
+  // What a symbolic link leads to, and any other member itself. Null if that is not in the container.
+  const archive::Member* follow_links(const archive::Member* member) const {
+    for (int hops = 0; member != nullptr && member->type == archive::MemberType::symbolic_link; ++hops) {
+      if (hops == 40) return nullptr;
+      const std::filesystem::path folder = folder_of(member->name);
+      member = find(archive::plain_path((folder / container_.content(*member).bytes()).lexically_normal().native()));
+    }
+    return member;
   }
 
   // A member's size and digest, computed once however many links lead to it. Threads may call it at once.

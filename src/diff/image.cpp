@@ -1,5 +1,7 @@
 #include "diff/image.h"
 
+#include <re2/re2.h>
+
 #include "base/digest.h"
 #include "base/text.h"
 #include "diff/file_index.h"
@@ -37,6 +39,12 @@ std::optional<Json> read_document(const Container& container, const Member* memb
   }
 }
 
+// A registry also holds charts, models and the like, in whose config a key means whatever its tool likes.
+bool is_image_config(std::string_view media_type) {
+  return media_type == "application/vnd.oci.image.config.v1+json" ||
+         media_type == "application/vnd.docker.container.image.v1+json";
+}
+
 class ImageReader {
  public:
   ImageReader(const Container& container, Package& package) : index_(container), package_(package) {}
@@ -54,6 +62,7 @@ class ImageReader {
       std::vector<const Member*> layers;
       for (const Json& layer : manifest["layers"].items) layers.push_back(blob(layer));
       name_image(blob(manifest["config"]), layers, inner);
+      if (!is_image_config(manifest["config"]["mediaType"].text)) package_.payloads.insert(blob(manifest["config"]));
     }
   }
 
@@ -100,9 +109,15 @@ class ImageReader {
 
   void name_image(const Member* config, const std::vector<const Member*>& layers, const std::string& prefix) {
     name(config, prefix + "config");
+    const auto [known, is_new] = diff_ids_.try_emplace(config);
+    if (is_new) known->second = read_document(index_.container(), config).value_or(Json())["rootfs"]["diff_ids"].items;
+    const std::vector<Json>& diff_ids = known->second;
     for (size_t at = 0; at < layers.size(); ++at) {
       const std::string role = fmt::format("{}layer {}", prefix, at + 1);
+      if (layers[at] != nullptr && at < diff_ids.size())
+        package_.layers.try_emplace(role, layers[at], diff_ids[at].text);
       if (!name(layers[at], role)) continue;
+      package_.payloads.insert(layers[at]);
       // Older Docker keeps ID/layer.tar beside ID/json and ID/VERSION.
       const std::string id(cut(archive::plain_path(layers[at]->name), '/').first);
       if (!is_digest(id)) continue;
@@ -114,35 +129,44 @@ class ImageReader {
 
   FileIndex index_;
   Package& package_;
+  std::map<const Member*, std::vector<Json>> diff_ids_;  // By config.
 };
 
-// The hash of each layer as a plain tarball, which is how a config knows it.
-std::map<std::string, std::string> unpacked_layer_roles(const Package& image, Budget& budget) {
-  std::map<std::string, std::string> roles;
-  for (const auto& [member, role] : image.roles) {
-    if (!contains(role, "layer ") || !is_digit(role.back()) || member->type != archive::MemberType::file) continue;
-    const Blob layer = image.files->content(*member);
-    const std::optional<archive::Stream> stream = archive::open_stream(layer.bytes(), budget);
-    std::string& known = roles[hex_digest("sha256", stream ? stream->content.bytes() : layer.bytes()).value_or("")];
-    known = known.empty() ? role : std::min(known, role);
+// Rewrites a document so that it no longer depends on the bytes of the blobs that it names.
+class Resolver {
+ public:
+  explicit Resolver(const Package& image) : image_(image) {
+    for (const auto& [role, layer] : image.layers) roles_by_diff_id_.try_emplace(layer.diff_id, role);
   }
-  return roles;
-}
-
-struct Resolver {
-  const Package& image;
-  std::map<std::string, std::string> unpacked_layers;
 
   void resolve(Json& value) const {
-    const auto blob = image.blobs.find(cut(value["digest"].text, ':').second);
+    const auto blob = image_.blobs.find(cut(value["digest"].text, ':').second);
+    const Member* described = blob != image_.blobs.end() ? blob->second.member : nullptr;
     for (Json& item : value.items) {
-      const bool is_true_size = item.key == "size" && blob != image.blobs.end() && blob->second.member != nullptr &&
-                                parse_number(item.text) == image.files->content(*blob->second.member).size();
-      if (is_true_size) item.text = "<its size>";
       item.key = resolved(item.key);
+      if (value.key == "diff_ids" && roles_by_diff_id_.contains(item.text)) {
+        item.text = fmt::format("<id of {}>", roles_by_diff_id_.at(item.text));  // check_diff_ids answers for it.
+        continue;
+      }
       resolve(item);
+      if (described != nullptr && (item.key == "size" || item.key == "mediaType"))
+        resolve_description(item, image_.files->content(*described).bytes());
     }
     if (value.kind == Json::Kind::string) value.text = resolved(value.text);
+  }
+
+ private:
+  static void resolve_description(Json& item, Bytes blob) {
+    if (item.key == "size" && parse_number(item.text) == blob.size()) item.text = "<its size>";
+    if (item.key != "mediaType") return;
+    // The compression itself is compared with the layer. Here it must only be told truly.
+    constexpr std::string_view gzip_suffix = "+gzip";
+    const std::string_view compression = archive::compression_of(blob);
+    if (compression == "gzip" && item.text.ends_with(gzip_suffix)) {
+      item.text.resize(item.text.size() - gzip_suffix.size());
+    } else if (compression != archive::uncompressed) {
+      item.text += fmt::format(" <in fact {}>", compression);
+    }
   }
 
   std::string resolved(std::string_view text) const {
@@ -151,21 +175,42 @@ struct Resolver {
       const auto run = static_cast<size_t>(std::ranges::find_if_not(text, is_lower_hex) - text.begin());
       const std::string word(text.substr(0, std::max<size_t>(run, 1)));
       text.remove_prefix(word.size());
-      const auto layer = unpacked_layers.find(word);
-      const auto blob = image.blobs.find(word);
+      const auto blob = image_.blobs.find(word);
       // A literal "<" is doubled, so that no text can pass for a resolved hash.
-      out += layer != unpacked_layers.end() ? fmt::format("<{}>", layer->second)
-             : blob != image.blobs.end()    ? fmt::format("<{}>", blob->second.role)
-             : word == "<"                  ? "<<"
-                                            : word;
+      out += blob != image_.blobs.end() ? fmt::format("<{}>", blob->second.role) : word == "<" ? "<<" : word;
     }
     return out;
   }
+
+  const Package& image_;
+  std::map<std::string, std::string> roles_by_diff_id_;
 };
 
-bool is_creation_time(std::string_view path) {
-  return path == "created" || (path.starts_with("history[") && path.ends_with("].created")) ||
-         path.ends_with("\"org.opencontainers.image.created\"");
+// Only the keys that the image format defines. A runtime refuses a config whose time it cannot parse.
+Cause cause_of(const Property& property) {
+  static const RE2 typed_time(R"((?:history\[\d+\]\.)?created)");
+  static const RE2 rfc_3339(
+      R"re("\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])T(?:[01]\d|2[0-3])(?::[0-5]\d){2}(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)")re");
+  static const RE2 annotated_time(R"re((?:.*\.)?(?:annotations|Labels)\."org\.opencontainers\.image\.created")re");
+  const std::string& name = property.name;
+  if (RE2::FullMatch(name, typed_time) ? RE2::FullMatch(property.value, rfc_3339)
+                                       : RE2::FullMatch(name, annotated_time))
+    return Cause::embedded_timestamp;
+  if (name == "container" || name == "container_config.Hostname") return Cause::package_metadata;
+  return name == "docker_version" ? Cause::toolchain_version : Cause::text;
+}
+
+// Older Docker saves a layer that two images share once, and a link to it.
+Blob layer_content(const FileIndex& files, const ImageLayer& layer) {
+  const Member* file = files.follow_links(layer.member);
+  return file != nullptr ? files.container().content(*file) : Blob();
+}
+
+bool is_diff_id_of(std::string_view diff_id, Bytes packed, Budget& budget) {
+  const std::optional<archive::Stream> stream = archive::open_stream(packed, budget);
+  if (stream && !stream->damage.empty()) return true;  // That is reported with the layer.
+  const auto [algorithm, digest] = cut(diff_id, ':');
+  return hex_digest(algorithm, stream ? stream->content.bytes() : packed) == digest;
 }
 
 }  // namespace
@@ -203,34 +248,39 @@ void check_blob_names(Both<const Member*> members, const Both<Blob>& contents, D
   }
 }
 
+void check_diff_ids(const Scope& scope, const Both<Package>& images, Difference& out) {
+  const Both<FileIndex> files{FileIndex(*images.a.files), FileIndex(*images.b.files)};
+  for (const auto& layer : images.a.layers) {
+    const std::string& role = layer.first;
+    const auto in_b = images.b.layers.find(role);
+    if (in_b == images.b.layers.end()) continue;
+    const Both<ImageLayer> layers{layer.second, in_b->second};
+    attempt(out, [&] {
+      const auto packed = for_both([&](Side side) { return layer_content(files[side], layers[side]); });
+      if (layers.a.diff_id == layers.b.diff_id && packed.map(&Blob::bytes).same()) return;
+      const auto holds = for_both(
+          [&](Side side) { return is_diff_id_of(layers[side].diff_id, packed[side].bytes(), scope.budget(side)); },
+          true);
+      for (const Side side : sides) {
+        if (!holds[side])
+          out.add(Cause::manifest_mismatch,
+                  fmt::format("in {}, the config's diff_id is not the hash of {}", label(side), role));
+      }
+    });
+  }
+}
+
 bool compare_image_documents(const Scope& scope, const Both<Package>& images, Both<Bytes> texts, Difference& out) {
   if (texts.a.size() > largest_document || texts.b.size() > largest_document) return false;
   const Both<std::optional<Json>> documents = texts.map(parse_json);
   if (!documents.a || !documents.b) return false;
-  const Both<Json> originals{*documents.a, *documents.b};
-
-  // Unpacking every layer again is needed only for a config whose list of them changed.
-  const bool needs_layers = !originals.map([](const Json& document) { return document["rootfs"].spelled(); }).same();
-  const PropertyChanges changes = changes_between(for_both(
-      [&](Side side) {
-        Resolver resolver{images[side]};
-        if (needs_layers) resolver.unpacked_layers = unpacked_layer_roles(images[side], scope.budget(side));
-        Json document = originals[side];
-        resolver.resolve(document);
-        Properties properties = json_properties(document);
-        for (Property& property : properties) {
-          // The layer's own compression is compared with the layer.
-          if (property.name.starts_with("layers[") && property.name.ends_with("].mediaType")) {
-            for (const char* codec : {"+gzip\"", "+zstd\""}) property.value = replace_all(property.value, codec, "\"");
-          }
-          if (is_creation_time(property.name)) property.cause = Cause::embedded_timestamp;
-          if (property.name == "container" || property.name == "container_config.Hostname")
-            property.cause = Cause::package_metadata;
-          if (property.name == "docker_version") property.cause = Cause::toolchain_version;
-        }
-        return properties;
-      },
-      needs_layers));
+  const PropertyChanges changes = changes_between(for_both([&](Side side) {
+    Json document = *documents[side];
+    Resolver(images[side]).resolve(document);
+    Properties properties = json_properties(document);
+    for (Property& property : properties) property.cause = cause_of(property);
+    return properties;
+  }));
 
   add_changes(scope, changes, "JSON values", out);
   if (changes.empty()) out.add_consequence(Cause::manifest, "hashes and sizes follow the blobs that they name");

@@ -12,7 +12,8 @@ namespace binsmith::diff {
 // again when they are compared. A failure is remembered too. One thread uses an item at a time.
 class Item {
  public:
-  Item(Blob blob, Budget& budget) : blob_(std::move(blob)), budget_(budget) {}
+  Item(Blob blob, Budget& budget, archive::Surroundings surroundings = {})
+      : blob_(std::move(blob)), budget_(budget), surroundings_(surroundings) {}
 
   const Blob& blob() const { return blob_; }
   Bytes bytes() const { return blob_.bytes(); }
@@ -40,8 +41,10 @@ class Item {
     if (!std::exchange(is_open_, true)) {
       try {
         stream_ = archive::open_stream(bytes(), budget_);
-        if (stream_) unpacked_ = std::make_unique<Item>(stream_->content, budget_);
-        if (!stream_) container_ = archive::open_container(blob_, budget_);
+        if (stream_)
+          unpacked_ = std::make_unique<Item>(stream_->content, budget_,
+                                             archive::Surroundings{.is_tarball = surroundings_.is_tarball});
+        if (!stream_) container_ = archive::open_container(blob_, budget_, surroundings_);
       } catch (...) {
         failure_ = std::current_exception();
       }
@@ -51,6 +54,7 @@ class Item {
 
   Blob blob_;
   Budget& budget_;
+  archive::Surroundings surroundings_;
   bool is_open_ = false;
   std::exception_ptr failure_;
   std::optional<archive::Stream> stream_;

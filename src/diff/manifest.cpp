@@ -1,6 +1,5 @@
 #include "diff/manifest.h"
 
-#include <filesystem>
 #include <map>
 
 #include "base/digest.h"
@@ -15,16 +14,7 @@ using archive::ListedFile;
 using archive::Member;
 using archive::MemberType;
 
-// conda records the hash of what a link leads to. Null if it leads out of the package.
-const Member* follow_links(const FileIndex& files, const Member* member) {
-  for (int hops = 0; member != nullptr && member->type == MemberType::symbolic_link; ++hops) {
-    if (hops == 40) return nullptr;
-    const std::filesystem::path folder = folder_of(member->name);
-    member = files.find(
-        archive::plain_path((folder / files.container().content(*member).bytes()).lexically_normal().native()));
-  }
-  return member;
-}
+bool is_link(const Member* member) { return member != nullptr && member->type == MemberType::symbolic_link; }
 
 bool holds(const ListedFile& entry, const FileIndex& files) {
   const Member* member = files.find(entry.name);
@@ -34,15 +24,16 @@ bool holds(const ListedFile& entry, const FileIndex& files) {
     const auto [size, digest] = files.measure(file, entry.digest.empty() ? "" : entry.algorithm);
     return digest == entry.digest && (!checks_size || entry.size.empty() || parse_number(entry.size) == size);
   };
-  if (member->type != MemberType::symbolic_link) return describes(*member, true);
-  // For a link, builders disagree on the size, and on the hash if it leads nowhere.
-  const Member* target = follow_links(files, member);
-  return (target != nullptr && describes(*target, false)) || hex_digest(entry.algorithm, "") == entry.digest ||
-         describes(*member, false);
+  if (!is_link(member)) return describes(*member, true);
+  // conda records the hash of what a link led to in the build, which for a -devel package is another package's file.
+  // Builders disagree on the size, and some hash nothing or the link's own text.
+  const Member* target = files.follow_links(member);
+  return target == nullptr || entry.digest.empty() || describes(*target, false) ||
+         hex_digest(entry.algorithm, "") == entry.digest || describes(*member, false);
 }
 
 bool same_file(const std::string& path, Both<const FileIndex*> files) {
-  const auto members = files.map([&](const FileIndex* index) { return follow_links(*index, index->find(path)); });
+  const auto members = files.map([&](const FileIndex* index) { return index->follow_links(index->find(path)); });
   if (members.a == nullptr || members.b == nullptr) return members.same();
   if (!members.a->stored.empty() && members.a->stored == members.b->stored) return true;
   return files.a->container().content(*members.a).bytes() == files.b->container().content(*members.b).bytes();
@@ -52,6 +43,8 @@ enum class Outcome : uint8_t {
   same,
   follows,
   respelled,
+  link_elsewhere,
+  patched_since,
   stale_in_a,
   stale_in_b,
   stale_in_both,
@@ -59,12 +52,19 @@ enum class Outcome : uint8_t {
   only_in_a,
   only_in_b,
   absent,
+  outside,
   unreadable
 };
 
+// An installed wheel lists its scripts, which lie outside site-packages.
+Outcome absence_of(const ListedFile& entry, const FileIndex& files) {
+  return entry.name.starts_with("../") && files.container().format() != archive::Format::listing ? Outcome::outside
+                                                                                                 : Outcome::absent;
+}
+
 Outcome judge_one_sided(const ListedFile& entry, Side side, Both<const FileIndex*> files) {
   if (files[other(side)]->find(entry.name) != nullptr) return side == Side::a ? Outcome::only_in_a : Outcome::only_in_b;
-  if (files[side]->find(entry.name) == nullptr) return Outcome::absent;
+  if (files[side]->find(entry.name) == nullptr) return absence_of(entry, *files[side]);
   return holds(entry, *files[side]) ? Outcome::follows : side == Side::a ? Outcome::stale_in_a : Outcome::stale_in_b;
 }
 
@@ -75,13 +75,15 @@ Outcome judge(Both<const ListedFile*> entries, Both<const FileIndex*> files) {
   const ListedFile& b = *entries.b;
   const bool same_entry = a.digest == b.digest && a.size == b.size && a.algorithm == b.algorithm;
   if (same_entry && ((a.digest.empty() && a.size.empty()) || same_file(a.name, files))) return Outcome::same;
-  if (a.digest.empty() != b.digest.empty()) return Outcome::hash_dropped;
-  if (files.all([&](const FileIndex* index) { return index->find(a.name) == nullptr; })) return Outcome::absent;
+  const Both<const Member*> members = files.map([&](const FileIndex* index) { return index->find(a.name); });
+  if (a.digest.empty() != b.digest.empty() && !members.all(is_link)) return Outcome::hash_dropped;
+  if (members.a == nullptr && members.b == nullptr) return absence_of(a, *files.a);
 
   const Both<bool> held{holds(a, *files.a), holds(b, *files.b)};
   if (held.a != held.b) return held.a ? Outcome::stale_in_b : Outcome::stale_in_a;
   if (same_entry) return Outcome::same;
   if (!held.a) return Outcome::stale_in_both;
+  if (members.all(is_link) && same_file(a.name, files)) return Outcome::link_elsewhere;
   return a.algorithm != b.algorithm && same_file(a.name, files) ? Outcome::respelled : Outcome::follows;
 }
 
@@ -94,6 +96,15 @@ void report(Outcome outcome, const std::vector<std::string>& paths, bool files_m
     case Outcome::follows: out.add_consequence(Cause::manifest, fmt::format("follows {}", which)); break;
     case Outcome::respelled:
       out.add(Cause::package_metadata, fmt::format("another hash algorithm for {}", which));
+      break;
+    case Outcome::link_elsewhere:
+      out.add(Cause::package_metadata, fmt::format("another record of what the build found behind {}", which));
+      break;
+    case Outcome::patched_since:
+      out.add(Cause::package_metadata, fmt::format("other hashes from before the builder patched {}", which));
+      break;
+    case Outcome::outside:
+      out.add(Cause::text, fmt::format("lists files outside the input differently: {}", which));
       break;
     case Outcome::stale_in_a: mismatch("wrong hash or size in A"); break;
     case Outcome::stale_in_b: mismatch("wrong hash or size in B"); break;
@@ -134,13 +145,17 @@ void compare_attributes(const Scope& scope, const std::vector<Both<const ListedF
 }  // namespace
 
 void compare_manifests(const Scope& scope, const Both<Manifest>& manifests, Both<const FileIndex*> files,
-                       Difference& out) {
+                       Written written, Difference& out) {
   const std::vector<Both<const ListedFile*>> pairs = pair_by_key(manifests.a, manifests.b, &ListedFile::name);
   std::vector<Outcome> outcomes(pairs.size(), Outcome::unreadable);
   parallel_for(pairs.size(), [&](size_t index) {
     scope.clock().check_time();
     Difference reported_with_its_file;
-    attempt(reported_with_its_file, [&] { outcomes[index] = judge(pairs[index], files); });
+    Outcome& outcome = outcomes[index];
+    attempt(reported_with_its_file, [&] { outcome = judge(pairs[index], files); });
+    const bool is_stale =
+        outcome == Outcome::stale_in_a || outcome == Outcome::stale_in_b || outcome == Outcome::stale_in_both;
+    if (is_stale && written == Written::before_patching) outcome = Outcome::patched_since;
   });
 
   std::map<Outcome, std::vector<std::string>> paths;

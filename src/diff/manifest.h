@@ -19,9 +19,13 @@ std::optional<Manifest> read_conda_paths(Bytes text);
 std::optional<Manifest> read_md5sums(Bytes text);
 std::optional<Manifest> read_file_list(Bytes text);
 
+// Whether a list speaks of its files as they were packed. conda's builders patch what pip installed, and leave pip's
+// RECORD as it was, so its hashes are only records of the build.
+enum class Written : uint8_t { last, before_patching };
+
 // A changed hash follows from its file only if it is that file's hash on each side. And an unchanged hash is stale if
 // its file changed, so this is worth calling on two equal manifests too.
 void compare_manifests(const Scope& scope, const Both<Manifest>& manifests, Both<const FileIndex*> files,
-                       Difference& out);
+                       Written written, Difference& out);
 
 }  // namespace binsmith::diff

@@ -16,12 +16,30 @@ using archive::Format;
 using archive::Member;
 using archive::MemberType;
 
+namespace {
+
+void compare_layers(Scope scope, const Both<Blob>& contents, Difference& out) {
+  // The image format binds every runtime to read these two, and leaves zstd to each.
+  scope.may_repack = contents.all([](const Blob& layer) {
+    const std::string_view compression = archive::compression_of(layer.bytes());
+    return compression == "gzip" || compression == archive::uncompressed;
+  });
+  scope.is_layer = true;
+  Item a(contents.a, scope.budget(Side::a), {.is_tarball = true});
+  Item b(contents.b, scope.budget(Side::b), {.is_tarball = true});
+  compare_items(scope, {&a, &b}, out);
+}
+
+}  // namespace
+
 MemberComparer::MemberComparer(const Scope& scope, Both<const Container*> containers, const Both<Package>& packages,
-                               const std::vector<MemberPair>& pairs)
+                               const std::vector<MemberPair>& pairs, Installer installer)
     : scope_(scope),
       containers_(containers),
       packages_(packages),
+      installer_(installer),
       records_(scope, containers),
+      owners_(containers, pairs, installer),
       format_(containers.a->format()),
       is_like_for_like_(format_ == containers.b->format() && containers.a->damage().empty() &&
                         containers.b->damage().empty()) {
@@ -125,13 +143,28 @@ void MemberComparer::compare_names(const MemberPair& pair, PropertyChanges& chan
       packages_.a.kind != Package::Kind::image)
     return;
   // tar and cpio unpack ./a as a, but what reads a zip or a library looks members up by their exact names.
+  // npm drops the first part of each name, whatever it is.
   const bool unpacks = (format_ == Format::tar || format_ == Format::cpio || format_ == Format::rpm) &&
+                       installer_ != Installer::npm &&
                        (pair.members.a->type == MemberType::directory || names.map(base_name).same());
   const Cause by_role = packages_.a.kind == Package::Kind::conda ? Cause::package_metadata : Cause::manifest;
   const Cause cause = pair.by == MemberPair::By::role ? by_role
                       : unpacks                       ? Cause::archive_metadata
                                                       : Cause::member_renamed;
   changes.push_back({cause, "name", {std::string(names.a), std::string(names.b)}});
+}
+
+// Makes a change of owner substantive unless it is the packer's. Returns whether it is then all that changes access.
+bool MemberComparer::escalate_owners(PropertyChanges& changes) const {
+  const auto has = [&](Cause cause) {
+    return std::ranges::find(changes, cause, &PropertyChange::cause) != changes.end();
+  };
+  if (!has(Cause::archive_owner) || format_ != containers_.b->format() || owners_.follow_the_packer()) return false;
+  const bool is_alone = !has(Cause::file_mode);
+  for (PropertyChange& change : changes) {
+    if (change.cause == Cause::archive_owner) change.cause = Cause::file_mode;
+  }
+  return is_alone;
 }
 
 void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) const {
@@ -156,6 +189,7 @@ void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) con
   if (skips_metadata) std::erase_if(changes, [](const PropertyChange& change) { return change.name != "device"; });
   if (!is_like_for_like_) drop_one_sided(changes);
   compare_names(pair, changes);
+  const bool has_chosen_owner = escalate_owners(changes);
 
   // A zip's members are unpacked only if there is any sign that they differ.
   const bool is_zip = format_ == Format::zip && containers_.b->format() == Format::zip;
@@ -187,6 +221,10 @@ void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) con
   }
   // Nobody packs the outer layer of a package by hand, so its fix is that of the tarballs within.
   add_changes(scope_, changes, "metadata", out, packages_.a.opened.empty() ? format_ : Format::tar);
+  for (Finding& finding : out.findings) {
+    if (has_chosen_owner && finding.cause == Cause::file_mode)
+      finding.exact_fix = "give each file the same owner in both, and pack with a fixed owner where none is meant";
+  }
   out.absorb(std::move(content));
 }
 
@@ -195,8 +233,9 @@ bool MemberComparer::compare_contents(const MemberPair& pair, Difference& out) c
   const Members members = pair.members;
   Scope scope = scope_;
   scope.is_cut = members.a->is_cut || members.b->is_cut;
-  scope.may_repack = pair.by == MemberPair::By::role &&
-                     (members.a->name != members.b->name || packages_.a.kind == Package::Kind::image);
+  // Whether dpkg has a decoder for each is asked of the package as a whole.
+  scope.may_repack =
+      pair.by == MemberPair::By::role && packages_.a.kind == Package::Kind::deb && members.a->name != members.b->name;
 
   if (packages_.a.opened.contains(members.a) && packages_.b.opened.contains(members.b)) {
     const Both<Item*> items{packages_.a.opened.at(members.a).get(), packages_.b.opened.at(members.b).get()};
@@ -225,9 +264,13 @@ bool MemberComparer::compare_contents(const MemberPair& pair, Difference& out) c
                 })),
                 "link", out);
   } else if (record != Record::none && !scope.is_cut) {
-    if (record == Record::image_document && (!is_same || members.a->name != members.b->name))
-      check_blob_names(members, contents, out);
-    records_.compare(scope, record, {members.a->name, members.b->name}, contents, out);
+    const bool is_blob = record == Record::image_document || record == Record::image_payload;
+    if (is_blob && (!is_same || members.a->name != members.b->name)) check_blob_names(members, contents, out);
+    if (record == Record::image_payload) {
+      compare_layers(scope, contents, out);
+    } else {
+      records_.compare(scope, record, {members.a->name, members.b->name}, contents, out);
+    }
   } else if (!is_same) {
     compare_blobs(scope, contents, out);
   }

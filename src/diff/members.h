@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "diff/owners.h"
 #include "diff/pairing.h"
 #include "diff/properties.h"
 #include "diff/records.h"
@@ -12,7 +13,7 @@ namespace binsmith::diff {
 class MemberComparer {
  public:
   MemberComparer(const Scope& scope, Both<const archive::Container*> containers, const Both<Package>& packages,
-                 const std::vector<MemberPair>& pairs);
+                 const std::vector<MemberPair>& pairs, Installer installer);
 
   // Null if they are equal. Never throws for bad input.
   std::unique_ptr<Difference> compare(const MemberPair& pair) const;
@@ -27,12 +28,15 @@ class MemberComparer {
   void compare_unpaired(Members members, Difference& out) const;
   void compare_paired(const MemberPair& pair, Difference& out) const;
   void compare_names(const MemberPair& pair, PropertyChanges& changes) const;
+  bool escalate_owners(PropertyChanges& changes) const;
   bool compare_contents(const MemberPair& pair, Difference& out) const;
 
   Scope scope_;
   Both<const archive::Container*> containers_;
   const Both<Package>& packages_;
+  Installer installer_;
   Records records_;
+  Owners owners_;
   std::unordered_set<const archive::Member*> repeats_;  // Hard links whose content an earlier pair compares.
   archive::Format format_;
   bool is_like_for_like_;  // Both are whole and of one format, so a field that one lacks is a change.

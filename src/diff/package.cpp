@@ -38,7 +38,8 @@ void open_parts(const Container& container, const Member* records, const Member*
     Difference ignored;
     if (part.member == nullptr) return;
     attempt(ignored, [&] {
-      part.item = std::make_unique<Item>(container.content(*part.member), budget);
+      part.item =
+          std::make_unique<Item>(container.content(*part.member), budget, archive::Surroundings{.is_tarball = true});
       part.container = part.item->unpacked().container();
     });
   });

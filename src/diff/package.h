@@ -3,6 +3,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "diff/item.h"
 #include "diff/scope.h"
@@ -13,6 +14,12 @@ namespace binsmith::diff {
 struct ImageBlob {
   std::string role;  // "manifest", "config", "layer 2"
   const archive::Member* member = nullptr;
+};
+
+// A layer, and the hash that its image's config gives for it as a plain tarball.
+struct ImageLayer {
+  const archive::Member* member = nullptr;
+  std::string diff_id;
 };
 
 struct Package {
@@ -32,6 +39,10 @@ struct Package {
 
   std::vector<std::string> build_paths;                 // The longest first.
   std::map<std::string, ImageBlob, std::less<>> blobs;  // By the 64 hex digits that name them.
+  std::map<std::string, ImageLayer> layers;             // By role.
+
+  // Blobs that are what the image ships, and not its records: layers, and the config of what is no container image.
+  std::unordered_set<const archive::Member*> payloads;
 };
 
 // Never throws for bad input: the comparison of the members will meet the same trouble, and report it.

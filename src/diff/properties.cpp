@@ -29,6 +29,7 @@ Cause cause_of(FieldKind kind) {
     case FieldKind::origin: return Cause::package_metadata;
     case FieldKind::access: return Cause::file_mode;
     case FieldKind::content: return Cause::text;
+    case FieldKind::demand: return Cause::format;
     case FieldKind::stale: return Cause::manifest_mismatch;
     default: return Cause::unexplained;
   }
@@ -61,6 +62,7 @@ constexpr auto exact_fixes = std::to_array<ExactFix>({
     {Cause::archive_owner, Format::directory,
      "install as the same user, or compare with --exclude-directory-metadata yes"},
     {Cause::member_order, Format::tar, "pack with tar --sort=name, or sort the list of files with LC_ALL=C"},
+    {Cause::format, Format::zip, "pack both with the same tool and options; every reader has deflate"},
     {Cause::archive_metadata, Format::cpio, "pack with cpio --reproducible, in the same format"},
 });
 
@@ -169,7 +171,8 @@ void add_changes(const Scope& scope, const PropertyChanges& changes, const std::
 
 void drop_one_sided(PropertyChanges& changes) {
   std::erase_if(changes, [](const PropertyChange& change) {
-    return (!change.values.a || !change.values.b) && change.cause != Cause::unexplained;
+    return (!change.values.a || !change.values.b) && change.cause != Cause::unexplained &&
+           change.cause != Cause::format && change.cause != Cause::manifest_mismatch;
   });
 }
 

@@ -40,7 +40,8 @@ void add_changes(const Scope& scope, const PropertyChanges& changes, const std::
 
 Properties as_properties(archive::Fields fields);
 
-// For formats that record different things, or a damaged side: drops what only one has, unless it is hidden bytes.
+// For formats that record different things, or a damaged side: drops what only one has, unless it is hidden
+// bytes, a wrong checksum or a demand on the reader.
 void drop_one_sided(PropertyChanges& changes);
 
 // Empty if the cause's usual fix is as good.

@@ -146,14 +146,14 @@ class ObjectComparer {
 // A size or hash of the source that changed follows from changed code. With the same code, the source changed in a way
 // that the code does not show, or the file is stale.
 Properties header_properties(const PycFile& file, Cause source_cause) {
-  constexpr uint32_t checked_hash = 3;
-  const bool is_checked = file.flags() == 0 || file.flags() == checked_hash;
+  const PycHeader& header = file.header();
+  const bool is_checked = header.checks_source();
   Properties properties{{is_checked ? Cause::pyc_mtime : Cause::data, "invalidation",
-                         file.flags() == 0 ? "timestamp"
+                         header.flags == 0 ? "timestamp"
                          : is_checked      ? "checked hash"
-                                           : fmt::format("unchecked, flags {}", file.flags())}};
-  Reader stamp(file.source_stamp(), ".pyc header");
-  if (file.is_hash_based()) {
+                                           : fmt::format("unchecked, flags {}", header.flags)}};
+  Reader stamp(header.source_stamp, ".pyc header");
+  if (header.is_hash_based()) {
     properties.push_back({source_cause, "source hash", to_hex(stamp.rest())});
   } else {
     properties.push_back({Cause::pyc_mtime, "source mtime", utc_time(stamp.u32())});
@@ -166,14 +166,15 @@ Properties header_properties(const PycFile& file, Cause source_cause) {
 
 }  // namespace
 
-bool is_pyc(Bytes bytes) { return PycFile::version_of(bytes) && !looks_like_text(bytes); }
+bool is_pyc(Bytes bytes) { return read_pyc_header(bytes) && !looks_like_text(bytes); }
 
 void compare_pyc(const Scope& scope, Both<Bytes> bytes, Difference& out) {
   const Both<PycFile> files = for_both([&](Side side) { return PycFile(bytes[side]); });
-  bool source_differs = files.a.magic() != files.b.magic();
+  bool source_differs = files.a.header().magic != files.b.header().magic;
   if (source_differs) {
     const auto versions = files.map([](const PycFile& file) {
-      return fmt::format("{}.{} (magic {})", file.version() / 100, file.version() % 100, file.magic());
+      const PycHeader& header = file.header();
+      return fmt::format("{}.{} (magic {})", header.version / 100, header.version % 100, header.magic & 0xffff);
     });
     out.add(Cause::code, fmt::format("compiled for Python {} → {}", versions.a, versions.b),
             "compile both with the same Python");
@@ -188,7 +189,7 @@ void compare_pyc(const Scope& scope, Both<Bytes> bytes, Difference& out) {
 
   PropertyChanges changes = changes_between(files.map(
       [&](const PycFile& file) { return header_properties(file, source_differs ? Cause::checksum : Cause::data); }));
-  if (files.a.is_hash_based() != files.b.is_hash_based()) drop_one_sided(changes);
+  if (files.a.header().is_hash_based() != files.b.header().is_hash_based()) drop_one_sided(changes);
   add_changes(scope, changes, "header", out);
 }
 

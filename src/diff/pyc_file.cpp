@@ -11,19 +11,6 @@ namespace {
 constexpr unsigned deepest = 500;
 constexpr uint8_t may_be_referred_to = 0x80;
 
-// The first magic number of each release series.
-constexpr auto first_magics = std::to_array<std::pair<int, int>>({{3000, 300},
-                                                                  {3190, 303},
-                                                                  {3250, 304},
-                                                                  {3320, 305},
-                                                                  {3360, 306},
-                                                                  {3390, 307},
-                                                                  {3400, 308},
-                                                                  {3420, 309},
-                                                                  {3430, 310},
-                                                                  {3450, 311}});
-constexpr int magic_of_2_7 = 62211;
-
 constexpr auto parts_before_3_11 =
     std::to_array<std::string_view>({"bytecode", "constants", "names", "locals", "free variables", "cell variables",
                                      "file name", "name", "line numbers"});
@@ -33,20 +20,9 @@ constexpr auto parts_since_3_11 =
 
 }  // namespace
 
-std::optional<int> PycFile::version_of(Bytes bytes) {
-  if (bytes.size() < 17 || bytes.substr(2, 2) != "\r\n") return std::nullopt;
-  const int magic = Reader(bytes, ".pyc header").u16();
-  if (magic == magic_of_2_7) return 207;
-  if (magic < 3000 || magic >= 4000) return std::nullopt;
-  if (magic >= 3450) return 311 + (magic - 3450) / 50;  // Since 3.11, each series has fifty numbers.
-  return std::ranges::upper_bound(first_magics, magic, {}, &std::pair<int, int>::first)[-1].second;
-}
-
-PycFile::PycFile(Bytes bytes) : version_(version_of(bytes).value_or(0)) {
+PycFile::PycFile(Bytes bytes) : header_(read_pyc_header(bytes).value()) {
   Reader in(bytes, ".pyc file");
-  magic_ = in.u32() & 0xffff;
-  if (version_ >= 307) flags_ = in.u32();
-  source_stamp_ = in.take(version_ >= 303 ? 8 : 4, "the header");
+  in.seek(header_.size);
   const size_t start = in.offset();
   objects_.reserve(std::min<size_t>(bytes.size() / 16, MiB));
   root_ = read_object(in, 0);
@@ -55,7 +31,7 @@ PycFile::PycFile(Bytes bytes) : version_(version_of(bytes).value_or(0)) {
 }
 
 std::span<const std::string_view> PycFile::code_parts() const {
-  if (version_ >= 311) return parts_since_3_11;
+  if (header_.version >= 311) return parts_since_3_11;
   return parts_before_3_11;
 }
 
@@ -71,7 +47,7 @@ PycFile::Id PycFile::read_object(Reader& in, unsigned depth) {
   }
   // Python 2 refers only to interned strings. Python 3 ignores the flag on its singletons.
   const bool is_singleton = Bytes("NFT.S0").find(object.type) != Bytes::npos;
-  object.is_shared = version_ < 300 ? object.type == 't' : (tag & may_be_referred_to) != 0 && !is_singleton;
+  object.is_shared = header_.version < 300 ? object.type == 't' : (tag & may_be_referred_to) != 0 && !is_singleton;
   const size_t reference = references_.size();
   if (object.is_shared) references_.emplace_back();
   if (!is_singleton) read_value(in, object, depth);
@@ -98,7 +74,7 @@ void PycFile::read_value(Reader& in, Object& object, unsigned depth) {
     case 'u':
     case 't':
       object.bytes = in.take(in.u32(), "a string");
-      if (object.type == 't') object.type = version_ < 300 ? 's' : 'u';
+      if (object.type == 't') object.type = header_.version < 300 ? 's' : 'u';
       break;
     case 'a':
     case 'A':
@@ -123,7 +99,7 @@ void PycFile::read_value(Reader& in, Object& object, unsigned depth) {
 }
 
 void PycFile::read_code(Reader& in, Object& object, unsigned depth) {
-  const size_t counts = version_ < 300 ? 4 : version_ >= 308 && version_ <= 310 ? 6 : 5;
+  const size_t counts = header_.version < 300 ? 4 : header_.version >= 308 && header_.version <= 310 ? 6 : 5;
   object.bytes = in.take(4 * counts, "a code object");
   const size_t first_pending = pending_.size();
   for (const std::string_view part : code_parts()) {

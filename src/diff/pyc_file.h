@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/reader.h"
+#include "diff/pyc_header.h"
 
 namespace binsmith::diff {
 
@@ -23,16 +24,10 @@ class PycFile {
     bool is_shared = false;   // It may be referred to again.
   };
 
-  // Python's version, such as 311, from the magic number. Empty if this is no .pyc of 2.7 or 3.x.
-  static std::optional<int> version_of(Bytes bytes);
-
+  // The bytes must have a header that read_pyc_header knows.
   explicit PycFile(Bytes bytes);
 
-  int version() const { return version_; }
-  uint32_t magic() const { return magic_; }
-  uint32_t flags() const { return flags_; }
-  bool is_hash_based() const { return (flags_ & 1) != 0; }
-  Bytes source_stamp() const { return source_stamp_; }  // The time and size, or the hash.
+  const PycHeader& header() const { return header_; }
   Bytes body() const { return body_; }
   Bytes trailing_bytes() const { return trailing_; }
 
@@ -53,10 +48,7 @@ class PycFile {
   void read_children(Reader& in, Object& object, size_t count, unsigned depth);
   void adopt_pending(Object& object, size_t first_pending);
 
-  int version_ = 0;
-  uint32_t magic_ = 0;
-  uint32_t flags_ = 0;
-  Bytes source_stamp_;
+  PycHeader header_;
   Bytes body_;
   Bytes trailing_;
   Id root_ = 0;

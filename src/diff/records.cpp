@@ -60,6 +60,18 @@ Cause field_cause(Record record, std::string_view name) {
   }
 }
 
+// What read_deb822 forgives, and dpkg or pip does not.
+void add_spelling(Record record, Bytes text, Properties& properties) {
+  const auto note = [&](bool is_there, const char* name) {
+    if (is_there) properties.push_back({Cause::text, name, ""});
+  };
+  note(text.starts_with("\xef\xbb\xbf"), "byte order mark");
+  note(std::ranges::any_of(split(text, "\r\n"), [](std::string_view line) { return trim(line).empty(); }),
+       "line of blanks");
+  note(record == Record::deb_control && !text.ends_with('\n'), "unfinished last line");
+  note(record == Record::wheel_description && text.find_first_of("\r\n") == 0, "blank first line");
+}
+
 std::optional<Properties> read_document(Record record, Bytes text) {
   Properties properties;
   if (record == Record::conda_index) {
@@ -75,6 +87,7 @@ std::optional<Properties> read_document(Record record, Bytes text) {
         field.value = replace_all(field.value, ", ", "\n");
       properties.push_back({Cause::text, std::move(field.name), std::move(field.value)});
     }
+    if (record != Record::debian_listing) add_spelling(record, text, properties);
   }
   for (Property& property : properties) property.cause = field_cause(record, property.name);
   return properties;
@@ -176,6 +189,7 @@ Record Records::kind_by_name(Side side, const Member& member) const {
     case Package::Kind::deb:
       return path == "md5sums" ? Record::md5sums : path == "control" ? Record::deb_control : Record::install_script;
     case Package::Kind::image:
+      if ((*package_)[side].payloads.contains(&member)) return Record::image_payload;
       return has_role || is_among(path, {"index.json", "manifest.json", "repositories"}) ? Record::image_document
                                                                                          : portable;
     default: return has_role ? Record::debian_listing : portable;
@@ -190,7 +204,11 @@ bool Records::compare_as_manifest(const Scope& scope, Record record, Both<std::s
   const bool lists_own_files = record == Record::wheel_record || record == Record::debian_listing;
   const Both<std::unique_ptr<FileIndex>>& files = lists_own_files ? own_files_ : package_files_;
   if (files.a) {
-    compare_manifests(scope, {*manifests.a, *manifests.b}, {files.a.get(), files.b.get()}, out);
+    const bool is_in_conda_package = record == Record::wheel_record && scope.package != nullptr &&
+                                     scope.package->a.kind == Package::Kind::conda &&
+                                     scope.package->a.files == &files.a->container();
+    compare_manifests(scope, {*manifests.a, *manifests.b}, {files.a.get(), files.b.get()},
+                      is_in_conda_package ? Written::before_patching : Written::last, out);
   } else if (!texts.same()) {
     out.add(Cause::not_compared, "its hashes were not checked, as not all of the files could be read",
             "see what stopped the files from being read");

@@ -21,6 +21,7 @@ enum class Record : uint8_t {
   deb_control,
   image_document,
   // Whole files.
+  image_payload,   // A layer, which is named by its hash and is otherwise like any file.
   origin,          // A recipe, or where the source came from: never installed to be used.
   install_script,  // Or anything else that the installer obeys.
 };

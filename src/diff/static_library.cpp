@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "diff/library_order.h"
 #include "diff/unified.h"
 #include "elf/tables.h"
 
@@ -52,7 +53,8 @@ std::map<std::string, uint32_t> suppliers(const Ar& archive) {
   return first;
 }
 
-void compare_suppliers(Both<const Ar*> archives, const std::vector<MemberPair>& pairs, Difference& out) {
+// Returns whether any differs.
+bool compare_suppliers(Both<const Ar*> archives, const std::vector<MemberPair>& pairs, Difference& out) {
   const auto supplier = archives.map([](const Ar* archive) { return suppliers(*archive); });
   Both<std::map<uint32_t, Definitions>> known;
   const auto is_interchangeable = [&](Side side, uint32_t index, const std::string& name) {
@@ -73,6 +75,19 @@ void compare_suppliers(Both<const Ar*> archives, const std::vector<MemberPair>& 
   if (!changes.empty())
     out.add(Cause::code, "a linker would take " + some_of(changes, 2),
             "list the objects in a fixed order, or define each symbol once");
+  return !changes.empty();
+}
+
+// GNU ld goes by the order of the index, and other linkers, like --whole-archive, by that of the members.
+bool is_searched_in_another_order(Both<const Ar*> archives, const std::vector<MemberPair>& pairs) {
+  std::vector<uint32_t> partners;
+  for (const auto& [members, by] : pairs) {
+    if (members.a != nullptr && members.b != nullptr) partners.push_back(members.b->index);
+  }
+  const auto is_index_in_order = [](const Ar* archive) {
+    return std::ranges::is_sorted(archive->symbols(), {}, &Ar::Symbol::member);
+  };
+  return !std::ranges::is_sorted(partners) || !archives.all(is_index_in_order);
 }
 
 std::string listing(const Ar& archive) {
@@ -95,7 +110,13 @@ void compare_symbol_indexes(const Scope& scope, Both<const Ar*> archives, const 
   };
   if (is_in_order && std::ranges::equal(archives.a->symbols(), archives.b->symbols(), same_symbol)) return;
   out.add_view("symbol index", unified_diff(scope, {listings.a, listings.b}));
-  compare_suppliers(archives, pairs, out);
+  if (!compare_suppliers(archives, pairs, out) && is_searched_in_another_order(archives, pairs)) {
+    attempt(out, [&] {
+      if (const std::string hazard = link_order_hazard(*archives.a, scope.clock()); !hazard.empty())
+        out.add(Cause::data, "the order of members can change the linked program, as " + hazard,
+                info(Cause::link_order).fix);
+    });
+  }
 
   if (archives.a->symbols().empty() != archives.b->symbols().empty()) {
     out.add(Cause::data,
@@ -118,10 +139,14 @@ void compare_symbol_indexes(const Scope& scope, Both<const Ar*> archives, const 
     };
     if (!holds(Side::a) || !holds(Side::b)) stale.emplace_back(members.a->name);
   }
-  if (!stale.empty())
+  if (!stale.empty() && !archives.all(&Ar::has_contents)) {
+    out.add(Cause::data, fmt::format("the symbol index lists other symbols for {}", some_of(stale)));
+  } else if (!stale.empty()) {
     out.add(Cause::manifest_mismatch, fmt::format("the symbol index does not match {}", some_of(stale)),
             "run ranlib -D after the last change");
-  if (stale.empty() && !listings.same()) out.add_consequence(Cause::layout, "the symbol index follows the members");
+  } else if (!listings.same()) {
+    out.add_consequence(Cause::layout, "the symbol index follows the members");
+  }
 }
 
 }  // namespace binsmith::diff

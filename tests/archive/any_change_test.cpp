@@ -18,12 +18,13 @@ std::string any_filter() { return *rc::gen::element<std::string>("", "", "", "gz
 
 Model any_model(const std::string& format) {
   Model model(2 + any_below(4));
+  const auto packer = static_cast<int64_t>(1000 + any_below(1000));
   const size_t longest_name = format.starts_with("ar") ? 12 : format == "ustar" ? 90 : 200;
   for (size_t at = 0; at < model.size(); ++at) {
     model[at] = {static_cast<char>('k' + at) + std::string(any_below(longest_name), 'n'),
                  std::string(1, '\0') + std::to_string(at) + *rc::gen::arbitrary<std::string>(),
                  *rc::gen::element(0644U, 0755U, 0600U), static_cast<int64_t>(1'000'000'000 + 2 * any_below(100'000)),
-                 static_cast<int64_t>(any_below(2000))};
+                 packer};
   }
   return model;
 }
@@ -36,7 +37,9 @@ std::string change(Model& model) {
     case 0: member.content += 'x'; return "data";
     case 1: member.mode ^= 1U << any_below(12); return "file-mode";
     case 2: member.mtime += 2; return "archive-mtime";
-    case 3: member.uid += 1; return "archive-owner";
+    case 3:
+      for (ModelMember& each : model) each.uid += 1;
+      return "archive-owner";
     case 4: member.name += 'z'; return "member-renamed";
     case 5: std::swap(member, model[(at + 1) % model.size()]); return "member-order";
     case 6: model.insert(model.begin() + static_cast<ptrdiff_t>(at), {"new", "fresh"}); return "member-added";

@@ -122,7 +122,7 @@ TEST_F(Zip, EachIncidentalCauseIsNamedAlone) {
       is_equivalent(diff_pair("SOURCE_DATE_EPOCH=$(pick 1700000000 1700003600) zipball >$out"), {"archive-mtime"}));
   EXPECT_TRUE(is_equivalent(diff_pair("reverse=$(pick '' 1) zipball >$out"), {"member-order"}));
   EXPECT_TRUE(is_equivalent(diff_pair("zipball $(pick -1 -9) >$out"), {"compression"}));
-  EXPECT_TRUE(is_equivalent(diff_pair("zipball $(pick -0 '-Z bzip2') >$out"), {"compression"}));
+  EXPECT_TRUE(is_equivalent(diff_pair("zipball $(pick -0 -6) >$out"), {"compression"}));
   EXPECT_TRUE(is_equivalent(diff_pair("zipball >c.zip; pick one two | zip -qz c.zip; mv c.zip $out"),
                             {"archive-metadata"}, "comment"));
 }

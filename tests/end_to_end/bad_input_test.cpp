@@ -128,6 +128,18 @@ TEST_F(Limits, SizeAndMemberCountsHaveTheirOptions) {
   EXPECT_TRUE(is_incomplete(capped_diff("--max-unpacked-size 4K"), "over 4 KiB (--max-unpacked-size)"));
 }
 
+#ifndef BINSMITH_SANITIZED
+TEST_F(Limits, FewerThreadsAndWorkersDoWhereNotAllCanStart) {
+  build_pair("for n in $(seq 200); do pick 1 2 >root/$n; done; settle; mv root $out");
+  const std::string report = run("binsmith diff a b -j 1 --text -").out;
+  // No stack fits under the second, as it is larger than the address space.
+  for (const std::string limits : {"-s 8192 -v 400000", "-s 1000000000000"})
+    EXPECT_EQ(run("ulimit " + limits + "; binsmith diff a b -j 128 --progress --text -").out, report) << limits;
+  EXPECT_THAT(run("ulimit -n 16; binsmith diff --each a b -j 128 --out-dir reports").out,
+              testing::ContainsRegex("different +200 "));
+}
+#endif
+
 TEST_F(Limits, LargeContentSpillsToDiskAndStaysOutOfMemory) {
   build_pair("(head -c 600M /dev/zero; pick 1 2) | zstd -q -1 >$out");
   EXPECT_TRUE(is_different(diff("a b"), {"data"}, "offset 0x25800000"));

@@ -1,0 +1,56 @@
+#include "archive/zip_readers.h"
+
+#include <fmt/core.h>
+
+namespace binsmith::archive {
+namespace {
+
+// Spring Boot reads its jars in place, and an EPUB or OpenDocument file is known by the plain text at its start.
+bool is_read_in_place(std::string_view name) {
+  const bool is_nested_jar =
+      name.ends_with(".jar") && (name.starts_with("BOOT-INF/lib/") || name.starts_with("WEB-INF/lib"));
+  return is_nested_jar || name == "mimetype";
+}
+
+bool is_mapped_by_android(std::string_view name) {
+  return name == "resources.arsc" || name.ends_with(".so") || name.starts_with("assets/") ||
+         name.starts_with("res/raw");
+}
+
+}  // namespace
+
+void ZipReaders::notice(std::string_view name) {
+  has_modules_ |= name.ends_with(".py") || name.ends_with(".pyc");
+  is_wheel_ |= name.ends_with(".dist-info/WHEEL") && name.find('/') == name.rfind('/');
+  is_jar_ |= name.starts_with("META-INF/") || name.ends_with(".class");
+  is_android_ |= name == "AndroidManifest.xml";
+}
+
+void ZipReaders::add_demands(const ZipHeader& local, const ZipCentralHeader& central, uint64_t data_offset,
+                             Fields& fields) const {
+  const auto demand = [&](std::string_view name, std::string_view value) {
+    fields.add(FieldKind::demand, name, value);
+  };
+  constexpr unsigned version_of_zip64 = 45;
+  const bool is_stored = central.method == zip_stored;
+  if (!is_stored && central.method != zip_deflate) {
+    demand("a method that not every reader has", zip_method_name(central.method));
+  } else if ((central.version_needed & 0xff) > version_of_zip64) {
+    demand("a version that not every reader has", std::to_string(central.version_needed & 0xff));
+  }
+
+  if (is_read_in_place(central.name) || (is_android_ && is_mapped_by_android(central.name)))
+    demand("read in place, and", is_stored ? "stored" : "compressed");
+  if (central.name == "mimetype" && !local.extra.empty()) demand("an extra field before the media type", "present");
+  if (is_android_ && is_stored && central.size > 0) {
+    // Libraries must start on a page, of 4 or 16 KiB.
+    const auto is_aligned = [&](uint64_t alignment) { return data_offset % alignment == 0; };
+    if (!is_aligned(4)) demand("unaligned data", "present");
+    if (central.name.ends_with(".so"))
+      demand("largest page that maps it", is_aligned(16 * KiB) ? "16 KiB" : is_aligned(4 * KiB) ? "4 KiB" : "none");
+  }
+  if (is_jar_ && is_stored && local.has_descriptor()) demand("stored without a size, which Java cannot stream", "yes");
+  if (include_python() && central.is_zip64) demand("zip64 sizes, which Python cannot import", "present");
+}
+
+}  // namespace binsmith::archive

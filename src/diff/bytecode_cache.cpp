@@ -1,0 +1,155 @@
+#include "diff/bytecode_cache.h"
+
+#include <ctime>
+
+#include "base/reader.h"
+#include "base/text.h"
+#include "diff/file_index.h"
+#include "diff/pyc_header.h"
+
+namespace binsmith::diff {
+namespace {
+
+using archive::Container;
+using archive::Format;
+using archive::Member;
+
+// Empty if Python passes the bytecode over. Otherwise the time zone in which it does not, in quarters of an hour from
+// UTC: a zip's times are local.
+using Freshness = std::optional<int64_t>;
+
+bool is_bytecode(const Member* member) {
+  return member != nullptr && member->type == archive::MemberType::file &&
+         (member->name.ends_with(".pyc") || member->name.ends_with(".pyo"));
+}
+
+bool is_in_cache_folder(std::string_view path) {
+  return folder_of(path) == "__pycache__/" || folder_of(path).ends_with("/__pycache__/");
+}
+
+// "a/m.py", for both a/__pycache__/m.cpython-311.pyc and a/m.pyc.
+std::string source_path(std::string_view path) {
+  if (!is_in_cache_folder(path)) return std::string(path.substr(0, path.size() - 1));
+  const std::string_view cache = folder_of(path);
+  return fmt::format("{}{}.py", folder_of(cache.substr(0, cache.size() - 1)), cut(base_name(path), '.').first);
+}
+
+// The time that starts the first field of this name, or follows its flags.
+std::optional<int64_t> time_in(const archive::Fields& fields, std::string_view name) {
+  const auto field = std::ranges::find(fields, name, &archive::Field::name);
+  if (field == fields.end()) return std::nullopt;
+  const std::string text(field->value.starts_with("flags") ? cut(field->value, ',').second : field->value);
+  std::tm time{};
+  if (strptime(text.c_str(), " %Y-%m-%d %H:%M:%S", &time) == nullptr) return std::nullopt;
+  return timegm(&time);
+}
+
+class Cache {
+ public:
+  explicit Cache(const Container& container) : files_(container) {
+    is_wheel_ = container.format() == Format::zip && std::ranges::any_of(container.members(), [](const Member& member) {
+                  return member.name.ends_with(".dist-info/WHEEL") && member.name.find('/') == member.name.rfind('/');
+                });
+  }
+
+  // Null if it has none here.
+  const Member* source_of(const Member& bytecode) const {
+    const Member* source = files_.follow_links(files_.find(source_path(archive::plain_path(bytecode.name))));
+    return source != nullptr && source->type == archive::MemberType::file ? source : nullptr;
+  }
+
+  Freshness freshness(const Member& bytecode, const Member& source) const {
+    const Container& container = files_.container();
+    const Blob bytes = container.content(bytecode);
+    const std::optional<PycHeader> header = read_pyc_header(bytes.bytes());
+    if (!header) return std::nullopt;
+    // Beside its source, Python 3 looks at a .pyc only when it imports from a zip.
+    const bool is_beside = !is_in_cache_folder(archive::plain_path(bytecode.name));
+    if (is_beside && header->version >= 300 && container.format() != Format::zip) return std::nullopt;
+    if (header->is_hash_based()) {
+      const bool is_run = !header->checks_source() || header->is_hash_of(container.content(source).bytes());
+      return is_run ? Freshness(0) : std::nullopt;
+    }
+    if (is_wheel_) return std::nullopt;  // pip gives every file the time of installing.
+    Reader stamp(header->source_stamp, ".pyc header");
+    const Freshness by_time = freshness_by_time(stamp.u32(), source, is_beside);
+    const bool is_run =
+        by_time && (stamp.at_end() || stamp.u32() == static_cast<uint32_t>(container.content(source).size()));
+    return is_run ? by_time : std::nullopt;
+  }
+
+ private:
+  Freshness freshness_by_time(uint32_t recorded, const Member& source, bool is_beside) const {
+    const Container& container = files_.container();
+    const archive::Fields fields = container.fields_of(source);
+    const bool is_zip = container.format() == Format::zip;
+    // unzip prefers the exact time, if there is one. Python's own reader does not, and forgives a second.
+    const std::optional<int64_t> exact = !is_zip     ? time_in(fields, "mtime")
+                                         : is_beside ? std::nullopt
+                                                     : time_in(fields, "local Unix times");
+    if (exact || !is_zip) return exact && static_cast<uint32_t>(*exact) == recorded ? Freshness(0) : std::nullopt;
+
+    constexpr int64_t quarter = 15 * 60;
+    constexpr int64_t farthest_zone = 14 * 4;
+    const int64_t ahead = time_in(fields, "mtime").value_or(0) - recorded;
+    const int64_t zone = (ahead + (ahead < 0 ? -1 : 1)) / quarter;
+    const bool fits = std::abs(ahead - zone * quarter) <= (is_beside ? 1 : 0) && std::abs(zone) <= farthest_zone;
+    return fits ? Freshness(zone) : std::nullopt;
+  }
+
+  FileIndex files_;
+  bool is_wheel_ = false;
+};
+
+std::string describe(Both<Freshness> freshness, std::string_view source) {
+  if (freshness.a && freshness.b)
+    return fmt::format("Python runs it in place of {} in one time zone in A, and in another in B", source);
+  return fmt::format("Python runs it in {}, but finds it stale in {} and runs {}", freshness.a ? "A" : "B",
+                     freshness.a ? "B" : "A", source);
+}
+
+}  // namespace
+
+void compare_bytecode_caches(const Scope& scope, Both<const Container*> containers,
+                             const std::vector<MemberPair>& pairs, std::vector<std::unique_ptr<Difference>>& results) {
+  std::vector<size_t> candidates;
+  for (size_t at = 0; at < pairs.size(); ++at) {
+    if (pairs[at].members.all(is_bytecode)) candidates.push_back(at);
+  }
+  if (candidates.empty()) return;
+  const Both<Cache> caches{Cache(*containers.a), Cache(*containers.b)};
+  const auto has_changed = [&](size_t at) {
+    return results[at] && results[at]->any([](const Finding& finding) { return finding.role == Role::root; });
+  };
+  const auto fails_anyway = [&](size_t at) {
+    return results[at] && results[at]->has_substantive_reason(scope.options().ignored);
+  };
+
+  std::vector<Difference> found(candidates.size());
+  parallel_for(candidates.size(), [&](size_t index) {
+    const size_t at = candidates[index];
+    const Both<const Member*> bytecode = pairs[at].members;
+    attempt(found[index], [&] {
+      const auto sources = for_both([&](Side side) { return caches[side].source_of(*bytecode[side]); });
+      if (sources.a == nullptr || sources.b == nullptr) return;
+      const size_t source_at = sources.a->index;
+      if (fails_anyway(at) || fails_anyway(source_at) || (!has_changed(at) && !has_changed(source_at))) return;
+      scope.clock().check_time();
+      const auto freshness =
+          for_both([&](Side side) { return caches[side].freshness(*bytecode[side], *sources[side]); });
+      if (!freshness.same())
+        found[index].add(Cause::code, describe(freshness, base_name(sources.a->name)),
+                         "compile with --invalidation-mode checked-hash, after the last change to the sources");
+    });
+  });
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    if (found[index].empty()) continue;
+    std::unique_ptr<Difference>& result = results[candidates[index]];
+    if (!result)
+      result = std::make_unique<Difference>(
+          pairs[candidates[index]].members.map([](const Member* member) { return archive::plain_path(member->name); }));
+    result->absorb(std::move(found[index]));
+  }
+}
+
+}  // namespace binsmith::diff
