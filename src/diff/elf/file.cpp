@@ -175,7 +175,11 @@ void compare_gaps(const Scope& scope, const Both<File>& files, const Both<Blob>&
   attempt(part, [&] {
     Scope deeper = scope;
     scope.clock().check_depth(++deeper.depth);
-    compare_blobs(deeper, appended, part);
+    const auto item = [&](Side side) {
+      return Item(appended[side], scope.budget(side), {.offset = blobs[side].size() - appended[side].size()});
+    };
+    Both<Item> items{item(Side::a), item(Side::b)};
+    compare_items(deeper, {&items.a, &items.b}, part);
   });
   for (Finding& finding : part.findings)
     finding.cause = finding.cause == Cause::data || finding.cause == Cause::text ? Cause::unexplained : finding.cause;
