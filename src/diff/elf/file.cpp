@@ -150,6 +150,31 @@ void compare_by_segment(const Scope& scope, const Both<File>& files, Difference&
   }
 }
 
+void compare_appended(const Scope& scope, const Both<Blob>& blobs, const Both<Blob>& appended, Difference& out) {
+  Difference part = part_named("(trailing bytes)");
+  attempt(part, [&] {
+    Scope deeper = scope;
+    scope.clock().check_depth(++deeper.depth);
+    const auto item = [&](Side side) {
+      return Item(appended[side], scope.budget(side), {.offset = blobs[side].size() - appended[side].size()});
+    };
+    Both<Item> items{item(Side::a), item(Side::b)};
+    compare_items(deeper, {&items.a, &items.b}, part);
+  });
+  for (Finding& finding : part.findings)
+    finding.cause = finding.cause == Cause::data || finding.cause == Cause::text ? Cause::unexplained : finding.cause;
+  if (!appended.map(&Blob::bytes).same()) out.adopt(std::move(part));
+}
+
+// Without sections, what lies between segments is not compared. So this goes on only if all of that is equal.
+void compare_after_segments(const Scope& scope, const File& file, const Both<Blob>& blobs, Difference& out) {
+  uint64_t end = 0;
+  for (const elf::Segment& segment : file.segments()) end = std::max(end, segment.offset + segment.file_size);
+  if (common_prefix(blobs.a.bytes(), blobs.b.bytes()) < end) return;
+  compare_appended(scope, blobs, blobs.map([&](const Blob& blob) { return blob.slice(blob.bytes().substr(end)); }),
+                   out);
+}
+
 // Gaps hold zeros, the filler between code sections, what patchelf left behind, or an appended payload.
 void compare_gaps(const Scope& scope, const Both<File>& files, const Both<Blob>& blobs, Difference& out) {
   Both<Properties> inner;
@@ -171,19 +196,7 @@ void compare_gaps(const Scope& scope, const Both<File>& files, const Both<Blob>&
   for (PropertyChange& change : changes) change.cause = has_moved ? Cause::layout : change.cause;
   add_changes(scope, changes, "gaps", out);
 
-  Difference part = part_named("(trailing bytes)");
-  attempt(part, [&] {
-    Scope deeper = scope;
-    scope.clock().check_depth(++deeper.depth);
-    const auto item = [&](Side side) {
-      return Item(appended[side], scope.budget(side), {.offset = blobs[side].size() - appended[side].size()});
-    };
-    Both<Item> items{item(Side::a), item(Side::b)};
-    compare_items(deeper, {&items.a, &items.b}, part);
-  });
-  for (Finding& finding : part.findings)
-    finding.cause = finding.cause == Cause::data || finding.cause == Cause::text ? Cause::unexplained : finding.cause;
-  if (!appended.map(&Blob::bytes).same()) out.adopt(std::move(part));
+  compare_appended(scope, blobs, appended, out);
 }
 
 void settle_consequences(const Scope& scope, Difference& out) {
@@ -296,6 +309,7 @@ void compare_elf(const Scope& outer, const Both<Blob>& blobs, Difference& out) {
     compare_by_section(scope, files, pairs, nullptr, out);
   } else {
     compare_by_segment(scope, files, out);
+    compare_after_segments(scope, files.a, blobs, out);
   }
   if (has_sections) compare_gaps(scope, files, blobs, out);
   settle_consequences(scope, out);
