@@ -1,16 +1,12 @@
 #include "archive/zip_readers.h"
 
-#include <fmt/core.h>
+#include <sys/stat.h>
 
 namespace binsmith::archive {
 namespace {
 
 // Spring Boot reads its jars in place, and an EPUB or OpenDocument file is known by the plain text at its start.
-bool is_read_in_place(std::string_view name) {
-  const bool is_nested_jar =
-      name.ends_with(".jar") && (name.starts_with("BOOT-INF/lib/") || name.starts_with("WEB-INF/lib"));
-  return is_nested_jar || name == "mimetype";
-}
+bool is_read_in_place(std::string_view name) { return is_nested_jar(name) || name == "mimetype"; }
 
 bool is_mapped_by_android(std::string_view name) {
   return name == "resources.arsc" || name.ends_with(".so") || name.starts_with("assets/") ||
@@ -19,9 +15,17 @@ bool is_mapped_by_android(std::string_view name) {
 
 }  // namespace
 
+bool is_nested_jar(std::string_view name) {
+  return name.ends_with(".jar") && (name.starts_with("BOOT-INF/lib/") || name.starts_with("WEB-INF/lib"));
+}
+
+bool marks_wheel(std::string_view name) {
+  return name.ends_with(".dist-info/WHEEL") && name.find('/') == name.rfind('/');
+}
+
 void ZipReaders::notice(std::string_view name) {
   has_modules_ |= name.ends_with(".py") || name.ends_with(".pyc");
-  is_wheel_ |= name.ends_with(".dist-info/WHEEL") && name.find('/') == name.rfind('/');
+  is_wheel_ |= marks_wheel(name);
   is_jar_ |= name.starts_with("META-INF/") || name.ends_with(".class");
   is_android_ |= name == "AndroidManifest.xml";
 }
@@ -50,6 +54,8 @@ void ZipReaders::add_demands(const ZipHeader& local, const ZipCentralHeader& cen
       demand("largest page that maps it", is_aligned(16 * KiB) ? "16 KiB" : is_aligned(4 * KiB) ? "4 KiB" : "none");
   }
   if (is_jar_ && is_stored && local.has_descriptor()) demand("stored without a size, which Java cannot stream", "yes");
+  if (is_wheel_ && (central.unix_mode() & 0111) != 0 && (central.unix_mode() & S_IFMT) == 0)
+    demand("a mode without a type, which pip ignores", "present");
   if (include_python() && central.is_zip64) demand("zip64 sizes, which Python cannot import", "present");
 }
 

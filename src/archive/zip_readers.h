@@ -7,6 +7,12 @@
 
 namespace binsmith::archive {
 
+// A library within an application's jar or war.
+bool is_nested_jar(std::string_view name);
+
+// Whether a zip archive with a member of this name is a wheel.
+bool marks_wheel(std::string_view name);
+
 class ZipReaders {
  public:
   // Call for each member, before anything else.

@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "archive/zip_readers.h"
 #include "base/reader.h"
 #include "base/text.h"
 #include "diff/file_index.h"
@@ -46,11 +47,10 @@ std::optional<int64_t> time_in(const archive::Fields& fields, std::string_view n
 
 class Cache {
  public:
-  explicit Cache(const Container& container) : files_(container) {
-    is_wheel_ = container.format() == Format::zip && std::ranges::any_of(container.members(), [](const Member& member) {
-                  return member.name.ends_with(".dist-info/WHEEL") && member.name.find('/') == member.name.rfind('/');
-                });
-  }
+  explicit Cache(const Container& container)
+      : files_(container),
+        is_wheel_(container.format() == Format::zip &&
+                  std::ranges::any_of(container.members(), archive::marks_wheel, &Member::name)) {}
 
   // Null if it has none here.
   const Member* source_of(const Member& bytecode) const {
@@ -98,7 +98,7 @@ class Cache {
   }
 
   FileIndex files_;
-  bool is_wheel_ = false;
+  bool is_wheel_;
 };
 
 std::string describe(Both<Freshness> freshness, std::string_view source) {

@@ -127,7 +127,9 @@ class Census {
     for (const elf::Symbol& symbol : object.symbols()) {
       if (symbol.is_local() || !symbol.is_defined()) continue;
       // Even an equal copy brings the rest of its member along, which shows if that has a constructor.
-      const Definition own{&member, adds_to_list ? "" : object.fingerprint(symbol)};
+      // No member is ever taken for the compiler's own pointers, as each object that uses one has it.
+      const bool brings_list = adds_to_list && !symbol.name.starts_with("DW.ref.");
+      const Definition own{&member, brings_list ? "" : object.fingerprint(symbol)};
       const Definition& first = definitions_.try_emplace(std::string(symbol.name), own).first->second;
       if (first.member != &member && (own.fingerprint.empty() || own.fingerprint != first.fingerprint))
         return fmt::format("{} and {} both define {}", first.member->name, member.name, symbol.name);

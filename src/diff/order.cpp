@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "archive/leading_members.h"
+#include "archive/zip_readers.h"
 #include "base/text.h"
 #include "diff/properties.h"
 #include "diff/unified.h"
@@ -107,9 +108,19 @@ void add_leading_breaches(const Container& container, Breaches& breaches) {
   }
 }
 
+// Spring Boot's class path is the jars within its own, in their order, and the first with a class wins.
+std::vector<std::string_view> class_path(const Container* container) {
+  std::vector<std::string_view> jars;
+  for (const Member& member : container->members()) {
+    if (container->format() == Format::zip && archive::is_nested_jar(member.name)) jars.push_back(member.name);
+  }
+  return jars;
+}
+
 // Why the other order matters; empty if it does not.
 std::string order_hazard(Both<const Container*> containers, Installer installer) {
   if (std::string collision = collision_in(*containers.a, installer); !collision.empty()) return collision;
+  if (!containers.map(class_path).same()) return "it is that of the class path";
   const Both<Breaches> breaches = containers.map([&](const Container* container) {
     Breaches found;
     add_folder_breaches(*container, installer, found);

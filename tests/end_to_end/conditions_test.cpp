@@ -72,6 +72,12 @@ TEST_F(Order, SomeMembersAreLookedForOnlyAtTheFront) {
   }
 }
 
+TEST_F(Order, JarsWithinAJarAreItsClassPath) {
+  EXPECT_TRUE(is_different(
+      diff_pair("mkdir -p root/BOOT-INF/lib; touch root/BOOT-INF/lib/{x,y}.jar; reverse=$(pick '' 1) zipball >$out"),
+      {"data"}, "class path"));
+}
+
 TEST_F(Order, AWhiteoutIsInTheWayOfWhatItDeletes) {
   const std::string layer =
       "touch root/.wh.$name; tarball $(pick \".wh.$name docs\" \"docs .wh.$name\") >layer.tar; oci_image layer.tar; "
@@ -159,6 +165,18 @@ TEST_F(Readers, CondaReadsOnlyZstd) {
       diff_pair("conda_records; condaball >$out; [ $side = a ] && exit; cd outer; p=root/pkg-demo-1.0-0.tar\n"
                 "zstd -dq --rm $p.zst; xz -0 $p; zipball -0 >$out"),
       {"format", "package-metadata"}, "conda cannot install B"));
+}
+
+TEST_F(Readers, PipHeedsAModeOnlyWithItsType) {
+  EXPECT_TRUE(is_different(diff_pair(R"(python - $(pick 100755 755) $out <<'END'
+import sys, zipfile
+with zipfile.ZipFile(sys.argv[2], "w") as out:
+    for name in "demo-1.0.dist-info/WHEEL", "tool":
+        info = zipfile.ZipInfo(name)
+        info.external_attr = int(sys.argv[1], 8) << 16
+        out.writestr(info, "")
+END)"),
+                           {"archive-metadata", "format"}, "pip ignores"));
 }
 
 TEST_F(Readers, NpmDropsTheFirstPartOfEachName) {
