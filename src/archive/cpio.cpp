@@ -115,7 +115,7 @@ class Cpio final : public Container {
     fields.add(FieldKind::layout, "cpio format", entry.dialect);
     // The kernel reads only newc and crc, and an initramfs is known by the program that it starts.
     if (entry.alignment != 4 && plain_path(entry.name) == "init")
-      fields.add(FieldKind::demand, "a form that the kernel cannot unpack", "used");
+      fields.add_demand("a form that the kernel cannot unpack");
     // These come from the packer's disk or count members, so one member more can shift them all.
     fields.add(FieldKind::padding, "inode",
                fmt::format("{} on {},{}", entry.inode, entry.host_device.first, entry.host_device.second));

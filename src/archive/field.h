@@ -48,6 +48,8 @@ class Fields : public std::vector<Field> {
   // For what follows the end of an archive.
   void add_trailer(Bytes bytes);
 
+  void add_demand(std::string_view name, std::string_view value = "") { add(FieldKind::demand, name, value); }
+
   void add_mode(uint64_t mode);
 
   // For what we read as a file: adds its type bits unless they say so too, as other readers may heed them.

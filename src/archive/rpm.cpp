@@ -140,9 +140,8 @@ class Rpm final : public Container {
     const std::vector<std::string>& named = header_[tag::payload_compressor];
     const bool is_named = payload.format == (named.empty() ? "gzip" : named.front());
     if (!is_named || payload.format == "lz4" || payload.format == "lzip")
-      fields_.add(FieldKind::demand, "a payload that rpm cannot unpack", payload.format);
-    if (payload.frames.size() > 1 && payload.format != "gzip")
-      fields_.add(FieldKind::demand, "a payload of several frames", "present");
+      fields_.add_demand("a payload that rpm cannot unpack", payload.format);
+    if (payload.frames.size() > 1 && payload.format != "gzip") fields_.add_demand("a payload of several frames");
   }
 
   Blob open_payload(Bytes packed) {

@@ -83,7 +83,7 @@ void add_gzip_extra(Bytes extra, Fields& fields) {
   fields.add_bytes(FieldKind::layout, "gzip extra field", extra);
   // The readers of these seek by it, and refuse a file that gzip wrote.
   if (extra.starts_with("BC") || extra.starts_with("RA"))
-    fields.add(FieldKind::demand, "index of blocks", extra.starts_with("BC") ? "BGZF" : "dictzip");
+    fields.add_demand("index of blocks", extra.starts_with("BC") ? "BGZF" : "dictzip");
 }
 
 // RFC 1952.
@@ -154,14 +154,14 @@ class StreamReader {
   }
 
   void add_demands() {
-    const auto demand = [&](std::string_view name) { stream_.fields.add(FieldKind::demand, name, "present"); };
     constexpr uint64_t usual_window_limit = 128 * MiB;
-    if (largest_window_ > usual_window_limit) demand("a window over 128 MiB, which readers refuse by default");
+    if (largest_window_ > usual_window_limit)
+      stream_.fields.add_demand("a window over 128 MiB, which readers refuse by default");
 
     const Bytes zeros = all_zero(in_.rest()) ? in_.rest() : Bytes();
     const bool refuses_zeros = has_skippable_frames(format_) || format_.codec == Codec::lzma ||
                                (format_.codec == Codec::xz && zeros.size() % 4 != 0);
-    if (!zeros.empty() && refuses_zeros) demand("zeros at the end, which its own decoder refuses");
+    if (!zeros.empty() && refuses_zeros) stream_.fields.add_demand("zeros at the end, which its own decoder refuses");
 
     // The kernel's decoder, which reads modules and an initramfs, checks only CRC32.
     constexpr uint8_t crc32_check = 1;
@@ -169,7 +169,7 @@ class StreamReader {
     const bool is_object = content.starts_with("\177ELF") && clamped(content, 16, 2) == "\1\0"sv;
     if (format_.codec == Codec::xz && (is_object || content.starts_with("070701")) &&
         unsigned_data(bytes_)[7] > crc32_check)
-      demand(kernel_demand);
+      stream_.fields.add_demand(kernel_demand);
   }
 
   void read_skippable_frame() {

@@ -39,7 +39,7 @@ class Tar final : public Container {
     if (in.remaining() < tar_block) {
       // Writers that stream, such as umoci, stop after the last member. Go reads that; GNU tar wants whole blocks.
       liberties_.insert(Liberty::no_end_marker);
-      if (bytes.size() % tar_block != 0) fields_.add(FieldKind::demand, "unfilled last block", "present");
+      if (bytes.size() % tar_block != 0) fields_.add_demand("unfilled last block");
     }
     fields_.add_trailer(in.rest());
     resolve_hard_links();

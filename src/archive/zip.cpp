@@ -68,7 +68,7 @@ End read_end(Bytes bytes, size_t at, uint64_t offset_in_file) {
   if (!comment.empty()) end.fields.add_bytes(FieldKind::layout, "comment", comment);
   end.trailer = in.rest();
   if (comment.size() + end.trailer.size() > 0xffff)
-    end.fields.add(FieldKind::demand, "more bytes after the end record than readers search", "present");
+    end.fields.add_demand("more bytes after the end record than readers search");
 
   if (at >= end64_size + locator_size && bytes.substr(at - locator_size).starts_with(locator_magic)) {
     end.is_zip64 = true;
@@ -169,8 +169,7 @@ class Zip final : public Container {
     if (((members_.size() + lost_) & 0xffff) != (end.count & 0xffff)) in.fail("the count of entries is wrong");
     fields_ = end.fields;
     fields_.add_trailer(end.trailer);
-    if (end.is_zip64 && readers_.include_python())
-      fields_.add(FieldKind::demand, "a zip64 end record, which Python cannot import", "present");
+    if (end.is_zip64 && readers_.include_python()) fields_.add_demand("a zip64 end record, which Python cannot import");
     account_for_gaps(start, end.shift);
   }
 

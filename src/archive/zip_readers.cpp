@@ -32,31 +32,31 @@ void ZipReaders::notice(std::string_view name) {
 
 void ZipReaders::add_demands(const ZipHeader& local, const ZipCentralHeader& central, uint64_t data_offset,
                              Fields& fields) const {
-  const auto demand = [&](std::string_view name, std::string_view value) {
-    fields.add(FieldKind::demand, name, value);
-  };
   constexpr unsigned version_of_zip64 = 45;
   const bool is_stored = central.method == zip_stored;
   if (!is_stored && central.method != zip_deflate) {
-    demand("a method that not every reader has", zip_method_name(central.method));
+    fields.add_demand("a method that not every reader has", zip_method_name(central.method));
   } else if ((central.version_needed & 0xff) > version_of_zip64) {
-    demand("a version that not every reader has", std::to_string(central.version_needed & 0xff));
+    fields.add_demand("a version that not every reader has", std::to_string(central.version_needed & 0xff));
   }
 
   if (is_read_in_place(central.name) || (is_android_ && is_mapped_by_android(central.name)))
-    demand("read in place, and", is_stored ? "stored" : "compressed");
-  if (central.name == "mimetype" && !local.extra.empty()) demand("an extra field before the media type", "present");
+    fields.add_demand("read in place, and", is_stored ? "stored" : "compressed");
+  if (central.name == "mimetype" && !local.extra.empty()) fields.add_demand("an extra field before the media type");
   if (is_android_ && is_stored && central.size > 0) {
     // Libraries must start on a page, of 4 or 16 KiB.
     const auto is_aligned = [&](uint64_t alignment) { return data_offset % alignment == 0; };
-    if (!is_aligned(4)) demand("unaligned data", "present");
+    if (!is_aligned(4)) fields.add_demand("unaligned data");
     if (central.name.ends_with(".so"))
-      demand("largest page that maps it", is_aligned(16 * KiB) ? "16 KiB" : is_aligned(4 * KiB) ? "4 KiB" : "none");
+      fields.add_demand("largest page that maps it", is_aligned(16 * KiB)  ? "16 KiB"
+                                                     : is_aligned(4 * KiB) ? "4 KiB"
+                                                                           : "none");
   }
-  if (is_jar_ && is_stored && local.has_descriptor()) demand("stored without a size, which Java cannot stream", "yes");
+  if (is_jar_ && is_stored && local.has_descriptor())
+    fields.add_demand("a size after stored data, which Java cannot stream");
   if (is_wheel_ && (central.unix_mode() & 0111) != 0 && (central.unix_mode() & S_IFMT) == 0)
-    demand("a mode without a type, which pip ignores", "present");
-  if (include_python() && central.is_zip64) demand("zip64 sizes, which Python cannot import", "present");
+    fields.add_demand("a mode without a type, which pip ignores");
+  if (include_python() && central.is_zip64) fields.add_demand("zip64 sizes, which Python cannot import");
 }
 
 }  // namespace binsmith::archive

@@ -90,7 +90,7 @@ std::string describe_list(Both<std::string_view> lists) {
 Finding classify(const Scope& scope, const PropertyChange& change) {
   const Options& options = scope.options();
   const Both<std::string_view> values = change.values.map(value_or_none);
-  if (!options.masks.empty() && !change.is_stale && options.masks.apply(values.a) == options.masks.apply(values.b)) {
+  if (!options.masks.empty() && !values.same() && options.masks.apply(values.a) == options.masks.apply(values.b)) {
     return {Cause::masked, Role::set_aside};
   }
   if (change.cause >= Cause::manifest) return {change.cause, Role::follows};
@@ -147,7 +147,9 @@ PropertyChanges changes_between(Both<Properties> properties) {
 std::string describe(const PropertyChange& change) {
   const Both<std::string_view> values = change.values.map(value_or_none);
   if (change.is_stale) return fmt::format("{} holds on one side only", change.name);
-  if (values.same()) return fmt::format("{} only in {}", change.name, change.values.a ? "A" : "B");
+  if (values.same())
+    return fmt::format("{}{} only in {}", change.name, contains(change.name, ", ") ? "," : "",
+                       change.values.a ? "A" : "B");
   const bool is_list = contains(values.a, "\n") || contains(values.b, "\n");
   return fmt::format("{} {}", change.name, is_list ? describe_list(values) : change_text(values));
 }
