@@ -1,6 +1,7 @@
 #include "diff/bytecode_cache.h"
 
 #include <ctime>
+#include <list>
 
 #include "archive/zip_readers.h"
 #include "base/reader.h"
@@ -18,6 +19,8 @@ using archive::Member;
 // Empty if Python passes the bytecode over. Otherwise the time zone in which it does not, in quarters of an hour from
 // UTC: a zip's times are local.
 using Freshness = std::optional<int64_t>;
+
+constexpr std::string_view fix = "compile with --invalidation-mode checked-hash, after the last change to the sources";
 
 bool is_bytecode(const Member* member) {
   return member != nullptr && member->type == archive::MemberType::file &&
@@ -58,9 +61,10 @@ class Cache {
     return source != nullptr && source->type == archive::MemberType::file ? source : nullptr;
   }
 
-  Freshness freshness(const Member& bytecode, const Member& source) const {
+  // `source` is ours, and `bytecode` is a member of `holder`.
+  Freshness freshness(const Container& holder, const Member& bytecode, const Member& source) const {
     const Container& container = files_.container();
-    const Blob bytes = container.content(bytecode);
+    const Blob bytes = holder.content(bytecode);
     const std::optional<PycHeader> header = read_pyc_header(bytes.bytes());
     if (!header) return std::nullopt;
     // Beside its source, Python 3 looks at a .pyc only when it imports from a zip.
@@ -108,6 +112,36 @@ std::string describe(Both<Freshness> freshness, std::string_view source) {
                      freshness.a ? "B" : "A", source);
 }
 
+bool touches_python(const Difference& node) {
+  return node.names.a.ends_with(".py") || node.names.a.ends_with(".pyc") ||
+         std::ranges::any_of(node.details, touches_python);
+}
+
+// Each .pyc that is fresh for a source in another layer, in words. Which layer hides which is not asked, as more pairs
+// than can meet do no harm.
+std::set<std::string> fresh_across_layers(const Package& image, Budget& budget) {
+  std::list<Item> items;
+  std::map<std::string_view, const Container*> layers;
+  for (const auto& [role, layer] : image.layers) {
+    const Container* files = items.emplace_back(image.files->content(*layer.member), budget).unpacked().container();
+    if (files != nullptr) layers[role] = files;
+  }
+  std::set<std::string> fresh;
+  for (const auto& [source_role, sources] : layers) {
+    const Cache cache(*sources);
+    for (const auto& [role, holder] : layers) {
+      budget.check_time();
+      for (const Member& member : holder->members()) {
+        const Member* source = holder != sources && is_bytecode(&member) ? cache.source_of(member) : nullptr;
+        if (source != nullptr && cache.freshness(*holder, member, *source))
+          fresh.insert(fmt::format("{} of {} in place of its source in {}", archive::plain_path(member.name), role,
+                                   source_role));
+      }
+    }
+  }
+  return fresh;
+}
+
 }  // namespace
 
 void compare_bytecode_caches(const Scope& scope, Both<const Container*> containers,
@@ -135,11 +169,9 @@ void compare_bytecode_caches(const Scope& scope, Both<const Container*> containe
       const size_t source_at = sources.a->index;
       if (fails_anyway(at) || fails_anyway(source_at) || (!has_changed(at) && !has_changed(source_at))) return;
       scope.clock().check_time();
-      const auto freshness =
-          for_both([&](Side side) { return caches[side].freshness(*bytecode[side], *sources[side]); });
-      if (!freshness.same())
-        found[index].add(Cause::code, describe(freshness, base_name(sources.a->name)),
-                         "compile with --invalidation-mode checked-hash, after the last change to the sources");
+      const auto freshness = for_both(
+          [&](Side side) { return caches[side].freshness(*containers[side], *bytecode[side], *sources[side]); });
+      if (!freshness.same()) found[index].add(Cause::code, describe(freshness, base_name(sources.a->name)), fix);
     });
   });
   for (size_t index = 0; index < candidates.size(); ++index) {
@@ -150,6 +182,19 @@ void compare_bytecode_caches(const Scope& scope, Both<const Container*> containe
           pairs[candidates[index]].members.map([](const Member* member) { return archive::plain_path(member->name); }));
     result->absorb(std::move(found[index]));
   }
+}
+
+void compare_bytecode_across_layers(const Scope& scope, const Both<Package>& images, Difference& out) {
+  if (images.a.layers.size() < 2 || out.has_substantive_reason(scope.options().ignored) || !touches_python(out)) return;
+  attempt(out, [&] {
+    const auto fresh = for_both([&](Side side) { return fresh_across_layers(images[side], scope.budget(side)); }, true);
+    for (const Side side : sides) {
+      std::vector<std::string> alone;
+      std::ranges::set_difference(fresh[side], fresh[other(side)], std::back_inserter(alone));
+      if (!alone.empty())
+        out.add(Cause::code, fmt::format("only in {}, Python runs {}", label(side), some_of(alone, 1)), fix);
+    }
+  });
 }
 
 }  // namespace binsmith::diff

@@ -13,4 +13,8 @@ namespace binsmith::diff {
 void compare_bytecode_caches(const Scope& scope, Both<const archive::Container*> containers,
                              const std::vector<MemberPair>& pairs, std::vector<std::unique_ptr<Difference>>& results);
 
+// The same for images, where one layer may compile what another brought. It unpacks every layer again, so it acts only
+// if `out`, which has all else that was found, would be equivalent and shows a change to a module.
+void compare_bytecode_across_layers(const Scope& scope, const Both<Package>& images, Difference& out);
+
 }  // namespace binsmith::diff

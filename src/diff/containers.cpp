@@ -171,6 +171,7 @@ void compare_containers(const Scope& outer, Both<const Container*> containers, D
       compare_all_members(MemberComparer(scope, containers, packages, pairs, installer), scope, pairs, out);
   if (is_whole) compare_bytecode_caches(scope, containers, pairs, results);
   adopt_all(std::move(results), out);
+  compare_bytecode_across_layers(scope, packages, out);
 
   // The parts of a package answer to the package: a changed md5sums has its reason in another tarball.
   if (!outer.is_package_part) promote_consequences(formats.a, out);

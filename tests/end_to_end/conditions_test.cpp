@@ -130,6 +130,7 @@ TEST_F(Readers, PythonImportsNeitherFromBzip2NorFromZip64) {
     EXPECT_EQ(run("python a && echo a; python b && echo b").out, "a\n");
     EXPECT_TRUE(report.causes().contains("format")) << report.lines();
   }
+  EXPECT_EQ(diff("a b --diff-mask unrelated").verdict(), "different");
   EXPECT_EQ(diff_pair("zipball $(pick -6 -fz) >$out").verdict(), "equivalent");
 }
 
@@ -219,6 +220,15 @@ TEST_F(Bytecode, MustBeFreshOnBothSidesOrOnNeither) {
   EXPECT_TRUE(is_different(diff_pair(later + "tarball . >$out"), {"code", "pyc-mtime"}, "stale in B and runs m.py"));
   EXPECT_TRUE(is_different(diff_pair(compiled + "tarball --mtime=@$(pick 5 1700000000) . >$out"),
                            {"archive-mtime", "code"}, "stale in A"));
+}
+
+TEST_F(Bytecode, ItsSourceMayLieInAnotherLayer) {
+  const std::string image =
+      "time=$(pick 1700000000 1700000100); " + compiled +
+      "tarball --mtime=@$packed m.py >1.tar; tarball __pycache__ >2.tar; oci_image 1.tar 2.tar; tarball . >$out";
+  EXPECT_TRUE(
+      is_equivalent(diff_pair("packed=$(pick 1700000000 1700000100); " + image), {"archive-mtime", "pyc-mtime"}));
+  EXPECT_TRUE(is_different(diff_pair("packed=1700000000; " + image), {"code", "pyc-mtime"}, "only in A, Python runs"));
 }
 
 TEST_F(Bytecode, AHashIsCheckedAgainstTheSource) {
