@@ -33,7 +33,7 @@ TEST_P(RandomPackages, AreEquivalentOnlyIfTheyBehaveAlike) {
   }
   EXPECT_GT(unlike, 0);
   // A risky change that happens to do no harm may be past proof, but not often.
-  EXPECT_LE(static_cast<int>(missed.size()), alike / 3) << testing::PrintToString(missed);
+  EXPECT_LE(static_cast<int>(missed.size()), alike / 5) << testing::PrintToString(missed);
   fmt::print("{} behave differently; of {} that behave alike, {} are called different\n", unlike, alike, missed.size());
 }
 
