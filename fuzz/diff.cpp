@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "diff/content.h"
+#include "diff/digest_text.h"
 #include "diff/manifest.h"
 #include "diff/pyc_file.h"
 #include "target.h"
@@ -17,6 +18,7 @@ void manifest(Bytes input) {
   read_conda_paths(input);
   read_md5sums(input);
   read_file_list(input);
+  for (const SpelledDigest& digest : find_digests(input)) touch(digest.spelling);
 }
 
 void json(Bytes input) {

@@ -7,6 +7,7 @@
 
 #include "archive/readers.h"
 #include "archive/rpm_header.h"
+#include "archive/sealed.h"
 #include "archive/stream.h"
 #include "base/digest.h"
 #include "base/error.h"
@@ -179,8 +180,12 @@ class Rpm final : public Container {
           break;
         case 267:
         case 268:
+        case 278:
         case 1002:
-        case 1005: fields_.add_bytes(FieldKind::origin, fmt::format("PGP signature {}", number), value); break;
+        case 1005:
+          fields_.add_bytes(FieldKind::content, fmt::format("PGP signature {}", number), value);
+          add_signed_bytes(number < 1000 ? header_.bytes : signed_part, fields_);
+          break;
         default: fields_.add_bytes(FieldKind::content, fmt::format("signature tag {}", number), value);
       }
     }

@@ -6,6 +6,7 @@
 
 #include "archive/decoder.h"
 #include "archive/foreign.h"
+#include "archive/sealed.h"
 #include "archive/zstd_frames.h"
 #include "base/error.h"
 #include "base/reader.h"
@@ -170,6 +171,7 @@ class StreamReader {
     if (format_.codec == Codec::xz && (is_object || content.starts_with("070701")) &&
         unsigned_data(bytes_)[7] > crc32_check)
       stream_.fields.add_demand(kernel_demand);
+    add_alpine_fields(packed_gzip_members_, content, stream_.fields);
   }
 
   void read_skippable_frame() {
@@ -238,6 +240,7 @@ class StreamReader {
     stream_.frames.push_back(in_.since(is_first ? data_start : start));
     gzip_members_.push_back({out_.size(), in_.u32()});
     if (in_.u32() != static_cast<uint32_t>(out_.size() - size_before)) in_.fail("the recorded size is wrong");
+    packed_gzip_members_.push_back(in_.since(start));
   }
 
   void check_gzip_members() {
@@ -257,6 +260,7 @@ class StreamReader {
   Stream stream_;
   std::string skipped_;
   std::vector<GzipMember> gzip_members_;
+  std::vector<Bytes> packed_gzip_members_;
   std::vector<FrameEnd> frame_ends_;
   Bytes seek_table_;
   uint64_t largest_window_ = 0;

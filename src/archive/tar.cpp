@@ -1,5 +1,6 @@
 // Reads tar archives: v7, ustar, GNU and pax.
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "archive/hard_links.h"
@@ -51,7 +52,11 @@ class Tar final : public Container {
     const Bytes data = clamped(in.rest(), 0, entry.size);
     const Bytes padding = in.rest().substr(data.size());
     const bool has_holes = is_sparse(entry);
+    const bool has_own_time = std::ranges::find(entry.pax, "mtime", &PaxRecord::key) != entry.pax.end();
     Fields fields = tar_fields(std::move(entry));
+    // GNU tar and Python give it this time, and libarchive and Go that of its header.
+    if (const auto later = global_times_.upper_bound(member.index); later != global_times_.begin() && !has_own_time)
+      fields.add_time("global mtime", std::prev(later)->second);
     if (has_holes) fields.add(FieldKind::layout, "stored", "without its holes");
     if (member.type != MemberType::file && !data.empty()) fields.add_bytes(FieldKind::hidden, "unused data", data);
     fields.add_slack("padding", padding);
@@ -83,7 +88,7 @@ class Tar final : public Container {
     Member member{.name = entry.prefix.empty() ? entry.name : keep(fmt::format("{}/{}", entry.prefix, entry.name)),
                   .type = type_of(entry),
                   .is_cut = entry.size > in.remaining(),
-                  .has_context = !global_starts_.empty()};
+                  .has_context = !global_starts_.empty() || !global_times_.empty()};
     const Bytes data = in.take(std::min<uint64_t>(entry.size, in.remaining()));
     in.align(tar_block);
     member.stored = entry.type == '1' || entry.type == '2' ? entry.link_target : data;
@@ -102,6 +107,8 @@ class Tar final : public Container {
       const FieldKind kind = pax_kind(key, may_be_set_id).value_or(FieldKind::hidden);
       fields_.add_bytes(kind, fmt::format("global {}", key), value);
       if (kind >= FieldKind::access) global_starts_.push_back(members_.size());
+      if (key == "mtime")
+        global_times_[members_.size()] = static_cast<int64_t>(parse_number(cut(value, '.').first).value_or(0));
     }
     fields_.insert(fields_.end(), entry.oddities.begin(), entry.oddities.end());
   }
@@ -132,6 +139,7 @@ class Tar final : public Container {
   }
 
   HardLinks links_;
+  std::map<size_t, int64_t> global_times_;                 // By the first member that each acts on.
   std::unordered_map<const char*, Bytes> sparse_records_;  // By where their data lies, which hard links share.
   std::vector<size_t> global_starts_;  // For each global keyword that matters, the first member that it acts on.
 };

@@ -6,6 +6,7 @@
 
 #include "archive/leading_members.h"
 #include "archive/readers.h"
+#include "archive/sealed.h"
 #include "archive/zip_entry.h"
 #include "archive/zip_readers.h"
 #include "base/error.h"
@@ -28,6 +29,7 @@ struct End {
   // afterwards, and negative if the offsets count the program that our bytes are appended to.
   int64_t shift = 0;
   bool is_zip64 = false;
+  Bytes comment;
   Bytes trailer;
   Fields fields;
 };
@@ -64,10 +66,11 @@ End read_end(Bytes bytes, size_t at, uint64_t offset_in_file) {
   if (count_on_disk != end.count) in.fail("its two counts disagree");
   uint64_t size = in.u32();
   uint64_t offset = in.u32();
-  const Bytes comment = in.take(in.u16(), "the comment");
-  if (!comment.empty()) end.fields.add_bytes(FieldKind::layout, "comment", comment);
+  end.comment = in.take(in.u16(), "the comment");
+  if (!end.comment.empty()) end.fields.add_bytes(FieldKind::layout, "comment", end.comment);
+  if (contains(end.comment, end_magic)) end.fields.add_demand("a comment that readers take for the end record");
   end.trailer = in.rest();
-  if (comment.size() + end.trailer.size() > 0xffff)
+  if (end.comment.size() + end.trailer.size() > 0xffff)
     end.fields.add_demand("more bytes after the end record than readers search");
 
   if (at >= end64_size + locator_size && bytes.substr(at - locator_size).starts_with(locator_magic)) {
@@ -171,6 +174,17 @@ class Zip final : public Container {
     fields_.add_trailer(end.trailer);
     if (end.is_zip64 && readers_.include_python()) fields_.add_demand("a zip64 end record, which Python cannot import");
     account_for_gaps(start, end.shift);
+    if (is_signed_as_a_whole(bytes_.bytes().substr(0, start), end.comment)) add_signed_bytes(bytes_.bytes(), fields_);
+  }
+
+  // Android's packages and updates, Chrome's extensions, NuGet and MSIX packages, and what signs in the comment.
+  bool is_signed_as_a_whole(Bytes before_directory, Bytes comment) const {
+    const auto is_signature = [](std::string_view name) {
+      return name == ".signature.p7s" || name == "AppxSignature.p7x";
+    };
+    return before_directory.ends_with("APK Sig Block 42") || before_directory.starts_with("Cr24") ||
+           comment.starts_with("signed by SignApk") || comment.starts_with("ZipSign=") ||
+           contains(comment, "-----BEGIN PGP") || std::ranges::any_of(members_, is_signature, &Member::name);
   }
 
   void read_member(const ZipCentralHeader& header, size_t central, int64_t shift) {

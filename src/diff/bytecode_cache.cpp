@@ -16,9 +16,10 @@ using archive::Container;
 using archive::Format;
 using archive::Member;
 
-// Empty if Python passes the bytecode over. Otherwise the time zone in which it does not, in quarters of an hour from
-// UTC: a zip's times are local.
-using Freshness = std::optional<int64_t>;
+// When Python runs the bytecode, in words. Empty if it never does.
+using Freshness = std::string;
+
+constexpr const char* always = "always";
 
 constexpr std::string_view fix = "compile with --invalidation-mode checked-hash, after the last change to the sources";
 
@@ -53,12 +54,19 @@ class Cache {
   explicit Cache(const Container& container)
       : files_(container),
         is_wheel_(container.format() == Format::zip &&
-                  std::ranges::any_of(container.members(), archive::marks_wheel, &Member::name)) {}
+                  std::ranges::any_of(container.members(), archive::marks_wheel, &Member::name)) {
+    for (const Member& member : container.members()) {
+      if (container.format() == Format::tar && member.has_context)
+        first_names_.try_emplace(member.stored.data(), &member);
+    }
+  }
 
   // Null if it has none here.
   const Member* source_of(const Member& bytecode) const {
     const Member* source = files_.follow_links(files_.find(source_path(archive::plain_path(bytecode.name))));
-    return source != nullptr && source->type == archive::MemberType::file ? source : nullptr;
+    if (source == nullptr || source->type != archive::MemberType::file) return nullptr;
+    const auto first = first_names_.find(source->stored.data());
+    return first != first_names_.end() ? first->second : source;
   }
 
   // `source` is ours, and `bytecode` is a member of `holder`.
@@ -66,20 +74,28 @@ class Cache {
     const Container& container = files_.container();
     const Blob bytes = holder.content(bytecode);
     const std::optional<PycHeader> header = read_pyc_header(bytes.bytes());
-    if (!header) return std::nullopt;
+    if (!header) return "";
     // Beside its source, Python 3 looks at a .pyc only when it imports from a zip.
     const bool is_beside = !is_in_cache_folder(archive::plain_path(bytecode.name));
-    if (is_beside && header->version >= 300 && container.format() != Format::zip) return std::nullopt;
+    if (is_beside && header->version >= 300 && container.format() != Format::zip) return "";
     if (header->is_hash_based()) {
       const bool is_run = !header->checks_source() || header->is_hash_of(container.content(source).bytes());
-      return is_run ? Freshness(0) : std::nullopt;
+      return is_run ? always : "";
     }
-    if (is_wheel_) return std::nullopt;  // pip gives every file the time of installing.
+    if (is_wheel_) return "";  // pip gives every file the time of installing.
     Reader stamp(header->source_stamp, ".pyc header");
     const Freshness by_time = freshness_by_time(stamp.u32(), source, is_beside);
     const bool is_run =
-        by_time && (stamp.at_end() || stamp.u32() == static_cast<uint32_t>(container.content(source).size()));
-    return is_run ? by_time : std::nullopt;
+        !by_time.empty() && (stamp.at_end() || stamp.u32() == static_cast<uint32_t>(container.content(source).size()));
+    return is_run ? by_time : "";
+  }
+
+  // What it asks of a source that another package brings. Empty if no source can make Python choose it.
+  std::string wanted_source(const Member& bytecode) const {
+    const Blob bytes = files_.container().content(bytecode);
+    const std::optional<PycHeader> header = read_pyc_header(bytes.bytes());
+    if (!header || (header->version >= 300 && !is_in_cache_folder(archive::plain_path(bytecode.name)))) return "";
+    return fmt::format("{} {}", header->flags, header->source_stamp);
   }
 
  private:
@@ -91,25 +107,32 @@ class Cache {
     const std::optional<int64_t> exact = !is_zip     ? time_in(fields, "mtime")
                                          : is_beside ? std::nullopt
                                                      : time_in(fields, "local Unix times");
-    if (exact || !is_zip) return exact && static_cast<uint32_t>(*exact) == recorded ? Freshness(0) : std::nullopt;
+    if (exact || !is_zip) {
+      const auto fits = [&](std::optional<int64_t> time) { return time && static_cast<uint32_t>(*time) == recorded; };
+      const std::optional<int64_t> global = time_in(fields, "global mtime");
+      if (global && fits(global) != fits(exact)) return fits(global) ? "after GNU tar" : "after bsdtar";
+      return fits(exact) ? always : "";
+    }
 
     constexpr int64_t quarter = 15 * 60;
     constexpr int64_t farthest_zone = 14 * 4;
     const int64_t ahead = time_in(fields, "mtime").value_or(0) - recorded;
     const int64_t zone = (ahead + (ahead < 0 ? -1 : 1)) / quarter;
     const bool fits = std::abs(ahead - zone * quarter) <= (is_beside ? 1 : 0) && std::abs(zone) <= farthest_zone;
-    return fits ? Freshness(zone) : std::nullopt;
+    return !fits ? "" : zone == 0 ? always : fmt::format("{:+} minutes from UTC", zone * 15);
   }
 
   FileIndex files_;
   bool is_wheel_;
+  std::unordered_map<const char*, const Member*> first_names_;  // By content. A hard link's own time is not restored.
 };
 
-std::string describe(Both<Freshness> freshness, std::string_view source) {
-  if (freshness.a && freshness.b)
-    return fmt::format("Python runs it in place of {} in one time zone in A, and in another in B", source);
-  return fmt::format("Python runs it in {}, but finds it stale in {} and runs {}", freshness.a ? "A" : "B",
-                     freshness.a ? "B" : "A", source);
+std::string describe(const Both<Freshness>& freshness, std::string_view source) {
+  if (!freshness.a.empty() && !freshness.b.empty())
+    return fmt::format("Python runs it in place of {}: in A {}, and in B {}", source, freshness.a, freshness.b);
+  const Side stale = freshness.a.empty() ? Side::a : Side::b;
+  return fmt::format("Python runs it in {}, but finds it stale in {} and runs {}", label(other(stale)), label(stale),
+                     source);
 }
 
 bool touches_python(const Difference& node) {
@@ -133,9 +156,10 @@ std::set<std::string> fresh_across_layers(const Package& image, Budget& budget) 
       budget.check_time();
       for (const Member& member : holder->members()) {
         const Member* source = holder != sources && is_bytecode(&member) ? cache.source_of(member) : nullptr;
-        if (source != nullptr && cache.freshness(*holder, member, *source))
-          fresh.insert(fmt::format("{} of {} in place of its source in {}", archive::plain_path(member.name), role,
-                                   source_role));
+        const Freshness when = source != nullptr ? cache.freshness(*holder, member, *source) : "";
+        if (!when.empty())
+          fresh.insert(fmt::format("{} of {} in place of its source in {} ({})", archive::plain_path(member.name), role,
+                                   source_role, when));
       }
     }
   }
@@ -144,7 +168,7 @@ std::set<std::string> fresh_across_layers(const Package& image, Budget& budget) 
 
 }  // namespace
 
-void compare_bytecode_caches(const Scope& scope, Both<const Container*> containers,
+void compare_bytecode_caches(const Scope& scope, Both<const Container*> containers, bool is_layer,
                              const std::vector<MemberPair>& pairs, std::vector<std::unique_ptr<Difference>>& results) {
   std::vector<size_t> candidates;
   for (size_t at = 0; at < pairs.size(); ++at) {
@@ -165,6 +189,9 @@ void compare_bytecode_caches(const Scope& scope, Both<const Container*> containe
     const Both<const Member*> bytecode = pairs[at].members;
     attempt(found[index], [&] {
       const auto sources = for_both([&](Side side) { return caches[side].source_of(*bytecode[side]); });
+      if (sources.a == nullptr && sources.b == nullptr && !is_layer && has_changed(at) && !fails_anyway(at) &&
+          !for_both([&](Side side) { return caches[side].wanted_source(*bytecode[side]); }).same())
+        found[index].add(Cause::code, "its source is not here, and may fit the bytecode of one side only", fix);
       if (sources.a == nullptr || sources.b == nullptr) return;
       const size_t source_at = sources.a->index;
       if (fails_anyway(at) || fails_anyway(source_at) || (!has_changed(at) && !has_changed(source_at))) return;

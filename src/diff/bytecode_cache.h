@@ -9,8 +9,8 @@
 namespace binsmith::diff {
 
 // Adds a finding to each .pyc that is run on one side and passed over on the other. `results` has one for each of the
-// `pairs`, or null where they are equal.
-void compare_bytecode_caches(const Scope& scope, Both<const archive::Container*> containers,
+// `pairs`, or null where they are equal. A source that is missing from a layer is left to the function below.
+void compare_bytecode_caches(const Scope& scope, Both<const archive::Container*> containers, bool is_layer,
                              const std::vector<MemberPair>& pairs, std::vector<std::unique_ptr<Difference>>& results);
 
 // The same for images, where one layer may compile what another brought. It unpacks every layer again, so it acts only

@@ -15,6 +15,7 @@
 #include "diff/content.h"
 #include "diff/proofs.h"
 #include "diff/properties.h"
+#include "diff/signatures.h"
 
 namespace binsmith::diff {
 namespace {
@@ -97,6 +98,7 @@ void compare_inputs(const Scope& scope, const Both<bool>& is_directory, Both<Inp
     Scope own = scope;
     own.may_repack = may_repack(paths, items);
     compare_items(own, items, out);
+    check_own_signature(scope, items, out);
   }
 }
 

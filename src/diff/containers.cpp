@@ -5,11 +5,13 @@
 
 #include "base/text.h"
 #include "diff/bytecode_cache.h"
+#include "diff/digest_lists.h"
 #include "diff/image.h"
 #include "diff/installers.h"
 #include "diff/members.h"
 #include "diff/order.h"
 #include "diff/properties.h"
+#include "diff/signatures.h"
 #include "diff/static_library.h"
 
 namespace binsmith::diff {
@@ -60,7 +62,7 @@ void report_renames(const std::vector<MemberPair>& pairs, std::vector<std::uniqu
 // One for each pair, or null if they are equal.
 using Results = std::vector<std::unique_ptr<Difference>>;
 
-Results compare_all_members(const MemberComparer& comparer, const Scope& scope, const std::vector<MemberPair>& pairs,
+Results compare_all_members(const MemberComparer& comparer, const Scope& scope, std::vector<MemberPair>& pairs,
                             Difference& out) {
   Results results(pairs.size());
   std::atomic<uint64_t> skipped = 0;
@@ -169,8 +171,15 @@ void compare_containers(const Scope& outer, Both<const Container*> containers, D
 
   Results results =
       compare_all_members(MemberComparer(scope, containers, packages, pairs, installer), scope, pairs, out);
-  if (is_whole) compare_bytecode_caches(scope, containers, pairs, results);
+  if (is_whole) {
+    compare_bytecode_caches(scope, containers, outer.is_layer, pairs, results);
+    explain_changed_digests(scope, containers, pairs, results);
+  }
   adopt_all(std::move(results), out);
+  attempt(out, [&] {
+    check_signed_members(scope, *containers.a, pairs, out);
+    find_stale_digests(scope, containers, pairs, out);
+  });
   compare_bytecode_across_layers(scope, packages, out);
 
   // The parts of a package answer to the package: a changed md5sums has its reason in another tarball.

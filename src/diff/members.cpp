@@ -7,6 +7,7 @@
 #include "diff/image.h"
 #include "diff/leaves.h"
 #include "diff/proofs.h"
+#include "diff/signatures.h"
 #include "diff/unified.h"
 
 namespace binsmith::diff {
@@ -43,21 +44,25 @@ MemberComparer::MemberComparer(const Scope& scope, Both<const Container*> contai
       format_(containers.a->format()),
       is_like_for_like_(format_ == containers.b->format() && containers.a->damage().empty() &&
                         containers.b->damage().empty()) {
-  std::set<std::pair<const char*, const char*>> contents;
-  for (const auto& [members, by] : pairs) {
+  std::map<std::pair<const char*, const char*>, bool> contents;
+  for (const MemberPair& pair : pairs) {
+    const auto& members = pair.members;
     const auto is_plain_link = [&](Side side) {
       const Member* member = members[side];
       return member != nullptr && member->has_context && !member->stored.empty() &&
              records_.kind_of(side, *member) == Record::none;
     };
     if (!std::ranges::all_of(sides, is_plain_link) || is_excluded(members)) continue;
-    if (!contents.emplace(members.a->stored.data(), members.b->stored.data()).second) repeats_.insert(members.a);
+    const auto [content, is_first] = contents.try_emplace({members.a->stored.data(), members.b->stored.data()});
+    if (is_first) content->second = members.a->stored != members.b->stored;
+    if (!is_first) repeats_.emplace(members.a, content->second);
   }
 }
 
-std::unique_ptr<Difference> MemberComparer::compare(const MemberPair& pair) const {
+std::unique_ptr<Difference> MemberComparer::compare(MemberPair& pair) const {
   const Members members = pair.members;
   const bool is_paired = members.a != nullptr && members.b != nullptr;
+  pair.is_ordinary = is_paired && is_ordinary(members);
   if (is_paired) note_skimmed(members.a->stored.size() + members.b->stored.size() + KiB);
   if (is_paired && is_plainly_equal(members) && !speaks_of_others(*members.a)) return nullptr;
 
@@ -91,6 +96,11 @@ bool MemberComparer::is_plainly_equal(Members members) const {
 
 bool MemberComparer::speaks_of_others(const Member& member) const {
   return is_manifest(records_.kind_of(Side::a, member)) || packages_.a.opened.contains(&member);
+}
+
+bool MemberComparer::is_ordinary(Members members) const {
+  const Record record = records_.kind_of(Side::a, *members.a);
+  return (record == Record::none || record == Record::image_payload) && !is_excluded(members);
 }
 
 bool MemberComparer::is_excluded(Members members) const {
@@ -167,7 +177,7 @@ bool MemberComparer::escalate_owners(PropertyChanges& changes) const {
   return is_alone;
 }
 
-void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) const {
+void MemberComparer::compare_paired(MemberPair& pair, Difference& out) const {
   const Members members = pair.members;
   const Both<MemberType> types = members.map([](const Member* member) { return member->type; });
   if (types.a == MemberType::missing || types.b == MemberType::missing) {
@@ -206,6 +216,8 @@ void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) con
   } else if (!is_known_equal && !repeats_.contains(members.a)) {
     attempt(content, [&] { same_content = compare_contents(pair, content); });
   }
+  pair.has_other_content = types.same() && types.a == MemberType::file &&
+                           (repeats_.contains(members.a) ? repeats_.at(members.a) : !same_content);
 
   if (same_content && is_zip) {
     for (PropertyChange& change : changes)
@@ -270,9 +282,13 @@ bool MemberComparer::compare_contents(const MemberPair& pair, Difference& out) c
       compare_layers(scope, contents, out);
     } else {
       records_.compare(scope, record, {members.a->name, members.b->name}, contents, out);
+      check_own_signature(scope, bytes, out);
     }
   } else if (!is_same) {
-    compare_blobs(scope, contents, out);
+    Item a(contents.a, scope.budget(Side::a));
+    Item b(contents.b, scope.budget(Side::b));
+    compare_items(scope, {&a, &b}, out);
+    check_own_signature(scope, Both<Item*>{&a, &b}, out);
   }
   return is_same;
 }

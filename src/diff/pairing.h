@@ -11,6 +11,10 @@ struct MemberPair {
 
   Both<const archive::Member*> members{};  // One is null if the other has no partner.
   By by = By::name;
+
+  // Known once the two are compared.
+  bool has_other_content = false;  // They are files, and their bytes differ.
+  bool is_ordinary = false;        // Both are there, are not excluded, and are none of a package's own records.
 };
 
 // Pairs members by role or name, then by name with versions and hashes set aside, then by content. The pairs come in

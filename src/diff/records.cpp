@@ -53,8 +53,7 @@ Cause field_cause(Record record, std::string_view name) {
       if (name == "Build-Path") return Cause::build_path;
       const bool is_origin =
           name.starts_with("Build-") && !name.starts_with("Build-Depends") && !name.starts_with("Build-Conflicts");
-      return is_origin || is_among(name,
-                                   {"Date", "Changed-By", "Environment", "Installed-Build-Depends", archive::pgp_field})
+      return is_origin || is_among(name, {"Date", "Changed-By", "Environment", "Installed-Build-Depends"})
                  ? Cause::package_metadata
                  : Cause::text;
   }

@@ -81,7 +81,8 @@ bool compare_suppliers(Both<const Ar*> archives, const std::vector<MemberPair>& 
 // GNU ld goes by the order of the index, and other linkers, like --whole-archive, by that of the members.
 bool is_searched_in_another_order(Both<const Ar*> archives, const std::vector<MemberPair>& pairs) {
   std::vector<uint32_t> partners;
-  for (const auto& [members, by] : pairs) {
+  for (const MemberPair& pair : pairs) {
+    const auto& members = pair.members;
     if (members.a != nullptr && members.b != nullptr) partners.push_back(members.b->index);
   }
   const auto is_index_in_order = [](const Ar* archive) {
@@ -130,7 +131,8 @@ void compare_symbol_indexes(const Scope& scope, Both<const Ar*> archives, const 
     return names;
   });
   std::vector<std::string> stale;
-  for (const auto& [members, by] : pairs) {
+  for (const MemberPair& pair : pairs) {
+    const auto& members = pair.members;
     if (members.a == nullptr || members.b == nullptr || indexed.a[members.a->index] == indexed.b[members.b->index])
       continue;
     const auto holds = [&](Side side) {

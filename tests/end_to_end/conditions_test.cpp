@@ -231,6 +231,44 @@ TEST_F(Bytecode, ItsSourceMayLieInAnotherLayer) {
   EXPECT_TRUE(is_different(diff_pair("packed=1700000000; " + image), {"code", "pyc-mtime"}, "only in A, Python runs"));
 }
 
+TEST_F(Bytecode, ItsSourceMayLieInAnotherPackage) {
+  const std::string alone = "time=$(pick 1700000000 1700000100); " + compiled + "rm root/m.py; tarball . >$out";
+  EXPECT_TRUE(is_different(diff_pair(alone), {"code", "pyc-mtime"}, "its source is not here"));
+  EXPECT_TRUE(is_equivalent(diff_pair("flags=-b; " + alone), {"pyc-mtime"}));
+}
+
+TEST_F(Bytecode, AGlobalHeaderMaySetTheTimeOfItsSource) {
+  const Report report =
+      diff_pair(compiled +
+                "tarball --format=pax --pax-option=delete=?time,globexthdr.name=g,globexthdr.mtime=1 "
+                "--pax-option=comment=1700000$(pick 000 100) . | sed 's/22 comment=/22 mtime=00/' >$out");
+  EXPECT_EQ(sh("for f in a b; do tar -xf $f ./m.py; stat -c %Y m.py; done"), "1700000000\n1700000100\n");
+  EXPECT_TRUE(is_different(report, {"archive-mtime", "code"}, "in A always, and in B after bsdtar"));
+}
+
+TEST_F(Bytecode, AHardLinkHasTheTimeOfItsFile) {
+  const Report report = diff_pair(compiled + R"(ln root/m.py root/first; tarball . >plain
+python - $(pick 1700000000 5) $out <<'PYTHON'
+import sys, tarfile
+with tarfile.open("plain") as plain, tarfile.open(sys.argv[2], "w") as out:
+    for member in plain:
+        if member.name == "./first":
+            member.mtime = int(sys.argv[1])
+        out.addfile(member, plain.extractfile(member) if member.isfile() else None)
+PYTHON
+)");
+  EXPECT_EQ(sh("tar -xf b; stat -c %Y m.py"), "5\n");
+  EXPECT_TRUE(is_different(report, {"archive-mtime", "code"}, "stale in B"));
+}
+
+TEST_F(Readers, AZipsCommentMayHideItsEnd) {
+  const Report report = diff_pair(R"(zipball >$out
+python -c 'import sys, zipfile
+with zipfile.ZipFile(sys.argv[1], "a") as z: z.comment = sys.argv[2].encode() + b"\5\6 and more of a comment"' $out $(pick pk PK))");
+  EXPECT_EQ(run("for f in a b; do python -m zipfile -t $f >&2 && echo $f; done").out, "a\n");
+  EXPECT_TRUE(is_different(report, {"archive-metadata", "format"}));
+}
+
 TEST_F(Bytecode, AHashIsCheckedAgainstTheSource) {
   for (const std::string more : {"", "# of another length"}) {
     const std::string by_either = "more='" + more + "'; mode=$(pick timestamp checked-hash); " + compiled;
