@@ -23,6 +23,7 @@ enum class FieldKind : uint8_t {
   origin,   // Who built it, where and when.
   access,   // Permissions, device numbers, extended attributes, the owner of a set-id file.
   content,  // Something that is installed or run.
+  demand,   // A way of packing that some readers need, or that some lack.
   stale,    // A checksum that does not match.
   hidden,   // Bytes for which the format has no use.
 };
@@ -46,6 +47,8 @@ class Fields : public std::vector<Field> {
 
   // For what follows the end of an archive.
   void add_trailer(Bytes bytes);
+
+  void add_demand(std::string_view name, std::string_view value = "") { add(FieldKind::demand, name, value); }
 
   void add_mode(uint64_t mode);
 

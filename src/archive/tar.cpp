@@ -1,5 +1,6 @@
 // Reads tar archives: v7, ustar, GNU and pax.
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "archive/hard_links.h"
@@ -36,7 +37,11 @@ class Tar final : public Container {
         find_next_header(in);
       }
     }
-    if (in.remaining() < tar_block) note_damage("truncated: the tar archive has no end marker");
+    if (in.remaining() < tar_block) {
+      // Writers that stream, such as umoci, stop after the last member. Go reads that; GNU tar wants whole blocks.
+      liberties_.insert(Liberty::no_end_marker);
+      if (bytes.size() % tar_block != 0) fields_.add_demand("unfilled last block");
+    }
     fields_.add_trailer(in.rest());
     resolve_hard_links();
   }
@@ -47,7 +52,11 @@ class Tar final : public Container {
     const Bytes data = clamped(in.rest(), 0, entry.size);
     const Bytes padding = in.rest().substr(data.size());
     const bool has_holes = is_sparse(entry);
+    const bool has_own_time = std::ranges::find(entry.pax, "mtime", &PaxRecord::key) != entry.pax.end();
     Fields fields = tar_fields(std::move(entry));
+    // GNU tar and Python give it this time, and libarchive and Go that of its header.
+    if (const auto later = global_times_.upper_bound(member.index); later != global_times_.begin() && !has_own_time)
+      fields.add_time("global mtime", std::prev(later)->second);
     if (has_holes) fields.add(FieldKind::layout, "stored", "without its holes");
     if (member.type != MemberType::file && !data.empty()) fields.add_bytes(FieldKind::hidden, "unused data", data);
     fields.add_slack("padding", padding);
@@ -70,6 +79,8 @@ class Tar final : public Container {
   void read_member(Reader& in) {
     const size_t start = in.offset();
     const TarEntry entry = read_tar_entry(in);
+    if (entry.has_pax_header) liberties_.insert(Liberty::pax_headers);
+    if (is_sparse(entry)) liberties_.insert(Liberty::sparse_files);
     if (entry.type == 'g') {
       add_global_header(entry);
       return;
@@ -77,7 +88,7 @@ class Tar final : public Container {
     Member member{.name = entry.prefix.empty() ? entry.name : keep(fmt::format("{}/{}", entry.prefix, entry.name)),
                   .type = type_of(entry),
                   .is_cut = entry.size > in.remaining(),
-                  .has_context = !global_starts_.empty()};
+                  .has_context = !global_starts_.empty() || !global_times_.empty()};
     const Bytes data = in.take(std::min<uint64_t>(entry.size, in.remaining()));
     in.align(tar_block);
     member.stored = entry.type == '1' || entry.type == '2' ? entry.link_target : data;
@@ -96,6 +107,8 @@ class Tar final : public Container {
       const FieldKind kind = pax_kind(key, may_be_set_id).value_or(FieldKind::hidden);
       fields_.add_bytes(kind, fmt::format("global {}", key), value);
       if (kind >= FieldKind::access) global_starts_.push_back(members_.size());
+      if (key == "mtime")
+        global_times_[members_.size()] = static_cast<int64_t>(parse_number(cut(value, '.').first).value_or(0));
     }
     fields_.insert(fields_.end(), entry.oddities.begin(), entry.oddities.end());
   }
@@ -126,6 +139,7 @@ class Tar final : public Container {
   }
 
   HardLinks links_;
+  std::map<size_t, int64_t> global_times_;                 // By the first member that each acts on.
   std::unordered_map<const char*, Bytes> sparse_records_;  // By where their data lies, which hard links share.
   std::vector<size_t> global_starts_;  // For each global keyword that matters, the first member that it acts on.
 };
@@ -137,6 +151,10 @@ std::unique_ptr<Container> open_tar(const Blob& bytes, Budget& budget) {
   const Bytes magic = clamped(bytes.bytes(), 257, 8);
   const bool has_magic = magic == Bytes("ustar\00000", 8) || magic == Bytes("ustar  \0", 8);
   if (!has_magic && !is_tar_header(bytes.bytes())) return nullptr;
+  return std::make_unique<Tar>(bytes, budget);
+}
+
+std::unique_ptr<Container> open_empty_tar(const Blob& bytes, Budget& budget) {
   return std::make_unique<Tar>(bytes, budget);
 }
 

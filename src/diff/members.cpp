@@ -7,6 +7,7 @@
 #include "diff/image.h"
 #include "diff/leaves.h"
 #include "diff/proofs.h"
+#include "diff/signatures.h"
 #include "diff/unified.h"
 
 namespace binsmith::diff {
@@ -16,30 +17,52 @@ using archive::Format;
 using archive::Member;
 using archive::MemberType;
 
+namespace {
+
+void compare_layers(Scope scope, const Both<Blob>& contents, Difference& out) {
+  // The image format binds every runtime to read these two, and leaves zstd to each.
+  scope.may_repack = contents.all([](const Blob& layer) {
+    const std::string_view compression = archive::compression_of(layer.bytes());
+    return compression == "gzip" || compression == archive::uncompressed;
+  });
+  scope.is_layer = true;
+  Item a(contents.a, scope.budget(Side::a), {.is_tarball = true});
+  Item b(contents.b, scope.budget(Side::b), {.is_tarball = true});
+  compare_items(scope, {&a, &b}, out);
+}
+
+}  // namespace
+
 MemberComparer::MemberComparer(const Scope& scope, Both<const Container*> containers, const Both<Package>& packages,
-                               const std::vector<MemberPair>& pairs)
+                               const std::vector<MemberPair>& pairs, Installer installer)
     : scope_(scope),
       containers_(containers),
       packages_(packages),
+      installer_(installer),
       records_(scope, containers),
+      owners_(containers, pairs, installer),
       format_(containers.a->format()),
       is_like_for_like_(format_ == containers.b->format() && containers.a->damage().empty() &&
                         containers.b->damage().empty()) {
-  std::set<std::pair<const char*, const char*>> contents;
-  for (const auto& [members, by] : pairs) {
+  std::map<std::pair<const char*, const char*>, bool> contents;
+  for (const MemberPair& pair : pairs) {
+    const auto& members = pair.members;
     const auto is_plain_link = [&](Side side) {
       const Member* member = members[side];
       return member != nullptr && member->has_context && !member->stored.empty() &&
              records_.kind_of(side, *member) == Record::none;
     };
     if (!std::ranges::all_of(sides, is_plain_link) || is_excluded(members)) continue;
-    if (!contents.emplace(members.a->stored.data(), members.b->stored.data()).second) repeats_.insert(members.a);
+    const auto [content, is_first] = contents.try_emplace({members.a->stored.data(), members.b->stored.data()});
+    if (is_first) content->second = members.a->stored != members.b->stored;
+    if (!is_first) repeats_.emplace(members.a, content->second);
   }
 }
 
-std::unique_ptr<Difference> MemberComparer::compare(const MemberPair& pair) const {
+std::unique_ptr<Difference> MemberComparer::compare(MemberPair& pair) const {
   const Members members = pair.members;
   const bool is_paired = members.a != nullptr && members.b != nullptr;
+  pair.is_ordinary = is_paired && is_ordinary(members);
   if (is_paired) note_skimmed(members.a->stored.size() + members.b->stored.size() + KiB);
   if (is_paired && is_plainly_equal(members) && !speaks_of_others(*members.a)) return nullptr;
 
@@ -73,6 +96,11 @@ bool MemberComparer::is_plainly_equal(Members members) const {
 
 bool MemberComparer::speaks_of_others(const Member& member) const {
   return is_manifest(records_.kind_of(Side::a, member)) || packages_.a.opened.contains(&member);
+}
+
+bool MemberComparer::is_ordinary(Members members) const {
+  const Record record = records_.kind_of(Side::a, *members.a);
+  return (record == Record::none || record == Record::image_payload) && !is_excluded(members);
 }
 
 bool MemberComparer::is_excluded(Members members) const {
@@ -125,7 +153,9 @@ void MemberComparer::compare_names(const MemberPair& pair, PropertyChanges& chan
       packages_.a.kind != Package::Kind::image)
     return;
   // tar and cpio unpack ./a as a, but what reads a zip or a library looks members up by their exact names.
+  // npm drops the first part of each name, whatever it is.
   const bool unpacks = (format_ == Format::tar || format_ == Format::cpio || format_ == Format::rpm) &&
+                       installer_ != Installer::npm &&
                        (pair.members.a->type == MemberType::directory || names.map(base_name).same());
   const Cause by_role = packages_.a.kind == Package::Kind::conda ? Cause::package_metadata : Cause::manifest;
   const Cause cause = pair.by == MemberPair::By::role ? by_role
@@ -134,7 +164,20 @@ void MemberComparer::compare_names(const MemberPair& pair, PropertyChanges& chan
   changes.push_back({cause, "name", {std::string(names.a), std::string(names.b)}});
 }
 
-void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) const {
+// Makes a change of owner substantive unless it is the packer's. Returns whether it is then all that changes access.
+bool MemberComparer::escalate_owners(PropertyChanges& changes) const {
+  const auto has = [&](Cause cause) {
+    return std::ranges::find(changes, cause, &PropertyChange::cause) != changes.end();
+  };
+  if (!has(Cause::archive_owner) || format_ != containers_.b->format() || owners_.follow_the_packer()) return false;
+  const bool is_alone = !has(Cause::file_mode);
+  for (PropertyChange& change : changes) {
+    if (change.cause == Cause::archive_owner) change.cause = Cause::file_mode;
+  }
+  return is_alone;
+}
+
+void MemberComparer::compare_paired(MemberPair& pair, Difference& out) const {
   const Members members = pair.members;
   const Both<MemberType> types = members.map([](const Member* member) { return member->type; });
   if (types.a == MemberType::missing || types.b == MemberType::missing) {
@@ -156,6 +199,7 @@ void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) con
   if (skips_metadata) std::erase_if(changes, [](const PropertyChange& change) { return change.name != "device"; });
   if (!is_like_for_like_) drop_one_sided(changes);
   compare_names(pair, changes);
+  const bool has_chosen_owner = escalate_owners(changes);
 
   // A zip's members are unpacked only if there is any sign that they differ.
   const bool is_zip = format_ == Format::zip && containers_.b->format() == Format::zip;
@@ -172,6 +216,8 @@ void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) con
   } else if (!is_known_equal && !repeats_.contains(members.a)) {
     attempt(content, [&] { same_content = compare_contents(pair, content); });
   }
+  pair.has_other_content = types.same() && types.a == MemberType::file &&
+                           (repeats_.contains(members.a) ? repeats_.at(members.a) : !same_content);
 
   if (same_content && is_zip) {
     for (PropertyChange& change : changes)
@@ -187,6 +233,10 @@ void MemberComparer::compare_paired(const MemberPair& pair, Difference& out) con
   }
   // Nobody packs the outer layer of a package by hand, so its fix is that of the tarballs within.
   add_changes(scope_, changes, "metadata", out, packages_.a.opened.empty() ? format_ : Format::tar);
+  for (Finding& finding : out.findings) {
+    if (has_chosen_owner && finding.cause == Cause::file_mode)
+      finding.exact_fix = "give each file the same owner in both, and pack with a fixed owner where none is meant";
+  }
   out.absorb(std::move(content));
 }
 
@@ -197,8 +247,9 @@ bool MemberComparer::compare_contents(const MemberPair& pair, Difference& out) c
   scope.containers = containers_;
   scope.members = members;
   scope.is_cut = members.a->is_cut || members.b->is_cut;
-  scope.may_repack = pair.by == MemberPair::By::role &&
-                     (members.a->name != members.b->name || packages_.a.kind == Package::Kind::image);
+  // Whether dpkg has a decoder for each is asked of the package as a whole.
+  scope.may_repack =
+      pair.by == MemberPair::By::role && packages_.a.kind == Package::Kind::deb && members.a->name != members.b->name;
 
   if (packages_.a.opened.contains(members.a) && packages_.b.opened.contains(members.b)) {
     const Both<Item*> items{packages_.a.opened.at(members.a).get(), packages_.b.opened.at(members.b).get()};
@@ -227,11 +278,19 @@ bool MemberComparer::compare_contents(const MemberPair& pair, Difference& out) c
                 })),
                 "link", out);
   } else if (record != Record::none && !scope.is_cut) {
-    if (record == Record::image_document && (!is_same || members.a->name != members.b->name))
-      check_blob_names(members, contents, out);
-    records_.compare(scope, record, {members.a->name, members.b->name}, contents, out);
+    const bool is_blob = record == Record::image_document || record == Record::image_payload;
+    if (is_blob && (!is_same || members.a->name != members.b->name)) check_blob_names(members, contents, out);
+    if (record == Record::image_payload) {
+      compare_layers(scope, contents, out);
+    } else {
+      records_.compare(scope, record, {members.a->name, members.b->name}, contents, out);
+      check_own_signature(scope, bytes, out);
+    }
   } else if (!is_same) {
-    compare_blobs(scope, contents, out);
+    Item a(contents.a, scope.budget(Side::a));
+    Item b(contents.b, scope.budget(Side::b));
+    compare_items(scope, {&a, &b}, out);
+    check_own_signature(scope, Both<Item*>{&a, &b}, out);
   }
   return is_same;
 }

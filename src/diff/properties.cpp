@@ -29,6 +29,7 @@ Cause cause_of(FieldKind kind) {
     case FieldKind::origin: return Cause::package_metadata;
     case FieldKind::access: return Cause::file_mode;
     case FieldKind::content: return Cause::text;
+    case FieldKind::demand: return Cause::format;
     case FieldKind::stale: return Cause::manifest_mismatch;
     default: return Cause::unexplained;
   }
@@ -61,6 +62,7 @@ constexpr auto exact_fixes = std::to_array<ExactFix>({
     {Cause::archive_owner, Format::directory,
      "install as the same user, or compare with --exclude-directory-metadata yes"},
     {Cause::member_order, Format::tar, "pack with tar --sort=name, or sort the list of files with LC_ALL=C"},
+    {Cause::format, Format::zip, "pack both with the same tool and options; every reader has deflate"},
     {Cause::archive_metadata, Format::cpio, "pack with cpio --reproducible, in the same format"},
 });
 
@@ -88,7 +90,7 @@ std::string describe_list(Both<std::string_view> lists) {
 Finding classify(const Scope& scope, const PropertyChange& change) {
   const Options& options = scope.options();
   const Both<std::string_view> values = change.values.map(value_or_none);
-  if (!options.masks.empty() && !change.is_stale && options.masks.apply(values.a) == options.masks.apply(values.b)) {
+  if (!options.masks.empty() && !values.same() && options.masks.apply(values.a) == options.masks.apply(values.b)) {
     return {Cause::masked, Role::set_aside};
   }
   if (change.cause >= Cause::manifest) return {change.cause, Role::follows};
@@ -145,7 +147,9 @@ PropertyChanges changes_between(Both<Properties> properties) {
 std::string describe(const PropertyChange& change) {
   const Both<std::string_view> values = change.values.map(value_or_none);
   if (change.is_stale) return fmt::format("{} holds on one side only", change.name);
-  if (values.same()) return fmt::format("{} only in {}", change.name, change.values.a ? "A" : "B");
+  if (values.same())
+    return fmt::format("{}{} only in {}", change.name, contains(change.name, ", ") ? "," : "",
+                       change.values.a ? "A" : "B");
   const bool is_list = contains(values.a, "\n") || contains(values.b, "\n");
   return fmt::format("{} {}", change.name, is_list ? describe_list(values) : change_text(values));
 }
@@ -169,7 +173,8 @@ void add_changes(const Scope& scope, const PropertyChanges& changes, const std::
 
 void drop_one_sided(PropertyChanges& changes) {
   std::erase_if(changes, [](const PropertyChange& change) {
-    return (!change.values.a || !change.values.b) && change.cause != Cause::unexplained;
+    return (!change.values.a || !change.values.b) && change.cause != Cause::unexplained &&
+           change.cause != Cause::format && change.cause != Cause::manifest_mismatch;
   });
 }
 
