@@ -13,6 +13,7 @@
 #include "program/program.h"
 #include "symbols/compile_units.h"
 #include "symbols/demangle.h"
+#include "symbols/dwarf/statements.h"
 #include "symbols/line_tables.h"
 #include "symbols/source_map.h"
 #include "target.h"
@@ -101,6 +102,7 @@ void dwarf(Bytes input) {
     require(false, "damage is a problem of the source map, and does not throw");
   }
   tolerate([&] { symbols::read_compile_units(file); });
+  tolerate([&] { symbols::dwarf::read_statements(file); });
   symbols::LineTables lines(file);
   for (const elf::Section& section : file.sections()) {
     if (section.is_code()) lines.line_at(section.address + section.size / 2);

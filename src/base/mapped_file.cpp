@@ -43,7 +43,7 @@ size_t resident_file_bytes() {
 class Mappings {
  public:
   void add(void* start, size_t size) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     sizes_.emplace(start, size);
     total_ += size;
     if (total_ > most_resident && !watcher_.joinable()) {
@@ -61,7 +61,7 @@ class Mappings {
 
   void note_skimmed(size_t size) {
     if (total_ <= most_resident || skimmed_.fetch_add(size) + size < most_resident / 8) return;
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     skimmed_ = 0;
     trim();
   }

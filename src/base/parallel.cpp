@@ -89,7 +89,7 @@ class Pool {
   ~Pool() {
     current_pool = outer_;
     {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       is_closing_ = true;
     }
     changed_.notify_all();

@@ -44,7 +44,7 @@ class FileIndex {
     std::unique_lock all(mutex_);
     Measure& known = measures_[{&member, algorithm}];
     all.unlock();
-    const std::lock_guard own(known.mutex);
+    const std::scoped_lock own(known.mutex);
     if (!known.result) {
       const Blob content = container_.content(member);
       known.result = {content.size(), hex_digest(algorithm, content.bytes()).value_or("")};
