@@ -103,7 +103,12 @@ void add_header_slack(Bytes block, Fields& fields) {
   const Slot& end = dialect == Dialect::ustar ? slot::ustar_end
                     : dialect == Dialect::gnu ? slot::gnu_end
                                               : slot::v7_end;
-  if (slot::type.in(block) != "S") fields.add_slack(end.name, end.in(block));
+  // GNU tar spells out device numbers of zero even in v7's format, which has none.
+  const bool is_spelled_zero = dialect == Dialect::v7 && number_in(block, slot::major) == 0 &&
+                               number_in(block, slot::minor) == 0 &&
+                               all_zero(block.substr(end.offset, slot::major.offset - end.offset)) &&
+                               all_zero(block.substr(slot::prefix.offset));
+  if (slot::type.in(block) != "S" && !is_spelled_zero) fields.add_slack(end.name, end.in(block));
 }
 
 // Readers disagree about which of two overrides wins, so a second one that differs must show.

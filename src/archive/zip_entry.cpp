@@ -83,8 +83,12 @@ std::string unix_ids_text(Bytes data) {
   return fmt::format("{}:{}", uid, in.seek(7).u32());
 }
 
-void add_extra_fields(Bytes extra, std::string_view place, uint32_t mode, Fields& fields) {
-  const Bytes rest = for_each_extra(extra, [&](uint16_t id, Bytes data) {
+bool is_ascii(std::string_view name) {
+  return std::ranges::all_of(name, [](uint8_t c) { return c < 0x80; });
+}
+
+void add_extra_fields(const ZipHeader& header, std::string_view place, uint32_t mode, Fields& fields) {
+  const Bytes rest = for_each_extra(header.extra, [&](uint16_t id, Bytes data) {
     const auto named = [&](std::string_view name) { return fmt::format("{}{}", place, name); };
     const std::string unknown = named(fmt::format("extra field {:#06x}", id));
     switch (id) {
@@ -99,7 +103,13 @@ void add_extra_fields(Bytes extra, std::string_view place, uint32_t mode, Fields
         fields.add_bytes(owner_kind(mode), named("uid:gid"), clamped(data, 8, 4));
         if (data.size() > 12) fields.add_bytes(FieldKind::access, unknown, data.substr(12));
         break;
-      case unicode_path: fields.add_bytes(FieldKind::content, named("Unicode name"), data); break;
+      case unicode_path: {
+        const bool is_repeated = is_ascii(header.name) && data.size() == header.name.size() + 5 && data[0] == 1 &&
+                                 Reader(data.substr(1), "zip name").u32() == crc32_of(header.name) &&
+                                 data.ends_with(header.name);
+        fields.add_bytes(is_repeated ? FieldKind::layout : FieldKind::content, named("Unicode name"), data);
+        break;
+      }
       case nt_security:
       case os2_acl:
       case libarchive_attributes:
@@ -125,8 +135,7 @@ void add_shared_fields(const ZipHeader& header, Fields& fields) {
                          header.version_needed));
   if (header.has_descriptor()) fields.add(FieldKind::layout, "data descriptor", "present");
   if ((header.flags & utf8_flag) != 0) {
-    const bool is_ascii = std::ranges::all_of(header.name, [](uint8_t c) { return c < 0x80; });
-    fields.add(is_ascii ? FieldKind::layout : FieldKind::content, "name encoding", "UTF-8");
+    fields.add(is_ascii(header.name) ? FieldKind::layout : FieldKind::content, "name encoding", "UTF-8");
   }
   if (const unsigned other = header.flags & ~(level_flags | descriptor_flag | utf8_flag)) {
     fields.add(FieldKind::access, "flags", fmt::format("{:#06x}", other));
@@ -158,7 +167,7 @@ void add_central_fields(const ZipCentralHeader& header, Fields& fields) {
   fields.add(FieldKind::method, "text flag", header.internal_attributes);
   if (header.disk != 0) fields.add(FieldKind::hidden, "disk", header.disk);
   if (!header.comment.empty()) fields.add_bytes(FieldKind::layout, "comment", header.comment);
-  add_extra_fields(header.extra, "", header.unix_mode(), fields);
+  add_extra_fields(header, "", header.unix_mode(), fields);
 }
 
 void add_disagreements(const ZipHeader& local, const ZipHeader& central, Fields& fields) {
@@ -277,7 +286,7 @@ Fields zip_fields(const ZipHeader& local, const ZipCentralHeader* central) {
     add_central_fields(*central, fields);
     add_disagreements(local, *central, fields);
   }
-  add_extra_fields(local.extra, "local ", central != nullptr ? central->unix_mode() : 0, fields);
+  add_extra_fields(local, "local ", central != nullptr ? central->unix_mode() : 0, fields);
   return fields;
 }
 

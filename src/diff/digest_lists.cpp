@@ -50,6 +50,7 @@ bool may_be_list(std::string_view path) {
 
 // Empty if it is not worth searching.
 Blob text_of(const Container& container, const Member& member, Budget& budget) {
+  if (contains(member.name, "__pycache__/") && member.name.ends_with(".pyc")) return {};  // Its source is searched.
   if (member.stored.size() > largest_searched && !may_be_list(member.name)) return {};
   Blob content = container.content(member);
   const bool is_compressed = archive::compression_of(content.bytes()) != archive::uncompressed;

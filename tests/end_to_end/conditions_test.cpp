@@ -261,6 +261,24 @@ PYTHON
   EXPECT_TRUE(is_different(report, {"archive-mtime", "code"}, "stale in B"));
 }
 
+TEST_F(Readers, WhatToolsSpellOutNeedlesslyIsHarmless) {
+  EXPECT_TRUE(
+      is_equivalent(diff_pair("tarball --numeric-owner --format=$(pick gnu v7) . >$out"), {"archive-metadata"}));
+  const auto with_unicode_name = [&](const std::string& name) {
+    return diff_pair("python - $side $out " + name + R"( <<'PYTHON'
+import struct, sys, zipfile, zlib
+entry = zipfile.ZipInfo("x")
+if sys.argv[1] == "b":
+    entry.extra = struct.pack("<HHBIc", 0x7075, 6, 1, zlib.crc32(b"x"), sys.argv[3].encode())
+with zipfile.ZipFile(sys.argv[2], "w") as out:
+    out.writestr(entry, "text")
+PYTHON
+)");
+  };
+  EXPECT_TRUE(is_equivalent(with_unicode_name("x"), {"archive-metadata"}));
+  EXPECT_TRUE(is_different(with_unicode_name("y"), {"text"}));
+}
+
 TEST_F(Readers, AZipsCommentMayHideItsEnd) {
   const Report report = diff_pair(R"(zipball >$out
 python -c 'import sys, zipfile
