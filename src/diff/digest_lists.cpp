@@ -105,9 +105,10 @@ void hash_within(const Scope& scope, const Both<Blob>& contents, const std::stri
   }
 }
 
-// Empty unless the two texts are the same but for digests.
+// Empty unless the two texts are the same but for digests. A list that signs itself may not change even so.
 std::vector<Both<std::string>> changed_digests(Both<Bytes> texts, Algorithms& algorithms) {
-  if (texts.a.size() != texts.b.size()) return {};
+  static const RE2 signature(R"((?i)signature|"sig"|untrusted comment:)", RE2::Latin1);
+  if (texts.a.size() != texts.b.size() || RE2::PartialMatch(texts.a, signature)) return {};
   const Both<std::vector<SpelledDigest>> digests = texts.map(find_digests);
   if (digests.a.size() != digests.b.size()) return {};
   std::string rewritten(texts.a);

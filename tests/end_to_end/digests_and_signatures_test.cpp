@@ -56,6 +56,7 @@ TEST_F(Digests, OneFollowsItsMemberOnlyIfItIsRightOnBothSides) {
   EXPECT_TRUE(is_different(with("sha256sum <$(pick x.gz numbers.txt)"), {"gzip-mtime", "text"}));
   EXPECT_TRUE(is_different(with("{ sha256sum x.gz; md5sum <../old/x.gz; }"), stale));
   EXPECT_TRUE(is_different(with("cp ../old/x.gz y.gz; sha256sum x.gz | sed s/x.gz/y.gz/"), {"gzip-mtime", "text"}));
+  EXPECT_TRUE(is_different(with("{ sha256sum x.gz; echo Signature: abc; }"), {"gzip-mtime", "text"}));
   EXPECT_TRUE(is_equivalent(with("sha256sum numbers.txt"), {"gzip-mtime"}));
 }
 
