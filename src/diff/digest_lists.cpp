@@ -50,6 +50,7 @@ bool may_be_list(std::string_view path) {
 
 // Empty if it is not worth searching.
 Blob text_of(const Container& container, const Member& member, Budget& budget) {
+  if (contains(member.name, "__pycache__/") && member.name.ends_with(".pyc")) return {};  // Its source is searched.
   if (member.stored.size() > largest_searched && !may_be_list(member.name)) return {};
   Blob content = container.content(member);
   const bool is_compressed = archive::compression_of(content.bytes()) != archive::uncompressed;
@@ -104,9 +105,10 @@ void hash_within(const Scope& scope, const Both<Blob>& contents, const std::stri
   }
 }
 
-// Empty unless the two texts are the same but for digests.
+// Empty unless the two texts are the same but for digests. A list that signs itself may not change even so.
 std::vector<Both<std::string>> changed_digests(Both<Bytes> texts, Algorithms& algorithms) {
-  if (texts.a.size() != texts.b.size()) return {};
+  static const RE2 signature(R"((?i)signature|"sig"|untrusted comment:)", RE2::Latin1);
+  if (texts.a.size() != texts.b.size() || RE2::PartialMatch(texts.a, signature)) return {};
   const Both<std::vector<SpelledDigest>> digests = texts.map(find_digests);
   if (digests.a.size() != digests.b.size()) return {};
   std::string rewritten(texts.a);
