@@ -2,7 +2,7 @@
 install(TARGETS binsmith)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY examples/cluster DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples USE_SOURCE_PERMISSIONS)
-install(FILES README.md SECURITY.md TYPE DOC)
+install(FILES CHANGELOG.md README.md SECURITY.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 # binsmith describes itself, so the pages and completions cannot fall behind its options.

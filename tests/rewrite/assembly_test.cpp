@@ -10,12 +10,7 @@ class RewriteAssembly : public Rewriting {
  protected:
   // `program` fails unless `check` holds for each x below 100. It may call the f and g of `code`.
   void build(const Machine& machine, const std::string& code, const std::string& check) const {
-    write("code.S", R"(
-      #define BEGIN(name) .globl name; .type name, %function; name: .cfi_startproc
-      #define END(name) .cfi_endproc; .size name, . - name
-      .section .note.GNU-stack, "", %progbits
-      .text
-      )" + code + "\n");
+    write_assembly(code);
     write("main.c",
           "long f(long), g(long);\nint main(void) { for (long x = 0; x < 100; ++x) if (!(" + check + ")) return 1; }");
     sh(fmt::format(R"({0}-gcc -O1 main.c code.S -o program && {1}./program

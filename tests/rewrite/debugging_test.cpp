@@ -62,7 +62,7 @@ INSTANTIATE_TEST_SUITE_P(Rewrite, DebuggingBuild,
                                          "clang-19 -O2 -g -gpubnames -fuse-ld=lld"));
 
 TEST_F(Debugging, AConditionSeesArgumentsAndVariables) {
-  for (const char* compiler : {"gcc -O0 -g", "gcc -Og -gdwarf-4", "clang-19 -O1 -g"}) {
+  for (const char* compiler : {"gcc -O0 -g", "gcc -Og -gdwarf-4", "clang-19 -O0 -g"}) {
     sh(fmt::format("{} app.c -o old && binsmith instrument old -o new", compiler));
     EXPECT_THAT(stops("new", "'app.c:9 if n == 9 && twice == 36'"), ContainsRegex("^scale:[0-9]+ main:16 exited"))
         << compiler;

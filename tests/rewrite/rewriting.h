@@ -35,6 +35,16 @@ class Rewriting : public Workspace {
       })c");
   }
 
+  // As code.S.
+  void write_assembly(const std::string& code) const {
+    write("code.S", R"(
+      #define BEGIN(name) .globl name; .type name, %function; name: .cfi_startproc
+      #define END(name) .cfi_endproc; .size name, . - name
+      .section .note.GNU-stack, "", %progbits
+      .text
+      )" + code + "\n");
+  }
+
   Json json_of(const std::string& command) const { return parse_json(sh(command)).value_or(Json()); }
 
   // `files` are the original and its profiles.

@@ -18,15 +18,6 @@ class SafeRewriting : public Rewriting {
     return sh(R"(jq -j '.skipped[] | .name // "?", " ", .reason, ";"' report)");
   }
 
-  void write_assembly(const std::string& code) const {
-    write("code.S", R"(
-      #define BEGIN(name) .globl name; .type name, %function; name: .cfi_startproc
-      #define END(name) .cfi_endproc; .size name, . - name
-      .section .note.GNU-stack, "", %progbits
-      .text
-      )" + code + "\n");
-  }
-
   // It prints what f returns for 0 to 3.
   void build_caller(const std::string& flags, const Machine& machine = x86_64) const {
     write("main.c", R"c(#include <stdio.h>
@@ -129,7 +120,8 @@ TEST_F(SafeRewriting, AFunctionThatAMockOverwritesStays) {
 }
 
 TEST_F(SafeRewriting, CodeThatChecksOrCountsItsReturnAddressesStays) {
-  for (const char* compiler : {"clang-19 -mspeculative-load-hardening", "gcc -pg"}) {
+  for (const char* compiler : {"clang-19 -mspeculative-load-hardening",
+                               "clang-19 -mspeculative-load-hardening -fno-pic -no-pie -mno-red-zone", "gcc -pg"}) {
     sh(fmt::format("{} -O2 -w sample.c -o old", compiler));
     EXPECT_THAT(expect_same_output(), HasSubstr("main own-address;")) << compiler;
   }

@@ -70,17 +70,6 @@ class GraphBuilder {
     return name == "mcount" || name == "_mcount" || name == "__fentry__";
   }
 
-  // Clang's hardening against speculation checks after each call that the return address is the one it expects.
-  bool knows_its_return_addresses() const {
-    int balance = 0;
-    for (const program::Reference& reference : graph_.body.references) {
-      const uint32_t index = reference.use == isa::Use::address ? index_at(reference.target) : none;
-      if (index == none || reference.target == function_.address()) continue;
-      balance += index > 0 && is_call(code_[index - 1]) && code_[index - 1].end() == reference.target ? 1 : -1;
-    }
-    return balance > 0;
-  }
-
   Reason obstacle() const {
     switch (graph_.body.doubt) {
       case program::Doubt::unknown_instruction: return Reason::unknown_instruction;
@@ -90,8 +79,7 @@ class GraphBuilder {
     }
     if (index_at(function_.address()) == none) return Reason::unknown_instruction;
     const auto first_call = std::ranges::find_if(code_, is_call);
-    if ((first_call != code_.end() && is_profiling_hook(*first_call)) || knows_its_return_addresses())
-      return Reason::own_address;
+    if (first_call != code_.end() && is_profiling_hook(*first_call)) return Reason::own_address;
     for (const Instruction& instruction : code_) {
       if (instruction.flow == Flow::call && uses_return_address(instruction)) return Reason::own_address;
       if (instruction.field_size == 2) return Reason::unknown_instruction;

@@ -109,7 +109,7 @@ Intrusions::Intrusions(const program::Program& program) : program_(program) {
 
   for (const Address address : listed) pin({address, address}, Reason::inner_address);
   pin_bounded_sections(all.bounds);
-  pin_faulting_entries(all.reads.compared);
+  pin_compared(all.reads.compared);
   pin_v8_builtins();
 }
 
@@ -208,18 +208,23 @@ void Intrusions::pin_bounded_sections(std::span<const Address> bounds) {
   }
 }
 
-// A load that may fault can be a function's first instruction, as in HotSpot's SafeFetch, whose signal handler compares
-// the faulting address with it. Compilers compare functions' addresses too, so this is only for hand-written code: it
-// has no unwind entry, or a plain label beside its symbol.
-void Intrusions::pin_faulting_entries(std::span<const Address> compared) {
+// Compilers compare the addresses of functions, which is harmless. But two kinds of address are compared with where
+// control really is:
+//  - One after a call, with the return address. Clang's hardening against speculation does that.
+//  - That of a load which may fault, in a signal handler. In HotSpot's SafeFetch it is a function's first instruction.
+//    Such a function is written by hand: it has no unwind entry, or a plain label beside its symbol.
+void Intrusions::pin_compared(std::span<const Address> compared) {
   const program::Image& image = program_.image();
   for (const Address address : compared) {
-    if (std::ranges::count(own_sections_, address, &Extent::end) > 0) continue;
+    const Function* function = program_.function_at(address);
+    if (function == nullptr || std::ranges::count(own_sections_, address, &Extent::end) > 0) continue;
     const auto names = std::ranges::equal_range(image.symbols(), address, {}, &program::Symbol::address);
     const bool has_label = std::ranges::count(names, STT_NOTYPE, &program::Symbol::type) > 0;
-    const Function* function = program_.function_at(address);
-    if (function != nullptr && function->address() == address && (has_label || image.frame_for(address) == nullptr))
+    if (function->address() != address) {
+      if (follows_call(program_, address)) pin({address, address}, Reason::own_address);
+    } else if (has_label || image.frame_for(address) == nullptr) {
       pin({address, address}, Reason::inner_address);
+    }
   }
 }
 

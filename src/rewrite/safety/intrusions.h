@@ -49,7 +49,7 @@ class Intrusions {
   void add(Address target, Intrusion::Kind kind, Found& out) const;
   void pin(program::Extent extent, Reason reason);
   void pin_bounded_sections(std::span<const Address> bounds);
-  void pin_faulting_entries(std::span<const Address> compared);
+  void pin_compared(std::span<const Address> compared);
   void pin_v8_builtins();
 
   const program::Program& program_;

@@ -261,54 +261,52 @@ class Follower {
     return Extent{low.base, high.sum()};
   }
 
+  Value result_of(const isa::Effect& effect, const Value& first, const Value& second) const {
+    const Value followed = second.is_followed ? second : first.is_followed ? first : Value();
+    const bool has_number = is_number(effect.second) && !second.is_followed;
+    const auto number = static_cast<uint64_t>(effect.second.number);
+    switch (effect.operation) {
+      case Operation::move: return first;
+      case Operation::add:
+        // AArch64 makes an address of a page and an offset.
+        if (has_number && first.kind == Value::Kind::address && !first.is_followed && first.base % 4096 == 0)
+          return {Value::Kind::address, false, first.base + number};
+        return has_number ? moved(first, number) : followed;
+      case Operation::subtract:
+        if (const std::optional<Extent> extent = between(first, second))
+          return {Value::Kind::length, true, extent->begin, static_cast<int64_t>(extent->size())};
+        return has_number ? moved(first, -number) : Value();
+      // It spells a move as zero or'ed with a register that is shifted by zero.
+      case Operation::shift_left: return has_number && number == 0 ? first : Value();
+      case Operation::bit_or: return is_number(effect.first) && effect.first.number == 0 ? second : Value();
+      // Rounding down to a page keeps the address in sight, and testing its low bits does not.
+      case Operation::bit_and: return has_number && effect.second.number >= -2 ? Value() : followed;
+      case Operation::choose:
+      case Operation::mix: return followed;
+      default: return {};
+    }
+  }
+
+  // Function pointers are compared with each other too, but never after a step.
+  void note_comparison(const Value& first, const Value& second) {
+    for (const Value& side : {first, second}) {
+      if (side.is_followed && side.offset == 0) out_.compared.push_back(side.base);
+    }
+    const std::optional<Extent> extent = between(first, second);
+    if (extent && (first.offset != 0 || second.offset != 0)) out_.measured.push_back(*extent);
+  }
+
   void apply(Path& path, const isa::Effect& effect) {
     Value first = read(path, effect.first, effect.size);
     Value second = read(path, effect.second, effect.size);
     for (Value* source : {&first, &second}) {
-      // On AArch64 an earlier instruction gave half of it, so it is whatever this one moves.
+      // On AArch64 an earlier instruction gave half of the address, so it is whatever this one moves.
       if (taken_ && (source->sum() == taken_->base || effect.operation == Operation::move))
         *source = *std::exchange(taken_, {});
     }
-    const Value followed = second.is_followed ? second : first;
-    const auto number = static_cast<uint64_t>(effect.second.number);
-    Value result;
-    switch (effect.operation) {
-      case Operation::move: result = first; break;
-      case Operation::add:
-        // On AArch64 this may complete an address, of which a page was given.
-        if (first.kind == Value::Kind::address && !first.is_followed && is_number(effect.second) &&
-            first.base % 4096 == 0) {
-          result = {Value::Kind::address, false, first.base + number};
-          break;
-        }
-        result = is_number(effect.second) && !second.is_followed ? moved(first, number) : followed;
-        break;
-      case Operation::subtract:
-        if (const std::optional<Extent> extent = between(first, second)) {
-          result = {Value::Kind::length, true, extent->begin, static_cast<int64_t>(extent->size())};
-        } else if (is_number(effect.second)) {
-          result = moved(first, -number);
-        }
-        break;
-      case Operation::compare:
-        if (followed.is_followed && followed.offset == 0) out_.compared.push_back(followed.base);
-        // Function pointers are compared too, but never after a step.
-        if (const std::optional<Extent> extent = between(first, second); extent && (first.offset | second.offset) != 0)
-          out_.measured.push_back(*extent);
-        break;
-      // AArch64 spells a move as zero or'ed with a register that is shifted by zero.
-      case Operation::shift_left: result = is_number(effect.second) && number == 0 ? first : Value(); break;
-      case Operation::bit_or: result = is_number(effect.first) && effect.first.number == 0 ? second : Value(); break;
-      // Rounding down to its page keeps it in sight.
-      case Operation::bit_and:
-        result = !is_number(effect.second) || effect.second.number < -2 ? first : Value();
-        if (!result.is_followed) result = second.is_followed ? second : Value();
-        break;
-      case Operation::choose:
-      case Operation::mix: result = followed.is_followed ? followed : Value(); break;
-      case Operation::go: leave_for(first); break;
-      default: break;
-    }
+    if (effect.operation == Operation::compare) note_comparison(first, second);
+    if (effect.operation == Operation::go) leave_for(first);
+    const Value result = result_of(effect, first, second);
     // AArch64 compares by subtracting into no register.
     if (result.kind == Value::Kind::length && effect.to.base < isa::flags_register)
       out_.measured.push_back({result.base, result.sum()});

@@ -3,25 +3,6 @@
 #include "base/leb128.h"
 
 namespace binsmith::symbols::dwarf {
-namespace {
-
-// Before version 5.
-std::vector<Location> read_old_locations(const Unit& unit, Reader in) {
-  std::vector<Location> locations;
-  for (uint64_t base = base_address_of(unit);;) {
-    unit.info->pay_for(sizeof(Range));
-    const uint64_t start = read_value(in, addr, unit.encoding).number;
-    const uint64_t end = read_value(in, addr, unit.encoding).number;
-    if (start == 0 && end == 0) return locations;
-    if (start == (unit.encoding.address_size == 8 ? UINT64_MAX : UINT32_MAX)) {
-      base = end;
-    } else {
-      locations.push_back({{base + start, base + end}, in.take(in.u16())});
-    }
-  }
-}
-
-}  // namespace
 
 std::vector<Location> read_locations(const Unit& unit, const Value& list, Bytes section) {
   // DW_LLE_*
@@ -38,7 +19,11 @@ std::vector<Location> read_locations(const Unit& unit, const Value& list, Bytes 
     gnu_view_pair
   };
   Reader in(section, "a list of locations", unit.encoding.order);
-  if (unit.encoding.version < 5) return read_old_locations(unit, in.seek(list.number));
+  std::vector<Location> locations;
+  if (unit.encoding.version < 5) {
+    read_old_list(unit, in.seek(list.number), [&](Range code) { locations.push_back({code, in.take(in.u16())}); });
+    return locations;
+  }
   if (list.form == loclistx) {
     const uint64_t offsets = unit.root().number(At::loclists_base);
     in.seek(offsets + list.number * unit.encoding.offset_size());
@@ -47,7 +32,6 @@ std::vector<Location> read_locations(const Unit& unit, const Value& list, Bytes 
     in.seek(list.number);
   }
 
-  std::vector<Location> locations;
   for (uint64_t base = base_address_of(unit);;) {
     unit.info->pay_for(sizeof(Range));
     const uint8_t kind = in.u8();

@@ -16,25 +16,12 @@ Reader open_list(const Unit& unit, const Value& list) {
   return in.seek(unit.range_lists_base + in.word(unit.encoding.is_dwarf64));
 }
 
-// Before version 5.
-std::vector<Range> read_pairs(const Unit& unit, Reader& in) {
-  const uint64_t selects_base = unit.encoding.address_size == 8 ? UINT64_MAX : UINT32_MAX;
-  std::vector<Range> ranges;
-  for (uint64_t base = base_address_of(unit);;) {
-    unit.info->pay_for(sizeof(Range));
-    const uint64_t start = read_value(in, addr, unit.encoding).number;
-    const uint64_t end = read_value(in, addr, unit.encoding).number;
-    if (start == 0 && end == 0) return ranges;
-    if (start == selects_base) {
-      base = end;
-    } else {
-      ranges.push_back({base + start, base + end});
-    }
-  }
-}
-
 std::vector<Range> read_list(const Unit& unit, Reader& in) {
-  if (unit.encoding.version < 5) return read_pairs(unit, in);
+  std::vector<Range> ranges;
+  if (unit.encoding.version < 5) {
+    read_old_list(unit, in, [&](Range range) { ranges.push_back(range); });
+    return ranges;
+  }
   // DW_RLE_*
   enum Kind : uint8_t {
     end_of_list,
@@ -46,7 +33,6 @@ std::vector<Range> read_list(const Unit& unit, Reader& in) {
     start_end,
     start_length
   };
-  std::vector<Range> ranges;
   for (uint64_t base = base_address_of(unit);;) {
     unit.info->pay_for(sizeof(Range));
     const uint8_t kind = in.u8();
@@ -75,6 +61,21 @@ std::vector<Range> read_list(const Unit& unit, Reader& in) {
 uint64_t base_address_of(const Unit& unit) {
   const std::optional<Value> low = unit.root().find(At::low_pc);
   return low ? unit.address_of(*low) : 0;
+}
+
+void read_old_list(const Unit& unit, Reader& in, const std::function<void(Range)>& visit) {
+  const uint64_t selects_base = unit.encoding.address_size == 8 ? UINT64_MAX : UINT32_MAX;
+  for (uint64_t base = base_address_of(unit);;) {
+    unit.info->pay_for(sizeof(Range));
+    const uint64_t start = read_value(in, addr, unit.encoding).number;
+    const uint64_t end = read_value(in, addr, unit.encoding).number;
+    if (start == 0 && end == 0) return;
+    if (start == selects_base) {
+      base = end;
+    } else {
+      visit({base + start, base + end});
+    }
+  }
 }
 
 std::vector<Range> ranges_of(const Entry& entry) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "symbols/dwarf/entries.h"
 
 namespace binsmith::symbols::dwarf {
@@ -11,6 +13,9 @@ struct Range {
 
 // What the offsets in its lists count from, until a list says otherwise.
 uint64_t base_address_of(const Unit& unit);
+
+// A list of before version 5. `visit` reads whatever follows each range.
+void read_old_list(const Unit& unit, Reader& in, const std::function<void(Range)>& visit);
 
 // The addresses of an entry's code, as they are stated: some may be empty, or of code that the linker discarded.
 std::vector<Range> ranges_of(const Entry& entry);
