@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <utility>
+
 namespace binsmith::archive {
 namespace {
 
@@ -36,7 +38,7 @@ void ZipReaders::add_demands(const ZipHeader& local, const ZipCentralHeader& cen
   const bool is_stored = central.method == zip_stored;
   if (!is_stored && central.method != zip_deflate) {
     fields.add_demand("a method that not every reader has", zip_method_name(central.method));
-  } else if ((central.version_needed & 0xff) > version_of_zip64) {
+  } else if (std::cmp_greater(central.version_needed & 0xff, version_of_zip64)) {
     fields.add_demand("a version that not every reader has", std::to_string(central.version_needed & 0xff));
   }
 

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <chrono>
 #include <span>
+#include <utility>
 
 namespace binsmith {
 namespace {
@@ -52,7 +53,7 @@ const char* find_special(Bytes bytes) {
   constexpr size_t block = 16;
   const auto is_special = [](char c) { return static_cast<uint8_t>(c - ' ') > '~' - ' '; };
   const char* at = bytes.begin();
-  for (uint8_t any = 0; static_cast<size_t>(bytes.end() - at) >= block; at += block) {
+  for (uint8_t any = 0; std::cmp_greater_equal(bytes.end() - at, block); at += block) {
 #pragma omp simd reduction(| : any)
     for (size_t index = 0; index < block; ++index) any |= static_cast<uint8_t>(is_special(at[index]));
     if (any != 0) break;

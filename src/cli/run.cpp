@@ -85,7 +85,7 @@ std::vector<std::string> reversed_arguments(const std::vector<Command>& commands
     std::string& argument = arguments[at];
     const std::string word = "-" + std::string(cut(argument, '=').first);
     if (const Option* option = option_named(word); option != nullptr && command->takes_single_dashes) {
-      argument = option->value.empty() ? word : "-" + argument;
+      argument = option->value.empty() ? word : fmt::format("-{}", argument);
     } else if (argument == "-help") {
       argument = word;
     } else if (argument.starts_with("-h") && argument != "-h") {

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <cstring>
+#include <utility>
 
 namespace binsmith::program {
 namespace {
@@ -74,7 +75,8 @@ void apply_aarch64(uint32_t type, std::span<char> field, Address at, Address tar
 uint32_t relative_type(uint16_t machine) { return machine == EM_X86_64 ? R_X86_64_RELATIVE : R_AARCH64_RELATIVE; }
 
 bool is_relative(uint16_t machine, uint32_t type) {
-  return type == relative_type(machine) || type == (machine == EM_X86_64 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE);
+  return type == relative_type(machine) ||
+         std::cmp_equal(type, machine == EM_X86_64 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE);
 }
 
 bool counts_from_field(uint16_t machine, uint32_t type) {

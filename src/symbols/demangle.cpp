@@ -56,6 +56,7 @@ class WeighingAllocator {
   std::pmr::monotonic_buffer_resource memory_{4096};
 };
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): LLVM's parser calls these by its template argument.
 struct Parser : itanium::AbstractManglingParser<Parser, WeighingAllocator> {
   using AbstractManglingParser::AbstractManglingParser;
 
@@ -76,6 +77,7 @@ struct Parser : itanium::AbstractManglingParser<Parser, WeighingAllocator> {
     return look() == 'S' && look(1) == 't' ? parseType() : AbstractManglingParser::parseUnresolvedType();
   }
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 // Takes over what a demangler returned.
 std::string adopt(char* text) {

@@ -146,7 +146,8 @@ class JitLift : public testing::Test {
     if (base) wanted -= registers[*base];
     if (memory.base == ZYDIS_REGISTER_RIP) wanted -= cpu_.code() + instruction.length;
     const unsigned size = instruction.raw.disp.size / 8;
-    if (size < 4 || static_cast<uint64_t>(sign_extended(wanted, size)) != wanted) return false;
+    const auto extended = static_cast<uint64_t>(size < 4 ? 0 : sign_extended(wanted, size));
+    if (size < 4 || extended != wanted) return false;
     std::memcpy(&bytes_[instruction.raw.disp.offset], &wanted, size);
     return true;
   }

@@ -166,7 +166,7 @@ class Optimizer {
       const auto access = [&] {
         const Ref pointer = pointer_of(instruction, at);
         return Access{values_.plus(node.a, node.immediate), node.size, *observation_++, locals_[pointer],
-                      pointer != 0 && instruction.nodes[pointer].immediate == rsp};
+                      pointer != 0 && std::cmp_equal(instruction.nodes[pointer].immediate, rsp)};
       };
       switch (node.op) {
         case Op::constant: locals_[at] = values_.constant(static_cast<uint64_t>(node.immediate)); break;

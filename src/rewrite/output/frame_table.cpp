@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -14,7 +15,7 @@ namespace {
 constexpr char relative = elf::relative_to_field | elf::signed_4_bytes;
 
 int32_t narrowed(Address distance) {
-  if (static_cast<int64_t>(distance) != static_cast<int32_t>(distance))
+  if (!std::in_range<int32_t>(static_cast<int64_t>(distance)))
     throw Error("its unwind tables would be over 2 GiB from its code");
   return static_cast<int32_t>(distance);
 }

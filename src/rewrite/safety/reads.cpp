@@ -304,7 +304,9 @@ class Follower {
       if (taken_ && (source->sum() == taken_->base || effect.operation == Operation::move))
         *source = *std::exchange(taken_, {});
     }
-    if (effect.operation == Operation::compare) note_comparison(first, second);
+    // Any arithmetic compares its result with zero.
+    const bool is_with_zero = is_number(effect.second) && effect.second.number == 0;
+    if (effect.operation == Operation::compare && !is_with_zero) note_comparison(first, second);
     if (effect.operation == Operation::go) leave_for(first);
     const Value result = result_of(effect, first, second);
     // AArch64 compares by subtracting into no register.

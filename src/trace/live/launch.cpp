@@ -38,7 +38,7 @@ std::string why_forbidden(Tid thread) {
   if (scope == 3) return "kernel.yama.ptrace_scope is 3, which forbids ptrace. Lower it in /etc/sysctl.d, and reboot";
   if (!is_privileged && proc_value(theirs, "Uid") != proc_value(ours, "Uid"))
     return "it runs as another user. Run as that user, or with sudo";
-  if (!is_privileged && scope > (is_child ? 1 : 0))
+  if (!is_privileged && scope > (is_child ? 1U : 0U))
     return fmt::format("kernel.yama.ptrace_scope is {}. Run with sudo, or sudo sysctl kernel.yama.ptrace_scope=0",
                        scope);
   if (proc_number(ours, "Seccomp") != 0)
