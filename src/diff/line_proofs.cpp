@@ -28,7 +28,7 @@ bool LineProver::is_build_time(Both<Bytes> lines, const Both<Stamp>& stamps) {
   if (speaks_of_a_deadline(words) || speaks_of_a_deadline(after.substr(0, near))) return false;
   if (says_when_made(words) && comments_.a.hold(stamps.a.text) && comments_.b.hold(stamps.b.text)) return true;
   const std::optional<Both<Stamp>> times = member_times(scope_);
-  return times && agree(stamps, *times);
+  return times && vouch_for(*times, stamps, words);
 }
 
 std::vector<Proof> LineProver::prove(Both<Bytes> lines) {

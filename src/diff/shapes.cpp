@@ -109,6 +109,11 @@ bool says_when_made(Bytes before) {
   return RE2::PartialMatch(before, making);
 }
 
+bool is_bare_label_of_a_time(Bytes words) {
+  static const RE2 label(R"((?i)\W*(?:time|at)?\W*)", RE2::Latin1);
+  return RE2::FullMatch(words, label);
+}
+
 bool speaks_of_a_deadline(Bytes words) {
   static const RE2 deadline(
       R"((?i)expir|until|valid|deadline|cutoff|\btrial|not_?(?:before|after)|\b(?:where|if|when|unless|before|after|since|ends)\b)",

@@ -1,5 +1,8 @@
 #include "diff/witnesses.h"
 
+#include <algorithm>
+#include <ctime>
+
 #include "base/json.h"
 #include "base/text.h"
 #include "diff/package.h"
@@ -42,10 +45,21 @@ std::optional<Both<Stamp>> member_times(const Scope& scope) {
   return a && b ? std::optional(Both<Stamp>{*a, *b}) : std::nullopt;
 }
 
-bool agree(const Both<Stamp>& stamps, const Both<Stamp>& witnesses) {
+// A clock seldom gives a whole minute twice, and a person seldom anything else but an hour's last second.
+bool is_from_a_clock(const Both<Stamp>& stamps) {
+  return !stamps.all([](const Stamp& stamp) {
+    const int64_t second = stamp.second.value_or(0);
+    return second % 60 == 0 || second % 3600 == 3599;
+  });
+}
+
+bool vouch_for(const Both<Stamp>& witnesses, const Both<Stamp>& stamps, Bytes words) {
   if (!stamps.a.day || !witnesses.a.day) return false;
-  if (!stamps.a.second || !witnesses.a.second)
-    return stamps.a.day != stamps.b.day && stamps.a.day == witnesses.a.day && stamps.b.day == witnesses.b.day;
+  // People write today's date into what they edit, as a version to pin or a day to count from.
+  if (!stamps.a.second || !witnesses.a.second) {
+    return (says_when_made(words) || is_from_a_clock(stamps)) && stamps.a.day != stamps.b.day &&
+           stamps.a.day == witnesses.a.day && stamps.b.day == witnesses.b.day;
+  }
 
   // A witness does not say whether it is in local time.
   const auto leads_in = [&](bool utc) {
@@ -57,6 +71,19 @@ bool agree(const Both<Stamp>& stamps, const Both<Stamp>& witnesses) {
            std::abs(lead.a - lead.b) < std::abs(witnesses.a.seconds() - witnesses.b.seconds());
   };
   return leads_in(false) || leads_in(true);
+}
+
+bool is_after_the_build(const Scope& scope, const Both<Stamp>& stamps) {
+  // Tests of reproducibility set the compiler's clock ahead by over a year.
+  constexpr int64_t most_ahead = seconds_in_day * 2 * 365;
+  constexpr int64_t year_2000 = 946'684'800;
+  // Times that a packer made equal, or set to the start of an epoch, tell nothing. Still no file is newer than today.
+  const std::optional<Both<Stamp>> times = member_times(scope);
+  const bool are_real = times && times->a.seconds() != times->b.seconds() &&
+                        times->all([](const Stamp& time) { return time.seconds() > year_2000; });
+  return std::ranges::any_of(sides, [&](Side side) {
+    return stamps[side].seconds() > (are_real ? (*times)[side].seconds() : std::time(nullptr)) + most_ahead;
+  });
 }
 
 std::optional<Both<std::string>> replaced_prefix(const Scope& scope) {

@@ -13,8 +13,11 @@ class Grounds : public Workspace {
                     const std::string& b = "", const std::string& compiler = "gcc") const {
     return diff_pair(fmt::format(R"sh(cat >t.c <<'END'
 #include <assert.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 {}
 END
       echo 'static const char *header(void) {{ return __FILE__; }}' >t.h
@@ -58,6 +61,97 @@ TEST_F(Grounds, AMembersTimeVouchesForAStampOfItsOwnBuild) {
   EXPECT_TRUE(is_different(packed("$(pick 1700000000 1699999000)", "1700000100"), {"text"}));
 }
 
+TEST_F(Grounds, ADayAloneNeedsAWordThatSaysWhenItWasMade) {
+  const auto edited_that_day = [&](const std::string& line) {
+    return diff_pair("d=$(pick 2024-03-05 2024-06-09); echo \"" + line +
+                     "\" >root/f; tarball --mtime=\"$d 10:00:30\" f >$out");
+  };
+  EXPECT_TRUE(is_equivalent(edited_that_day("build_date = '$d'"), {"archive-mtime", "embedded-timestamp"}));
+  for (const char* line : {"channel = 'nightly-$d'", "compatibility_date = '$d'", "$d,1.1"})
+    EXPECT_TRUE(is_different(edited_that_day(line), {"archive-mtime", "text"})) << line;
+
+  const auto compiled_that_day = [&](const std::string& print) {
+    return diff_built("int main() { puts(__DATE__); " + print + "; }", "", "2023-11-14", "2024-03-09").verdict();
+  };
+  EXPECT_EQ(compiled_that_day(R"(printf("Built on %s.", X))"), "equivalent");
+  EXPECT_EQ(compiled_that_day(R"(puts("Build date: " X))"), "equivalent");
+  EXPECT_EQ(compiled_that_day(R"(printf("Api-Version: %s.", X))"), "different");
+}
+
+TEST_F(Grounds, ADateYearsAheadIsNotTheCompilers) {
+  EXPECT_TRUE(is_different(diff_built("int main() { puts(X); }", "", "Mar  5 2024", "Mar  9 2091"), {"string"}));
+  const auto packed_in = [&](const std::string& time) {
+    return diff_pair(R"sh(echo "char day[] = \"Mar  $(pick 5 9) 2024\";" | gcc -xc -shared - -o root/l.so
+                          tarball l.so >$out --mtime=)sh" +
+                     time)
+        .verdict();
+  };
+  EXPECT_EQ(packed_in("$(pick 2020-01-01 2020-01-02)"), "different");
+  EXPECT_EQ(packed_in("2020-01-01"), "equivalent");
+}
+
+constexpr std::array trail_compilers{"gcc", "gcc -O0 -fno-pie -no-pie -s", "aarch64-linux-gnu-gcc"};
+
+// Each hands X to USE in another way.
+constexpr std::array detours{
+    R"(int main(int n) { char b[99]; snprintf(b, 99, "v%d %s", n, X); USE(b); })",
+    R"(char b[99]; __attribute__((noipa)) void fill(int n) { sprintf(b, "%d " X, n); } int main(int n) { fill(n); USE(b); })",
+    R"(__attribute__((noipa)) const char *get(void) { return "1.0 " X; } int main() { USE(get()); })",
+    R"(int main() { USE(strdup(X)); })",
+    R"(__attribute__((noipa)) void say(const char *f, ...) {
+         char b[99]; va_list a; va_start(a, f); printf("%ld", time(0)); vsnprintf(b, 99, f, a); USE(b);
+       }
+       int main() { say("is %s", X); })",
+};
+
+TEST_F(Grounds, ACopyOfAStringIsJudgedByItsOwnUse) {
+  for (const char* compiler : trail_compilers) {
+    for (const std::string detour : detours) {
+      SCOPED_TRACE(compiler + (' ' + detour));
+      const auto with = [&](const std::string& use) {
+        return diff_built("#undef X\n#define X __DATE__\n#define USE(s) " + use + '\n' + detour, "", "", "", compiler);
+      };
+      // With a parser in the program, only a trail that is never lost passes.
+      EXPECT_TRUE(
+          is_equivalent(with(R"(puts(s); printf("%ld", time(0) + atol(getenv("N"))))"), {"embedded-timestamp"}));
+      EXPECT_TRUE(is_different(with(R"(return strcmp(s, getenv("N")))"), {"string"}));
+    }
+  }
+}
+
+TEST_F(Grounds, ADateThatGoesOutOfSightIsDataOnlyBesideAParser) {
+  const std::string kept = R"(int main() { char *volatile *p = malloc(8); *p = __DATE__ " " __TIME__; struct tm t; )";
+  EXPECT_TRUE(is_equivalent(diff_built(kept + "puts(*p); return time(0); }"), {"embedded-timestamp"}));
+  EXPECT_TRUE(is_different(diff_built(kept + R"(return !strptime(*p, "%b", &t); })", "-D_GNU_SOURCE"), {"string"}));
+}
+
+TEST_F(Grounds, TheCompilersTimeMayHaveALineOrAVariableOfItsOwn) {
+  for (const char* compiler : {"gcc", "gcc -s", "gcc -fPIC", "aarch64-linux-gnu-gcc"}) {
+    for (const char* source : {R"(int main() { puts("Date: " __DATE__); puts("Time: " __TIME__); })",
+                               R"(const char *d = __DATE__, *t = __TIME__; int main() { printf("%s %s", d, t); })"})
+      EXPECT_TRUE(is_equivalent(diff_built(source, "", "", "", compiler), {"embedded-timestamp"}))
+          << compiler << source;
+  }
+  EXPECT_EQ(
+      diff_built(R"(int main() { puts(__DATE__); puts("Closing time: " X); })", "", "08:15:30", "09:15:30").verdict(),
+      "different");
+}
+
+TEST_F(Grounds, APathInTheBuildsFolderPassesOnlyIfEveryUseShowsIt) {
+  const auto with = [&](const std::string& source, const std::string& flags = "") {
+    return diff_built(source, "-g " + flags, "/build/one/data", "/build/two/data").verdict();
+  };
+  for (const std::string detour : detours) {
+    EXPECT_EQ(with("#define USE puts\n" + detour), "equivalent") << detour;
+    EXPECT_EQ(with("#define USE system\n" + detour), "different") << detour;
+  }
+  for (const char* source :
+       {"void load(const char *); void f(void) { load(X); }", "const char *f(void) { return X; }",
+        "const char folder[] = X;", R"(static char *a[] = {"dd", "if=" X, 0}; void f(void) { execvp(a[0], a); })",
+        R"(void f(char *s) { char *a[] = {s, "if=" X, 0}; execvp(s, a); })"})
+    EXPECT_EQ(with(source, "-shared -fPIC"), "different") << source;
+}
+
 TEST_F(Grounds, TheCompilersTimeVouchesForAConfiguredStamp) {
   const std::string source = R"(int main() { printf("%s %s %s", __DATE__, __TIME__, X); })";
   EXPECT_TRUE(is_equivalent(diff_built(source, "", "2023-11-14T23:13:00+01:00", "2024-03-09T16:59:40+01:00"),
@@ -75,7 +169,7 @@ TEST_F(Grounds, ADateOfTheCompilersFormIsDataIfItIsUsedAsData) {
         "char expires[] = X; int main() { puts(expires); }", R"(int main() { printf("Valid until %s.", X); })",
         R"(const char *ends[] = {X, "never"}; int main(int n) { return atoi(ends[n] + 7); })",
         "int main() { puts(X); puts(__DATE__); }"}) {
-    EXPECT_TRUE(is_different(diff_built(source, "", "Mar  1 2031", "Mar  1 2021"), {"string"})) << source;
+    EXPECT_TRUE(is_different(diff_built(source, "", "Mar  1 2022", "Mar  1 2021"), {"string"})) << source;
   }
 }
 

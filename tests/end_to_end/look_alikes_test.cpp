@@ -78,6 +78,20 @@ TEST_F(LookAlike, ABiasedIndexIntoAnotherTableIsDifferent) {
       is_equivalent(diff_reordered(source, fixed + "'-DFIRST=t[4]={1}' '-DSECOND=u[4]={5}' -DUSED=t"), {"link-order"}));
 }
 
+TEST_F(LookAlike, AMaskedIndexOrTheStartOfAVariableHasNoBias) {
+  const auto reordered = [&](const std::string& index, const std::string& flags) {
+    return diff_pair(fmt::format(R"sh(
+      echo 'static int t[16]; int f(long i) {{ return t[i & 15]++; }}' >f.c
+      echo 'int u[16]; int g(long i) {{ return u[{}] += 2; }}' >g.c
+      echo 'int f(long), g(long); int main(int n) {{ return printf("%d", f(n) + g(n)) + !fopen("x", "r"); }}' >m.c
+      gcc -w -include stdio.h -O2 m.c $(pick 'f.c g.c' 'g.c f.c') {} -o $out)sh",
+                                 index, flags));
+  };
+  for (const char* flags : {"-static", "-s", "-s -fno-pie -no-pie"})
+    EXPECT_TRUE(is_equivalent(reordered("i & 15", flags), {"link-order"})) << flags;
+  EXPECT_EQ(reordered("i & 31", "-s").verdict(), "different");
+}
+
 // Rust's strings have no NUL, so a literal and the path after it read as one longer path.
 TEST_F(LookAlike, AStringThatRunsIntoABuildPathIsNoPartOfIt) {
   const std::string source =

@@ -128,14 +128,22 @@ class BiasChecker {
     const bool is_data = target.kind == Kind::data || target.kind == Kind::constant;
     if (is_data && !target.has_exact_size && !movers_.is_reordered) return;
     const bool is_unknown = is_data && !target.has_exact_size && !starts_string(referrer);
-    if (edge.offset == 0 && !is_unknown && !(is_data && edge.kind == Link::Kind::access)) return;
+    if ((edge.offset == 0 || starts_variable(address)) && !is_unknown && !(is_data && edge.kind == Link::Kind::access))
+      return;
     const Fate fate = placement_.uses().fate_of(referrer);
+    if (is_data && placement_.moves_with_its_reach(edge.target, edge.offset, fate)) return;
     const bool looks_innocent = is_data && !is_unknown && is_meant_for_target(referrer);
     if (fate.is_indexed) {
       doubt(referrer.source, victim(address, shift, looks_innocent ? Suspicion::faint : Suspicion::strong));
     } else if (fate.escapes && (is_outside || (is_data && target.has_exact_size && !looks_innocent))) {
       doubt(referrer.source, victim(address, shift, Suspicion::faint));
     }
+  }
+
+  // A section with a name of its own is one node, however many variables it has.
+  bool starts_variable(Address address) const {
+    const program::Symbol* symbol = graph_.program().image().symbol_at(address);
+    return symbol != nullptr && symbol->address == address && symbol->type == STT_OBJECT && symbol->size != 0;
   }
 
   // The fields of an array's first element lie near its start, and a loop over it also takes its other end.

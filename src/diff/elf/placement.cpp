@@ -64,6 +64,17 @@ void Placement::place(NodeId id, NodeId twin, uint64_t shift) {
   places_[id].shift = shift;
 }
 
+bool Placement::moves_with_its_reach(NodeId id, uint64_t offset, const Fate& fate) const {
+  if (fate.escapes || fate.reach.value_or(0) == 0 || id >= count()) return false;
+  const Address end = graph()[id].address + offset + std::max(*fate.reach, fate.furthest + fate.widest_read);
+  for (; twin(id) != no_node; ++id) {
+    const Node& node = graph()[id];
+    if (end <= node.address + std::min(node.size, other_graph()[twin(id)].size)) return true;
+    if (id + 1 == count() || !keeps_neighbour(id + 1)) break;
+  }
+  return false;
+}
+
 bool Placement::is_variable(NodeId id) const {
   const Node& node = graph()[id];
   if (twin(id) == no_node) return false;

@@ -39,6 +39,9 @@ class Placement {
   // Whether it follows the node before it as its twin follows that one's.
   bool keeps_neighbour(NodeId id) const { return id > 0 && twin(id - 1) != no_node && shift(id - 1) == shift(id); }
 
+  // Whether an address into the node only reaches, through masked indexes, bytes that all moved with it.
+  bool moves_with_its_reach(NodeId id, uint64_t offset, const Fate& fate) const;
+
   bool has_local_symbols() const { return has_local_symbols_; }
 
   // The first node that lies elsewhere on the other side, and the first table that stands for two there.

@@ -4,7 +4,8 @@
 // vouch for others, such as a configured stamp of the same minute or a header in the same folder. So what has no
 // ground at first gets a second turn.
 //
-// Whatever vouches for it, a path that the program opens and a date that it compares decide what it does.
+// Whatever vouches for it, a path that the program opens and a date that it compares decide what it does. A path that
+// is not a source's passes only if all its uses show it.
 #include "diff/elf/string_proofs.h"
 
 #include "cuda/nvcc_names.h"
@@ -21,11 +22,6 @@ Both<std::string> roots_of(Both<Bytes> paths) {
   while (paths.map(base_name).same() && paths.all([](Bytes path) { return contains(trim(path, "/"), "/"); }))
     paths = paths.map([](Bytes path) { return path.substr(0, path.rfind('/')); });
   return {std::string(paths.a), std::string(paths.b)};
-}
-
-// A clock seldom gives a whole minute twice, and a person seldom anything else.
-bool is_round(const Both<Stamp>& stamps) {
-  return stamps.all([](const Stamp& stamp) { return stamp.second.value_or(0) % 60 == 0; });
 }
 
 bool leads_to_a_source_folder(Bytes path) { return path.starts_with('/') || path.starts_with("../"); }
@@ -54,14 +50,16 @@ class StringProver {
   struct Subject {
     const DataChange& change;
     bool is_first = false;  // The string is the one that is pointed at.
-    std::optional<Fate> fate;
+    std::optional<StringFate> fate;
   };
 
   const Node& node(NodeId id) const { return programs_.node(Side::a, id); }
   const elf::File& file(Side side) const { return programs_.graph(side).program().image().file(); }
 
-  const Fate& fate_of(Subject& subject) const {
-    if (!subject.fate) subject.fate = programs_.uses(Side::a).fate_of(subject.change.nodes.a);
+  const StringFate& fate_of(Subject& subject) const {
+    if (!subject.fate)
+      subject.fate =
+          follow_string(programs_.graph(Side::a), programs_.uses(Side::a), subject.change.nodes.a, scope_.clock());
     return *subject.fate;
   }
 
@@ -106,21 +104,22 @@ class StringProver {
       has_one->second =
           table == nullptr || std::ranges::any_of(read_symbols(file(Side::a), *table), is_of_kind, &elf::Symbol::name);
     }
-    return has_one->second && !is_only_shown(fate_of(subject));
+    return has_one->second && fate_of(subject).is_lost;
   }
 
   std::optional<Rewriting> ground_for(Subject& subject, const Divergence& place) {
-    const auto is_followed = [&] { return std::ranges::any_of(fate_of(subject).calls, follows_paths, &Call::callee); };
+    const auto is_opened = [&] { return std::ranges::any_of(fate_of(subject).calls, is_followed); };
     if (std::optional<Rewriting> folder = changed_folder(scope_.build_paths, place)) {
       if (!prefix_) prefix_.emplace(replaced_prefix(scope_));
-      const bool is_replaced = *prefix_ && (*prefix_)->a == folder->values.a && (*prefix_)->b == folder->values.b;
-      // A string that is all path is seldom there to be looked at.
-      const bool is_bare_path = folder->values.a.begin() == place.texts.a.begin() && !source_path_at(place.texts.a, 0);
-      return is_replaced || !(is_followed() || (is_bare_path && may_reach(subject, follows_paths))) ? folder
-                                                                                                    : std::nullopt;
+      if (*prefix_ && (*prefix_)->a == folder->values.a && (*prefix_)->b == folder->values.b) return folder;
+      // Any library's logger may be given a source's name, and a prefix map is there to keep the folder out of the
+      // build.
+      const bool is_record = source_path_at(place.texts.a, place.at.a) ||
+                             Bytes(place.texts.a.begin(), folder->values.a.begin()).ends_with("-prefix-map=");
+      return (is_record ? !is_opened() : fate_of(subject).is_only_shown()) ? folder : std::nullopt;
     }
     if (const auto paths = changed_source_paths(place); paths && is_source_file(subject, place, *paths))
-      return is_followed() ? std::nullopt : std::optional(Rewriting{Cause::build_path, *paths});
+      return is_opened() ? std::nullopt : std::optional(Rewriting{Cause::build_path, *paths});
     if (const auto stamps = changed_stamps(place); stamps && is_build_time(subject, place, *stamps))
       return Rewriting{Cause::embedded_timestamp, stamps->map(&Stamp::text)};
     return changed_nvcc_names(place);
@@ -136,6 +135,7 @@ class StringProver {
   }
 
   bool is_source_file(Subject& subject, const Divergence& place, Both<Bytes> paths) {
+    if (contains(place.texts.a, "#include")) return false;  // The program writes code.
     const Both<std::string> roots = roots_of(paths);
     if (source_roots_.contains({roots.a, roots.b})) return true;
     const bool is_reported = subject.is_first && paths.a == place.texts.a &&
@@ -178,9 +178,11 @@ class StringProver {
   }
 
   bool is_build_time(Subject& subject, const Divergence& place, Both<Stamp> stamps) {
-    if (is_deadline(subject, place.texts.a)) return false;
-    if (stamps.a.has_compilers_form && (stamps.a.day || add_day(subject, place, stamps)) &&
-        (!is_round(stamps) || (has_one_compile_day(stamps) && !may_reach(subject, handles_dates)))) {
+    if (is_deadline(subject, place.texts.a) || may_reach(subject, parses_dates)) return false;
+    const Bytes words = label_of(subject, Bytes(place.texts.a.begin(), stamps.a.text.begin()));
+    if (stamps.a.has_compilers_form && (stamps.a.day || add_day(subject, words, stamps)) &&
+        (is_from_a_clock(stamps) ||
+         (has_one_compile_day(stamps) && !is_after_the_build(scope_, stamps) && !may_reach(subject, parses_numbers)))) {
       if (compile_times_.size() < most_witnesses) compile_times_.push_back(stamps);
       return true;
     }
@@ -188,17 +190,29 @@ class StringProver {
     const auto has_time = [](const Both<Stamp>& witness) { return witness.a.second.has_value(); };
     const bool knows_time = std::ranges::any_of(compile_times_, has_time);
     const auto vouches = [&](const Both<Stamp>& witness) {
-      return has_time(witness) == knows_time && agree(stamps, witness);
+      return has_time(witness) == knows_time && vouch_for(witness, stamps, words);
     };
     if (is_second_turn_ && std::ranges::any_of(compile_times_, vouches)) return true;
     const std::optional<Both<Stamp>> times = member_times(scope_);
-    return times && agree(stamps, *times);
+    return times && vouch_for(*times, stamps, words);
+  }
+
+  // The words before a stamp. If it starts its string, a format or its variable's name may say when the build was made.
+  Bytes label_of(Subject& subject, Bytes before) const {
+    if (!before.empty()) return before;
+    std::vector<Bytes> labels{node(subject.change.nodes.a).name};
+    for (const Call& call : fate_of(subject).calls) labels.push_back(words_before(call));
+    for (const NodeId user : subject.change.users) {
+      if (!node(user).is_code()) labels.push_back(node(user).name);
+    }
+    const auto label = std::ranges::find_if(labels, says_when_made);
+    return label != labels.end() ? *label : before;
   }
 
   bool is_deadline(Subject& subject, Bytes text) const {
     const auto is_named_so = [&](NodeId id) { return !node(id).is_code() && speaks_of_a_deadline(node(id).name); };
     return speaks_of_a_deadline(text) || is_named_so(subject.change.nodes.a) ||
-           std::ranges::any_of(subject.change.users, is_named_so) || fate_of(subject).is_read_bytewise ||
+           std::ranges::any_of(subject.change.users, is_named_so) || fate_of(subject).is_inspected ||
            std::ranges::any_of(fate_of(subject).calls, takes_for_data);
   }
 
@@ -219,22 +233,40 @@ class StringProver {
     });
   }
 
-  // The day that a function or table points at, if it points at no time but this one.
-  std::optional<int64_t> day_used_with(Side side, NodeId user, Bytes time) const {
-    std::optional<int64_t> day;
+  // The stamps of the compiler's form that a function or table points at, also through variables.
+  void gather_stamps(Side side, NodeId user, unsigned hops, std::vector<Stamp>& stamps) const {
+    constexpr size_t longest = 256;
     for (const Edge& edge : programs_.node(side, user).edges) {
-      const Bytes text = until_nul(clamped(programs_.node(side, edge.target).bytes, edge.offset, 16));
-      const std::optional<Stamp> stamp = as_stamp(text);
-      if (!stamp || !stamp->has_compilers_form) continue;
-      if (!stamp->day && text != time) return std::nullopt;
-      if (stamp->day) day = stamp->day;
+      const NodeId id = programs_.uses(side).meant(edge.target);
+      const Node& target = programs_.node(side, id);
+      if (target.is_code()) continue;
+      if (hops > 0 && target.edges.size() <= 2) gather_stamps(side, id, hops - 1, stamps);
+      const std::optional<Stamp> stamp = find_stamp(until_nul(clamped(target.bytes, edge.offset, longest)));
+      if (stamp && stamp->has_compilers_form) stamps.push_back(*stamp);
+    }
+  }
+
+  // The day that is used with a time and with no other. If a variable holds the time alone, its own users must agree.
+  std::optional<int64_t> day_used_with(Side side, NodeId user, Bytes time, unsigned hops = 0) const {
+    constexpr unsigned most_hops = 2;  // A variable, and its slot in the GOT.
+    std::vector<Stamp> stamps;
+    gather_stamps(side, user, hops, stamps);
+    std::optional<int64_t> day;
+    for (const Stamp& stamp : stamps) {
+      if (!stamp.day && stamp.text != time) return std::nullopt;
+      if (stamp.day) day = stamp.day;
+    }
+    if (day || hops == most_hops || programs_.node(side, user).is_code()) return day;
+    for (const Referrer& reader : programs_.uses(side).referrers(user)) {
+      day = day_used_with(side, reader.source, time, hops + 1);
+      if (!day) break;
     }
     return day;
   }
 
   // "08:00:00" is __TIME__ only if whatever uses it uses __DATE__ too. Then it gets that day.
-  bool add_day(Subject& subject, const Divergence& place, Both<Stamp>& times) const {
-    if (times.a.text != place.texts.a || subject.change.users.empty()) return false;
+  bool add_day(Subject& subject, Bytes words, Both<Stamp>& times) const {
+    if (!(is_bare_label_of_a_time(words) || says_when_made(words)) || subject.change.users.empty()) return false;
     Both<std::optional<int64_t>> days;
     for (const NodeId user : subject.change.users) {
       const NodeId twin = programs_.partner(Side::a, user);
@@ -246,7 +278,8 @@ class StringProver {
       return std::ranges::any_of(call.strings,
                                  [](Bytes text) { return as_stamp(text).value_or(Stamp()).day.has_value(); });
     };
-    if (is_round(times) && std::ranges::none_of(fate_of(subject).calls, has_date)) return false;
+    if (!is_from_a_clock(times) && !says_when_made(words) && std::ranges::none_of(fate_of(subject).calls, has_date))
+      return false;
     for (const Side side : sides) times[side].day = days[side];
     return true;
   }

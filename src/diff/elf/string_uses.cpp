@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "diff/elf/library_calls.h"
 #include "diff/shapes.h"
 
 namespace binsmith::diff {
@@ -30,14 +31,17 @@ constexpr auto file_arguments = std::to_array<FileArgument>({
     {"CRYPTO_free", 1},
 });
 
-// Whether the format's conversion of this number is a %s with a line's number right after it.
-bool prints_file_and_line(Bytes format, size_t conversion) {
-  static const RE2 file_and_line(R"(^%s(?::|\(|,? line |: line )%l?[diu])", RE2::Latin1);
-  for (size_t at = format.find('%'); at != Bytes::npos; at = format.find('%', at + 2)) {
-    if (!format.substr(at).starts_with("%%") && conversion-- == 0)
-      return !contains(format.substr(0, at), "*") && RE2::PartialMatch(format.substr(at), file_and_line);
+// A call's format, cut where the conversion that prints the argument starts.
+std::pair<Bytes, Bytes> format_around(const Call& call) {
+  for (size_t index = 0; index < call.argument; ++index) {
+    const Bytes format = call.strings[index];
+    size_t conversion = call.argument - index - 1;
+    for (size_t at = format.find('%'); at != Bytes::npos; at = format.find('%', at + 2)) {
+      if (!format.substr(at).starts_with("%%") && conversion-- == 0 && !contains(format.substr(0, at), "*"))
+        return {format.substr(0, at), format.substr(at)};
+    }
   }
-  return false;
+  return {};
 }
 
 }  // namespace
@@ -45,40 +49,26 @@ bool prints_file_and_line(Bytes format, size_t conversion) {
 bool reports_source_location(const Call& call) {
   const auto* known = std::ranges::find(file_arguments, plain_name(call.callee), &FileArgument::function);
   if (known != file_arguments.end()) return known->argument == call.argument;
-  for (size_t format = 0; format < call.argument; ++format) {
-    if (prints_file_and_line(call.strings[format], call.argument - format - 1)) return true;
-  }
-  return false;
+  static const RE2 file_and_line(R"(^%s(?::|\(|,? line |: line )%l?[diu])", RE2::Latin1);
+  return RE2::PartialMatch(format_around(call).second, file_and_line);
 }
 
-bool is_only_shown(const Fate& fate) {
-  return !fate.is_lost && std::ranges::all_of(fate.calls, [](const Call& call) {
-    return call.is_entered || only_shows(plain_name(call.callee));
-  });
-}
+bool is_followed(const Call& call) { return library_call(call.callee).role == Role::follows; }
 
-bool handles_dates(std::string_view function) {
-  static const RE2 name(
-      R"(time|gettimeofday|mktime|timegm|strptime|getdate(?:_r)?|v?sscanf|ato[il]|ZNSt6chrono.*system_clock.*)",
-      RE2::Latin1);
+bool parses_dates(std::string_view function) {
+  static const RE2 name("mktime|timegm|strptime|getdate(?:_r)?|curl_getdate|v?sscanf|ZNKSt.*time_get.*", RE2::Latin1);
   return RE2::FullMatch(plain_name(function), name);
 }
 
-bool follows_paths(std::string_view function) {
-  static const RE2 name(
-      R"((?:f|fre|dl|dlm|p|gz|BZ2_bz|sqlite3_)?open(?:at|dir|_v2)?|creat|exec[lv]p?e?|posix_spawnp?|system|chdir|chroot)"
-      R"(|(?:l|f|x|lx|fx)?stat(?:at|x|fs)?|f?access(?:at)?|(?:unlink|rename|mkdir|readlink|symlink|link|f?chmod)(?:at)?)"
-      R"(|remove|rmdir|truncate|realpath|scandir|glob|n?ftw|mount|setenv|putenv|bindtextdomain)"
-      R"(|ZNSt.*(?:basic_filebuf|basic_[io]?fstream|filesystem).*)",
-      RE2::Latin1);
+bool parses_numbers(std::string_view function) {
+  static const RE2 name("ato[il]|strtou?l", RE2::Latin1);
   return RE2::FullMatch(plain_name(function), name);
 }
+
+Bytes words_before(const Call& call) { return format_around(call).first; }
 
 bool takes_for_data(const Call& call) {
-  static const RE2 name(R"(strn?(?:case)?cmp|(?:mem|b)cmp|strverscmp|strcoll|str(?:case)?str|strptime|getdate(?:_r)?)"
-                        R"(|v?sscanf|ato[il]l?|strtou?ll?|curl_getdate|ZNK?St.*7compareE.*)",
-                        RE2::Latin1);
-  return RE2::FullMatch(plain_name(call.callee), name) || std::ranges::any_of(call.strings, speaks_of_a_deadline);
+  return library_call(call.callee).role == Role::parses || std::ranges::any_of(call.strings, speaks_of_a_deadline);
 }
 
 }  // namespace binsmith::diff

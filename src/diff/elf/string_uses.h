@@ -1,19 +1,22 @@
 // What the functions that a string is passed to show it to be.
 #pragma once
 
-#include "diff/elf/uses.h"
+#include "diff/elf/string_trail.h"
 
 namespace binsmith::diff {
 
 // It is the file's name in a failed assertion, or is printed as "%s:%d" prints a file and line.
 bool reports_source_location(const Call& call);
 
-// All that the program does with it is known, and is to write it out.
-bool is_only_shown(const Fate& fate);
+// It goes to a function that opens, runs or loads what it names.
+bool is_followed(const Call& call);
 
-// Of a function's symbol: it opens, runs or loads what a path names; it reads the clock or parses a date.
-bool follows_paths(std::string_view function);
-bool handles_dates(std::string_view function);
+// Of a function's symbol: it can turn a string into a date, or into a number.
+bool parses_dates(std::string_view function);
+bool parses_numbers(std::string_view function);
+
+// What a format prints before it. Empty if the call has none.
+Bytes words_before(const Call& call);
 
 // The program compares or parses it, or prints it among words such as "valid until".
 bool takes_for_data(const Call& call);

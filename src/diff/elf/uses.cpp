@@ -1,10 +1,10 @@
 #include "diff/elf/uses.h"
 
-#include <re2/re2.h>
-
 #include <numeric>
 #include <unordered_map>
 
+#include "diff/elf/library_calls.h"
+#include "elf/tables.h"
 #include "isa/semantics.h"
 
 namespace binsmith::diff {
@@ -76,7 +76,7 @@ class Trail {
     const std::shared_ptr<const Body> body = uses_.body_of(function);
     const Instruction* instruction = program::last_at_or_before(body->instructions, field, &Instruction::address);
     if (instruction == nullptr || field >= instruction->end()) {
-      fate_.escapes = fate_.is_lost = true;
+      fate_.escapes = true;
       return;
     }
     const Holders holders = first_holders(*body, *instruction, field);
@@ -108,15 +108,17 @@ class Trail {
   Holders first_holders(const Body& body, const Instruction& instruction, Address field) {
     const bool is_displacement =
         instruction.displacement_offset != 0 && instruction.address + instruction.displacement_offset == field;
-    if (is_displacement) note_access(instruction, instruction.access_size);
+    if (is_displacement) note_access(instruction);
     Holders holders;
     for (const Effect& effect : effects_of(instruction)) {
       for (const Place& place : {effect.to, effect.first, effect.second}) {
         if (is_displacement) note_index(place);
+        if (is_displacement && place.index != isa::no_register)
+          note_reach(body, instruction, place, place.base == isa::no_register ? std::optional(0) : std::nullopt);
       }
+      if (is_displacement && (instruction.access_size == 0 || !fate_.is_indexed)) fate_.reach.reset();
       fate_.is_indexed |= is_displacement || (effect.operation == Operation::add && instruction.immediate_offset != 0);
       fate_.escapes |= effect.to.kind != Place::Kind::value;
-      fate_.is_lost |= is_off_stack(effect.to);
       if (is_measure(body, instruction, effect))
         fate_.measures.emplace(instruction.address, !is_register(effect.first));
       // What is subtracted, multiplied or masked leaves no address.
@@ -134,7 +136,7 @@ class Trail {
         step(path, path.body->instructions[path.next]);
       for (const uint32_t successor : path.block->successors) enter(path, successor);
     }
-    if (!pending_.empty()) fate_.escapes = fate_.is_lost = true;
+    if (!pending_.empty()) fate_.escapes = true;
   }
 
   void enter(Path path, uint32_t block) {
@@ -150,15 +152,43 @@ class Trail {
     fate_.furthest = std::max<uint64_t>(fate_.furthest, place.scale);
   }
 
-  void note_access(const Instruction& instruction, uint8_t size) {
-    fate_.is_read_bytewise |= size == 1;
-    fate_.widest_read = std::max(fate_.widest_read, instruction.access_size);
+  // The greatest value that a mask earlier in the instruction's block leaves in a register.
+  std::optional<uint64_t> bound_of(const Body& body, const Instruction& instruction, isa::Register number) const {
+    const auto index = static_cast<uint32_t>(&instruction - body.instructions.data());
+    const auto block = std::ranges::upper_bound(body.blocks, index, {}, &isa::Block::first);
+    if (block == body.blocks.begin()) return std::nullopt;
+    constexpr uint32_t most_before = 32;
+    std::array<std::optional<uint64_t>, isa::no_register> bounds;
+    for (uint32_t at = std::max(block[-1].first + most_before, index) - most_before; at < index; ++at) {
+      if (body.instructions[at].flow != Flow::next) bounds = {};
+      for (const Effect& effect : effects_of(body.instructions[at])) {
+        if (!is_register(effect.to)) continue;
+        const bool is_mask = effect.operation == Operation::bit_and && is_number(effect.second) &&
+                             magnitude(effect.second.number) < MiB && effect.second.number >= 0;
+        const bool is_copy =
+            effect.operation == Operation::move && is_register(effect.first) && effect.first.number == 0;
+        std::optional<uint64_t> bound = is_copy ? bounds[effect.first.base] : std::nullopt;
+        if (is_mask) bound = magnitude(effect.second.number);
+        bounds[effect.to.base] = effect.size >= 4 ? bound : std::nullopt;  // Else the rest of the register stays.
+      }
+    }
+    return bounds[number];
   }
 
-  bool is_off_stack(const Place& place) const {
-    const isa::Register frame_pointer = program_.image().file().header().machine == EM_X86_64 ? 5 : 29;
-    return place.kind == Place::Kind::memory && place.base != semantics_.convention().stack_pointer &&
-           place.base != frame_pointer;
+  // Of an indexed place that starts `offset` bytes from the address, if that is known.
+  void note_reach(const Body& body, const Instruction& instruction, const Place& place, std::optional<int64_t> offset) {
+    if (!fate_.reach) return;
+    const std::optional<uint64_t> bound = bound_of(body, instruction, place.index);
+    if (bound && offset && *offset >= 0 && place.kind == Place::Kind::memory) {
+      const uint64_t width = std::max<uint64_t>(instruction.access_size, place.scale);
+      fate_.reach = std::max(*fate_.reach, magnitude(*offset) + *bound * place.scale + width);
+    } else {
+      fate_.reach.reset();
+    }
+  }
+
+  void note_access(const Instruction& instruction) {
+    fate_.widest_read = std::max(fate_.widest_read, instruction.access_size);
   }
 
   // A subtraction, or a comparison that asks for more than equality.
@@ -180,9 +210,12 @@ class Trail {
     for (const Place& place : {effect.to, effect.first, effect.second}) {
       if (!holders.forms(place)) continue;
       note_index(place);
+      if (place.index != isa::no_register)
+        note_reach(*path.body, instruction, place,
+                   holders.has(place.index) ? std::nullopt : std::optional(place.number));
       if (place.kind != Place::Kind::memory) continue;
       fate_.furthest = std::max(fate_.furthest, magnitude(place.number));
-      note_access(instruction, effect.size);
+      note_access(instruction);
     }
     const bool is_sum = effect.operation == Operation::add || effect.operation == Operation::subtract;
     const bool is_read = holders.is_in(effect.first) || holders.is_in(effect.second);
@@ -191,7 +224,6 @@ class Trail {
     fate_.is_indexed |= is_read && effect.operation == Operation::add && !is_number(effect.second);
     fate_.escapes |= is_read && (effect.operation != Operation::move || !is_register(effect.to) ||
                                  (is_register(effect.first) && effect.first.number != 0));
-    fate_.is_lost |= is_read && is_off_stack(effect.to);
     if (is_read && is_measure(*path.body, instruction, effect))
       fate_.measures.emplace(instruction.address, holders.is_in(effect.first));
     const bool is_cleared = effect.operation == Operation::bit_xor && effect.first.base == effect.second.base;
@@ -208,8 +240,7 @@ class Trail {
     for (const Effect& effect : effects_of(instruction)) apply(path, instruction, effect);
     path.holders.set(Place::of_register(isa::scratch_register), false);
     if (instruction.flow == Flow::call || instruction.flow == Flow::indirect_call || leaves) call(path, instruction);
-    if (instruction.flow == Flow::return_ && path.holders.has(semantics_.convention().result))
-      fate_.escapes = fate_.is_lost = true;
+    if (instruction.flow == Flow::return_ && path.holders.has(semantics_.convention().result)) fate_.escapes = true;
   }
 
   void call(Path& path, const Instruction& instruction) {
@@ -220,12 +251,12 @@ class Trail {
     const Function* callee = instruction.use == isa::Use::control ? program_.function_at(instruction.target) : nullptr;
     // A static program has its own puts, and how that reads a string says nothing about the string.
     const bool enters = callee != nullptr && !callee->is_stub && callee->address() == instruction.target &&
-                        path.depth < deepest_call && !only_shows(plain_name(name)) && !contains(name, "printf");
+                        path.depth < deepest_call && library_call(name).role != Role::shows &&
+                        !contains(name, "printf");
     Holders passed;
     for (size_t at = 0; at < convention.arguments.size(); ++at) {
       if (!path.holders.has(convention.arguments[at])) continue;
       fate_.escapes = true;
-      fate_.calls.push_back({name, at, enters, strings_passed(path)});
       passed.set(Place::of_register(convention.arguments[at]), true);
       path.holders.set(Place::of_register(convention.arguments[at]), false);
     }
@@ -233,30 +264,6 @@ class Trail {
     if (passed.empty() || !enters) return;
     const std::shared_ptr<const Body> body = uses_.body_of(*callee);
     if (!body->blocks.empty()) enter({callee, body, nullptr, 0, passed, path.depth + 1}, body->entry_block);
-  }
-
-  // As far as the call's own block sets them.
-  std::array<Bytes, 6> strings_passed(const Path& path) const {
-    constexpr uint32_t most_before = 32;
-    std::array<Bytes, isa::no_register> held;
-    for (uint32_t at = std::max(path.block->first + most_before, path.next) - most_before; at < path.next; ++at) {
-      const auto references = std::ranges::equal_range(path.body->references, at, {}, &program::Reference::instruction);
-      const bool is_address = !references.empty() && references.front().use == isa::Use::address;
-      if (path.body->instructions[at].flow != Flow::next) held = {};
-      for (const Effect& effect : effects_of(path.body->instructions[at])) {
-        if (!is_register(effect.to)) continue;
-        const bool is_copy =
-            is_register(effect.first) && effect.first.number == 0 && effect.operation == Operation::move;
-        held[effect.to.base] = is_address
-                                   ? until_nul(program_.image().bytes_from(references.front().target).substr(0, KiB))
-                               : is_copy ? held[effect.first.base]
-                                         : Bytes();
-      }
-    }
-    std::array<Bytes, 6> strings;
-    std::ranges::transform(semantics_.convention().arguments, strings.begin(),
-                           [&](isa::Register argument) { return held[argument]; });
-    return strings;
   }
 
   Uses& uses_;
@@ -268,21 +275,21 @@ class Trail {
   size_t steps_ = 0;
 };
 
-Uses::Uses(const Graph& graph, const Budget& clock) : graph_(graph), clock_(clock), starts_(graph.nodes().size() + 2) {
+Uses::Uses(const Graph& graph, const Budget& clock)
+    : graph_(graph), clock_(clock), meant_(graph.nodes().size()), starts_(graph.nodes().size() + 2) {
   // What another module may supply is reached through its name.
-  std::vector<NodeId> meant(graph.nodes().size());
   std::unordered_map<std::string_view, NodeId> exported;
-  for (NodeId id = 0; id < meant.size(); ++id) {
+  for (NodeId id = 0; id < meant_.size(); ++id) {
     const Node& node = graph[id];
     if (node.kind == Node::Kind::data && !node.is_local) exported.emplace(node.name, id);
     const auto own = node.kind == Node::Kind::import ? exported.find(node.name) : exported.end();
-    meant[id] = own != exported.end() ? own->second : id;
+    meant_[id] = own != exported.end() ? own->second : id;
   }
   const auto for_each_edge = [&](auto visit) {
-    for (NodeId id = 0; id < meant.size(); ++id) {
+    for (NodeId id = 0; id < meant_.size(); ++id) {
       for (const Edge& edge : graph[id].edges) {
-        if (edge.kind != Link::Kind::control && meant[edge.target] != id)
-          visit(meant[edge.target], Referrer{id, &edge});
+        if (edge.kind != Link::Kind::control && meant_[edge.target] != id)
+          visit(meant_[edge.target], Referrer{id, &edge});
       }
     }
   };
@@ -308,17 +315,13 @@ void Uses::follow(const Referrer& referrer, Fate& fate) {
   };
   const Node& source = graph_[referrer.source];
   const Edge& edge = *referrer.edge;
-  if (!takes_address(edge)) {
-    fate.is_read_bytewise |= edge.access_size == 1;
-    fate.is_lost = true;
-  } else if (source.is_code()) {
+  if (!takes_address(edge)) return;
+  if (source.is_code()) {
     follow_code(referrer);
   } else {
     // A pointer in a variable or in the GOT goes wherever code loads it.
     fate.escapes |= source.kind != Node::Kind::slot;
-    fate.is_lost |= !source.is_local && source.kind != Node::Kind::slot && referrers(referrer.source).empty();
     for (const Referrer& loader : referrers(referrer.source)) {
-      fate.is_lost |= takes_address(*loader.edge);
       if (graph_[loader.source].is_code() && loader.edge->access_size == 8 && loader.edge->offset == edge.at)
         follow_code(loader);
     }
@@ -343,22 +346,25 @@ Fate Uses::fate_of(const Function& function, Address field) {
   return fate;
 }
 
-bool only_shows(std::string_view name) {
-  static const RE2 showing(R"(v?[fd]?printf|f?puts|f?write|v?syslog|v?(?:warn|err)x?|error|perror|strlen|assert.*)"
-                           R"(|ZSt16__ostream_insert.*|ZStlsISt11char_traitsIcEERSt13basic_ostream.*)",
-                           RE2::Latin1);
-  return RE2::FullMatch(name, showing);
+std::vector<NodeId> Uses::callers(NodeId id) const {
+  const auto calls = [&](const Edge& edge) { return edge.kind == Link::Kind::control && edge.target == id; };
+  std::vector<NodeId> found;
+  for (NodeId caller = 0; caller < meant_.size(); ++caller) {
+    if (graph_[caller].is_code() && std::ranges::any_of(graph_[caller].edges, calls)) found.push_back(caller);
+  }
+  return found;
 }
 
-std::string_view plain_name(std::string_view symbol) {
-  symbol = trim(cut(symbol, '@').first, "_");
-  for (const std::string_view prefix : {"IO_", "new_", "libc_", "isoc99_", "isoc23_"}) {
-    if (symbol.starts_with(prefix)) symbol.remove_prefix(prefix.size());
+bool Uses::is_exported(NodeId id) {
+  const program::Image& image = graph_.program().image();
+  if (image.is_object()) return !graph_[id].is_local && !graph_[id].name.empty();
+  if (!exports_) {
+    exports_.emplace();
+    if (const elf::Section* table = image.file().find(SHT_DYNSYM)) {
+      for (const elf::Symbol& symbol : elf::read_symbols(image.file(), *table)) exports_->insert(symbol.value);
+    }
   }
-  for (const std::string_view suffix : {"_chk", "_2", "_unlocked", "64"}) {
-    if (symbol.ends_with(suffix)) symbol.remove_suffix(suffix.size());
-  }
-  return symbol;
+  return exports_->contains(graph_[id].address);
 }
 
 }  // namespace binsmith::diff
