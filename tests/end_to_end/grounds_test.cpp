@@ -114,7 +114,7 @@ TEST_F(Grounds, ACopyOfAStringIsJudgedByItsOwnUse) {
       // With a parser in the program, only a trail that is never lost passes.
       EXPECT_TRUE(
           is_equivalent(with(R"(puts(s); printf("%ld", time(0) + atol(getenv("N"))))"), {"embedded-timestamp"}));
-      EXPECT_TRUE(is_different(with(R"(return strcmp(s, getenv("N")))"), {"string"}));
+      EXPECT_TRUE(is_different(with(R"(exit(strcmp(s, getenv("N"))))"), {"string"}));
     }
   }
 }
@@ -126,7 +126,7 @@ TEST_F(Grounds, ADateThatGoesOutOfSightIsDataOnlyBesideAParser) {
 }
 
 TEST_F(Grounds, TheCompilersTimeMayHaveALineOrAVariableOfItsOwn) {
-  for (const char* compiler : {"gcc", "gcc -s", "gcc -fPIC", "aarch64-linux-gnu-gcc"}) {
+  for (const char* compiler : {"gcc", "gcc -s", "gcc -fPIC", "aarch64-linux-gnu-gcc -fno-section-anchors"}) {
     for (const char* source : {R"(int main() { puts("Date: " __DATE__); puts("Time: " __TIME__); })",
                                R"(const char *d = __DATE__, *t = __TIME__; int main() { printf("%s %s", d, t); })"})
       EXPECT_TRUE(is_equivalent(diff_built(source, "", "", "", compiler), {"embedded-timestamp"}))

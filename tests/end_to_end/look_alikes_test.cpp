@@ -78,18 +78,18 @@ TEST_F(LookAlike, ABiasedIndexIntoAnotherTableIsDifferent) {
       is_equivalent(diff_reordered(source, fixed + "'-DFIRST=t[4]={1}' '-DSECOND=u[4]={5}' -DUSED=t"), {"link-order"}));
 }
 
-TEST_F(LookAlike, AMaskedIndexOrTheStartOfAVariableHasNoBias) {
+TEST_F(LookAlike, NeitherTheCLibraryNorAMaskedIndexCountsTowardsAnotherTable) {
   const auto reordered = [&](const std::string& index, const std::string& flags) {
     return diff_pair(fmt::format(R"sh(
-      echo 'static int t[16]; int f(long i) {{ return t[i & 15]++; }}' >f.c
-      echo 'int u[16]; int g(long i) {{ return u[{}] += 2; }}' >g.c
-      echo 'int f(long), g(long); int main(int n) {{ return printf("%d", f(n) + g(n)) + !fopen("x", "r"); }}' >m.c
+      echo 'static char t[64]; int f(long i) {{ return puts(fgets(t, i, stdin)); }}' >f.c
+      echo 'int u[16]; int g(long i) {{ return u[i & 15]++; }}' >g.c
+      echo 'int f(long), g(long), v[16] = {{1}}; int main(int i) {{ return f(i) + g(i) + v[{}]; }}' >m.c
       gcc -w -include stdio.h -O2 m.c $(pick 'f.c g.c' 'g.c f.c') {} -o $out)sh",
                                  index, flags));
   };
-  for (const char* flags : {"-static", "-s", "-s -fno-pie -no-pie"})
-    EXPECT_TRUE(is_equivalent(reordered("i & 15", flags), {"link-order"})) << flags;
-  EXPECT_EQ(reordered("i & 31", "-s").verdict(), "different");
+  EXPECT_TRUE(is_equivalent(reordered("i", "-static"), {"link-order"}));
+  EXPECT_TRUE(is_equivalent(reordered("i & 15", "-s"), {"link-order"}));
+  for (const char* index : {"i", "i & 31"}) EXPECT_EQ(reordered(index, "-s").verdict(), "different") << index;
 }
 
 // Rust's strings have no NUL, so a literal and the path after it read as one longer path.

@@ -24,12 +24,14 @@ class BiasChecker {
     read_sources();
     origins_.assign(placement_.other_graph().nodes().size(), no_node);
     for (NodeId id = 0; id < placement_.count(); ++id) {
+      if (graph_[id].kind == Kind::function && starts_c_library(graph_[id].name)) c_library_ = id;
       if (is_table(id)) tables_.push_back(id);
       if (placement_.twin(id) != no_node) origins_[placement_.twin(id)] = id;
     }
     for (NodeId id = 0; id < placement_.count() && !doubt_; ++id) {
       const Node& source = graph_[id];
       if (source.kind > Kind::cold_part && (source.kind != Kind::data || !placement_.is_variable(id))) continue;
+      if (is_of_c_library(id)) continue;
       for (const Edge& edge : source.edges) {
         if (takes_address(edge)) check_edge({id, &edge});
       }
@@ -48,6 +50,24 @@ class BiasChecker {
     NodeId swapped = no_node;
     std::map<Address, NodeId> of_one_size;
   };
+
+  static bool starts_c_library(std::string_view name) { return name.starts_with("__libc_start_main"); }
+
+  // A static program ends in the C library, which moves as one and knows nothing of the program's tables.
+  // Its own variables are those that its code leads to.
+  bool is_of_c_library(NodeId user, unsigned hops = 2) const {
+    const Node& node = graph_[user];
+    if (c_library_ == no_node) return false;
+    if (node.function == nullptr) {
+      return hops > 0 && std::ranges::any_of(placement_.uses().referrers(user), [&](const Referrer& referrer) {
+               return is_of_c_library(referrer.source, hops - 1);
+             });
+    }
+    if (graph_[c_library_].address > node.function->address()) return false;
+    const NodeId id = graph_.node_at(node.function->address());
+    return id != no_node && graph_[id].region == graph_[c_library_].region &&
+           placement_.shift(id) == placement_.shift(c_library_);
+  }
 
   bool is_table(NodeId id) const {
     // Where variables have names, what has none is the compiler's own.
@@ -211,6 +231,7 @@ class BiasChecker {
   const Movers& movers_;
   const Budget& clock_;
   const Graph& graph_;
+  NodeId c_library_ = no_node;  // Its first function, if the program holds it.
   std::vector<NodeId> tables_;
   std::vector<NodeId> origins_;  // For each node of the other side, its twin.
   std::unordered_map<Address, std::string_view> sources_;

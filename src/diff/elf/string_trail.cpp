@@ -326,6 +326,8 @@ class StringTrail {
       case Operation::add: return moved(either, constant, !is_constant);
       case Operation::subtract:
         return operands.b.area == Area::unknown ? moved(operands.a, -constant, !is_constant) : Value();
+      case Operation::shift_left: return is_constant && constant == 0 ? operands.a : Value();
+      case Operation::bit_or:  // With zero, it is how AArch64 copies a register.
       case Operation::bit_and:
       case Operation::choose:
       case Operation::mix: return either;
