@@ -160,7 +160,9 @@ class Trail {
     constexpr uint32_t most_before = 32;
     std::array<std::optional<uint64_t>, isa::no_register> bounds;
     for (uint32_t at = std::max(block[-1].first + most_before, index) - most_before; at < index; ++at) {
-      if (body.instructions[at].flow != Flow::next) bounds = {};
+      for (isa::Register each = 0; each < isa::flags_register && body.instructions[at].flow != Flow::next; ++each) {
+        if ((semantics_.convention().kept_by_calls >> each & 1) == 0) bounds[each].reset();
+      }
       for (const Effect& effect : effects_of(body.instructions[at])) {
         if (!is_register(effect.to)) continue;
         const bool is_mask = effect.operation == Operation::bit_and && is_number(effect.second) &&
