@@ -148,7 +148,7 @@ class BiasChecker {
     const bool is_data = target.kind == Kind::data || target.kind == Kind::constant;
     if (is_data && !target.has_exact_size && !movers_.is_reordered) return;
     const bool is_unknown = is_data && !target.has_exact_size && !starts_string(referrer);
-    if ((edge.offset == 0 || starts_variable(address)) && !is_unknown && !(is_data && edge.kind == Link::Kind::access))
+    if ((edge.offset == 0 || starts_variable(address)) && !is_unknown && (!is_data || edge.kind != Link::Kind::access))
       return;
     const Fate fate = placement_.uses().fate_of(referrer);
     if (is_data && placement_.moves_with_its_reach(edge.target, edge.offset, fate)) return;

@@ -123,7 +123,7 @@ class Trail {
         fate_.measures.emplace(instruction.address, !is_register(effect.first));
       // What is subtracted, multiplied or masked leaves no address.
       if (effect.operation >= Operation::subtract && effect.operation <= Operation::swap_bytes) return {};
-      if (effect.operation == Operation::move && !(is_displacement && instruction.access_size != 0))
+      if (effect.operation == Operation::move && (!is_displacement || instruction.access_size == 0))
         holders.set(effect.to, true);
     }
     return holders;
@@ -256,11 +256,11 @@ class Trail {
                         path.depth < deepest_call && library_call(name).role != Role::shows &&
                         !contains(name, "printf");
     Holders passed;
-    for (size_t at = 0; at < convention.arguments.size(); ++at) {
-      if (!path.holders.has(convention.arguments[at])) continue;
+    for (const isa::Register argument : convention.arguments) {
+      if (!path.holders.has(argument)) continue;
       fate_.escapes = true;
-      passed.set(Place::of_register(convention.arguments[at]), true);
-      path.holders.set(Place::of_register(convention.arguments[at]), false);
+      passed.set(Place::of_register(argument), true);
+      path.holders.set(Place::of_register(argument), false);
     }
     path.holders.set(Place::of_register(convention.result), false);
     if (passed.empty() || !enters) return;
