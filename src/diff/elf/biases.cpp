@@ -24,12 +24,14 @@ class BiasChecker {
     read_sources();
     origins_.assign(placement_.other_graph().nodes().size(), no_node);
     for (NodeId id = 0; id < placement_.count(); ++id) {
+      if (graph_[id].kind == Kind::function && starts_c_library(graph_[id].name)) c_library_ = id;
       if (is_table(id)) tables_.push_back(id);
       if (placement_.twin(id) != no_node) origins_[placement_.twin(id)] = id;
     }
     for (NodeId id = 0; id < placement_.count() && !doubt_; ++id) {
       const Node& source = graph_[id];
       if (source.kind > Kind::cold_part && (source.kind != Kind::data || !placement_.is_variable(id))) continue;
+      if (is_of_c_library(id)) continue;
       for (const Edge& edge : source.edges) {
         if (takes_address(edge)) check_edge({id, &edge});
       }
@@ -48,6 +50,24 @@ class BiasChecker {
     NodeId swapped = no_node;
     std::map<Address, NodeId> of_one_size;
   };
+
+  static bool starts_c_library(std::string_view name) { return name.starts_with("__libc_start_main"); }
+
+  // A static program ends in the C library, which moves as one and knows nothing of the program's tables.
+  // Its own variables are those that its code leads to.
+  bool is_of_c_library(NodeId user, unsigned hops = 2) const {
+    const Node& node = graph_[user];
+    if (c_library_ == no_node) return false;
+    if (node.function == nullptr) {
+      return hops > 0 && std::ranges::any_of(placement_.uses().referrers(user), [&](const Referrer& referrer) {
+               return is_of_c_library(referrer.source, hops - 1);
+             });
+    }
+    if (graph_[c_library_].address > node.function->address()) return false;
+    const NodeId id = graph_.node_at(node.function->address());
+    return id != no_node && graph_[id].region == graph_[c_library_].region &&
+           placement_.shift(id) == placement_.shift(c_library_);
+  }
 
   bool is_table(NodeId id) const {
     // Where variables have names, what has none is the compiler's own.
@@ -128,14 +148,22 @@ class BiasChecker {
     const bool is_data = target.kind == Kind::data || target.kind == Kind::constant;
     if (is_data && !target.has_exact_size && !movers_.is_reordered) return;
     const bool is_unknown = is_data && !target.has_exact_size && !starts_string(referrer);
-    if (edge.offset == 0 && !is_unknown && !(is_data && edge.kind == Link::Kind::access)) return;
+    if ((edge.offset == 0 || starts_variable(address)) && !is_unknown && (!is_data || edge.kind != Link::Kind::access))
+      return;
     const Fate fate = placement_.uses().fate_of(referrer);
+    if (is_data && placement_.moves_with_its_reach(edge.target, edge.offset, fate)) return;
     const bool looks_innocent = is_data && !is_unknown && is_meant_for_target(referrer);
     if (fate.is_indexed) {
       doubt(referrer.source, victim(address, shift, looks_innocent ? Suspicion::faint : Suspicion::strong));
     } else if (fate.escapes && (is_outside || (is_data && target.has_exact_size && !looks_innocent))) {
       doubt(referrer.source, victim(address, shift, Suspicion::faint));
     }
+  }
+
+  // A section with a name of its own is one node, however many variables it has.
+  bool starts_variable(Address address) const {
+    const program::Symbol* symbol = graph_.program().image().symbol_at(address);
+    return symbol != nullptr && symbol->address == address && symbol->type == STT_OBJECT && symbol->size != 0;
   }
 
   // The fields of an array's first element lie near its start, and a loop over it also takes its other end.
@@ -203,6 +231,7 @@ class BiasChecker {
   const Movers& movers_;
   const Budget& clock_;
   const Graph& graph_;
+  NodeId c_library_ = no_node;  // Its first function, if the program holds it.
   std::vector<NodeId> tables_;
   std::vector<NodeId> origins_;  // For each node of the other side, its twin.
   std::unordered_map<Address, std::string_view> sources_;
