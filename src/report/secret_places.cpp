@@ -28,13 +28,19 @@ struct ShortOption {
 
 constexpr auto short_options = std::to_array<ShortOption>({
     {" mysql mysqladmin mysqldump mysqlimport mariadb mariadb-dump 7z 7za rar unrar ", "-p", false},
-    {" sshpass login mongo mongosh mongodump mongorestore ", "-p"},
-    {" zip unzip ipmitool sqlcmd mosquitto_pub mosquitto_sub ", "-P"},
-    {" redis-cli ", "-a"},
-    {" ldapadd ldapdelete ldapmodify ldapsearch ", "-w"},
-    {" openssl ", "-k"},
+    {" sshpass login twine poetry altool cqlsh cypher-shell rabbitmqadmin rdesktop ncftpget ncftpput useradd usermod "
+     "create-keychain unlock-keychain mongo mongosh mongodump mongorestore mongoexport mongoimport ",
+     "-p"},
+    {" zip unzip ipmitool sqlcmd bcp mosquitto_pub mosquitto_sub ", "-P"},
+    {" redis-cli valkey-cli ", "-a"},
+    {" ldapadd ldapdelete ldapmodify ldapsearch ldapwhoami ", "-w"},
+    {" openssl nuget ", "-k"},
+    {" anaconda codecov ", "-t"},
     {" ssh-keygen ", "-N"},
 });
+
+// One of the above may run these, whose "-p" is their own.
+constexpr Text programs_with_plain_options = " cp mkdir rsync scp sftp ssh ";
 
 // After these, "-u a:b" is a user and a group, a host and a path, or a time.
 constexpr Text programs_with_groups = " docker podman nerdctl buildah kubectl rsync scp chroot git diff sort date ";
@@ -91,6 +97,36 @@ Value value_at(Text text) {
   return {bare_value(text)};
 }
 
+// The value in "${NAME:-value}" or "${NAME:=value}", with or without the colon. `text` is what follows the brace.
+Text default_value(Text text) {
+  while (true) {
+    text.remove_prefix(leading(text, [](char c) { return is_in_name(c) && c != '-'; }).size());
+    if (text.starts_with(':')) text.remove_prefix(1);
+    if (!text.starts_with('-') && !text.starts_with('=')) return {};
+    text.remove_prefix(1);
+    const Text inner = after_any(text, "\"");
+    if (!inner.starts_with("${")) break;
+    text = inner.substr(2);
+  }
+  return !text.empty() && is_quote(text[0]) ? value_at(text).text : text.substr(0, text.find_first_of("}\n"));
+}
+
+// Whoever knows a webhook's address may post to it. `word` is its host or a step of its path, and `rest` follows that.
+Text secret_in_webhook(Text word, Text rest) {
+  const bool is_host = word.starts_with("hooks.") || contains(word, ".webhook.") || word == "api.telegram.org";
+  if (!is_host && !is_listed(word, " hook hooks webhook webhooks ")) return {};
+  const Text address = bare_value(rest);
+  const Text path = address.substr(0, address.find_first_of("?#"));
+  for (const Text step : split(path, "/")) {
+    constexpr size_t shortest = 12;
+    if (std::ranges::all_of(step, is_digit)) continue;
+    if (step.size() >= shortest && looks_random(step) && !contains(step, "."))
+      return word == "api.telegram.org" ? step : Text(step.begin(), path.end());
+    if (!is_host) break;
+  }
+  return {};
+}
+
 bool is_token(Text word) {
   constexpr size_t shortest = 20;
   if (word.size() < shortest) return false;
@@ -135,7 +171,7 @@ class Search {
     std::vector<SecretPlace> places;
     for (size_t at = 0; at < text_.size();) {
       const Text word = leading(text_.substr(at), is_in_name);
-      if (text_[at] == '\n' || text_[at] == ';' || text_[at] == '|') {
+      if (text_[at] == '\n' || text_[at] == ';' || text_[at] == '|' || text_.substr(at).starts_with("&&")) {
         option_ = nullptr;
         takes_groups_ = false;
       }
@@ -161,6 +197,11 @@ class Search {
       return if_secret(secret_in_url(enclosure() != 0 ? until_quote(address, enclosure()) : first_word(address)));
     }
     if (is_token(word)) return word;
+    if (rest.starts_with('/') && is_in_url()) {
+      if (const Text value = secret_in_webhook(word, rest); !value.empty()) return if_secret(value);
+    }
+    if (before_.ends_with("${"))
+      return if_secret(default_value({word.begin(), rest.end()}), secrecy_of(cut(word, '-').first));
     if (word == "-----BEGIN") return private_key(rest);
     if (word == "pass" && rest.starts_with(':') && option_ != nullptr) return if_secret(whole_value(rest.substr(1)));
     if (const Text value = word.starts_with('-') ? of_option(word, rest) : Text(); !value.empty()) return value;
@@ -171,14 +212,21 @@ class Search {
     }
     if (rest.starts_with(' ')) note_program(word);
     const Secrecy secrecy = secrecy_of(word);
-    return secrecy == Secrecy::none ? Text() : if_secret(of_name(word, rest, secrecy), secrecy);
+    if (secrecy == Secrecy::none) return {};
+    const Text value = of_name(word, rest, secrecy);
+    return if_secret(value.starts_with("${") ? default_value({value.begin() + 2, rest.end()}) : value, secrecy);
   }
+
+  Text just_before() const { return before_.substr(before_.size() - std::min<size_t>(before_.size(), 200)); }
+
+  bool is_in_url() const { return contains(just_before().substr(just_before().find_last_of(" \n") + 1), "://"); }
 
   void note_program(Text word) {
     if (!is_letter(word[0]) && word[0] != '7') return;
     const auto* found =
         std::ranges::find_if(short_options, [&](const ShortOption& each) { return is_listed(word, each.programs); });
     if (found != short_options.end()) option_ = found;
+    if (is_listed(word, programs_with_plain_options)) option_ = nullptr;
     if (word == "curl" || is_listed(word, programs_with_groups)) takes_groups_ = word != "curl";
   }
 
@@ -202,6 +250,17 @@ class Search {
                : value;
   }
 
+  // In any program, a "-p" next to "-u USER" takes a password, if that is what its value looks like.
+  Text password_beside_user(Text rest) const {
+    const Text value = next_argument(rest);
+    if (!looks_random(value) || value.find_first_of("/:=") != npos) return {};
+    const std::vector<Text> earlier = split(just_before(), " ,'\"");
+    const Text later = first_word(after_any({value.end(), rest.end()}, " ,'\""));
+    constexpr Text user_options = " -u --user --username ";
+    const bool follows_user = earlier.size() >= 2 && is_listed(earlier[earlier.size() - 2], user_options);
+    return follows_user || is_listed(later, user_options) ? if_secret(value) : Text();
+  }
+
   Text of_option(Text word, Text rest) const {
     const auto joined = [&] { return whole_value({word.begin() + 2, rest.end()}); };
     const bool is_alone = word.size() == 2 && (rest.empty() || ends_word(rest[0]));
@@ -210,6 +269,7 @@ class Search {
       return is_alone || word.size() == 2 || !is_wordy(value) || !option_->may_stand_apart ? if_secret(value) : Text();
     }
     if (takes_groups_) return {};
+    if (word == "-p") return password_beside_user(rest);
     Text pair;
     if (word == "--user" || word == "--proxy-user" || word == "--auth") {
       pair = rest.starts_with('=') ? whole_value(rest.substr(1)) : next_argument(rest);

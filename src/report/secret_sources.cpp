@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/descriptor.h"
 #include "base/digest.h"
 #include "base/text.h"
+#include "report/secret_loads.h"
 #include "report/secret_names.h"
 
 namespace binsmith::report {
@@ -35,15 +37,6 @@ bool is_of_the_system(Text path) {
          !path.starts_with("/usr/src/") && !path.starts_with("/dev/shm/");
 }
 
-// The words of the last program in the substitution that starts `text`, which is the one that prints.
-std::vector<Text> last_stage_of(Text text) {
-  text = text.substr(0, text.find_first_of(")`\n"));
-  text = text.substr(0, std::min({text.find("||"), text.find(" 2>"), text.find(';')}));
-  std::vector<Text> words = split(clamped(text, text.rfind('|') + 1), " \t<\"'");
-  if (!words.empty() && words[0] == "shell") words.erase(words.begin());  // In a makefile.
-  return words;
-}
-
 }  // namespace
 
 bool SecretSources::is_worth_reading(Text path, Text reader) const {
@@ -52,39 +45,53 @@ bool SecretSources::is_worth_reading(Text path, Text reader) const {
   if (is_listed(ending_of(name), " cfg conf env ini json mk netrc npmrc pgpass properties pypirc sh toml yaml yml "))
     return !contains(path, "/node_modules/") && !contains(path, "/site-packages/");
   const Text program = base_name(reader);
-  return name.starts_with(".env") || contains(name, "akefile") || named_.contains(name) ||
-         is_listed(program, " ash bash dash ksh sh zsh ") || program.ends_with(".sh") || program == name ||
-         secrecy_of_file(path) != Secrecy::none;
+  return name.starts_with(".env") || contains(name, "akefile") || named_.contains(name) || fields_.contains(name) ||
+         (loads_unnamed_file_ && program.ends_with("make")) || is_listed(program, " ash bash dash ksh sh zsh ") ||
+         program.ends_with(".sh") || program == name || secrecy_of_file(path) != Secrecy::none;
+}
+
+void SecretSources::learn_piece(Text path, Bytes piece, Secrets& secrets) {
+  if (piece.size() > 1) return learn(path, piece, secrets);
+  // A shell's "read" may take one byte at a time.
+  if (path != line_source_) line_.clear();
+  line_source_ = path;
+  line_ += piece;
+  if (piece.empty() || piece == "\n" || line_.size() == most_bytes) learn(path, std::exchange(line_, {}), secrets);
 }
 
 void SecretSources::learn(Text path, Bytes content, Secrets& secrets) {
   if (!looks_like_text(content)) return;
   secrets.learn_text(content);
   const Text value = trim(content);
-  const Secrecy secrecy = named_.contains(base_name(path)) ? Secrecy::certain : secrecy_of_file(path);
-  if (value.find_first_of(" \n") == Text::npos && is_secret(secrecy, value)) secrets.learn(value);
+  const Text name = base_name(path);
+  const bool is_wanted =
+      named_.contains(name) || fields_.contains(name) || (loads_unnamed_file_ && looks_random(value));
+  if (value.find_first_of(" \n") == Text::npos &&
+      is_secret(is_wanted ? Secrecy::certain : secrecy_of_file(path), value))
+    secrets.learn(value);
+  for (const Text field : fields_.contains(name) ? split(content, " \t\r\n:,") : std::vector<Text>()) {
+    if (looks_random(field) && is_secret(Secrecy::possible, field)) secrets.learn(field);
+  }
   for (const Text line : path.ends_with(".pgpass") ? split(content, "\n") : std::vector<Text>())
     secrets.learn(line.substr(line.rfind(':') + 1));
-  learn_script(content);
+  learn_script(content, secrets);
 }
 
-void SecretSources::learn_script(Text script) {
-  constexpr size_t most_printers = 100;
-  constexpr size_t reach = 400;
-  for (size_t at = script.find_first_of("(`"); at != Text::npos; at = script.find_first_of("(`", at + 1)) {
-    const Text before = trim(script.substr(at - std::min(at, reach), std::min(at, reach)), "$\" ");
-    if (!before.ends_with('=') || (script[at] == '(' && script[at - 1] != '$')) continue;
-    const Text left = trim(before, ":?= ");
-    const Text name = left.substr(left.find_last_of(" \t\n;&(") + 1);
-    const Text command = script.substr(at + 1, reach);
-    const std::vector<Text> words = last_stage_of(command);
-    if (secrecy_of(name) != Secrecy::certain || words.empty() || printers_.size() + named_.size() >= most_printers)
-      continue;
-    Printer printer{std::string(name)};
-    for (const Text word : words) {
-      if (word.find_first_of("$~*\\") == Text::npos) printer.words.emplace_back(base_name(word));
+void SecretSources::learn_script(Text script, Secrets& secrets) {
+  constexpr size_t most_sources = 100;
+  for (const SecretLoad& load : secret_loads(script)) {
+    if (printers_.size() + named_.size() + fields_.size() >= most_sources) return;
+    const auto is_plain = [](Text word) { return word.find_first_of("$~*\\") == Text::npos; };
+    if (is_secret(Secrecy::certain, load.text)) secrets.learn(load.text, load.variable);
+    if (load.file && !load.file->empty() && is_plain(base_name(*load.file))) {
+      (load.takes_fields ? fields_ : named_).emplace(base_name(*load.file));
+    } else if (load.file) {
+      loads_unnamed_file_ = true;
     }
-    if (command.starts_with('<') || words[0] == "cat") named_.emplace(base_name(words.back()));
+    Printer printer{std::string(load.variable)};
+    for (const Text word : load.command) {
+      if (is_plain(word)) printer.words.emplace_back(base_name(word));
+    }
     if (!printer.words.empty()) printers_.insert(std::move(printer));
   }
 }
@@ -92,7 +99,7 @@ void SecretSources::learn_script(Text script) {
 void SecretSources::learn_command(std::span<const std::string> arguments, Secrets& secrets) {
   secrets.learn_command(arguments);
   for (const std::string& argument : arguments) {
-    if (contains(argument, "$(") || contains(argument, "`")) learn_script(argument);
+    if (contains(argument, " ") || contains(argument, "$(")) learn_script(argument, secrets);
   }
 }
 

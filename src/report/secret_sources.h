@@ -14,6 +14,9 @@ class SecretSources {
 
   void learn(std::string_view path, Bytes content, Secrets& secrets);
 
+  // `piece` is what one read gave.
+  void learn_piece(std::string_view path, Bytes piece, Secrets& secrets);
+
   // Reads the start of the file through `link`, such as /proc/PID/fd/3, unless it did before.
   void learn_from_disk(std::string_view path, const std::string& link, Secrets& secrets);
 
@@ -32,10 +35,14 @@ class SecretSources {
   };
 
   // Notes where it loads secrets from, as in TOKEN=$(cat FILE) or TOKEN=$(vault read x).
-  void learn_script(std::string_view script);
+  void learn_script(std::string_view script, Secrets& secrets);
 
   std::set<Printer> printers_;
-  std::set<std::string, std::less<>> named_;  // Files.
+  std::set<std::string, std::less<>> named_;   // Files that are a secret,
+  std::set<std::string, std::less<>> fields_;  // and those that have one among their words.
+  bool loads_unnamed_file_ = false;            // As in read TOKEN <"$file".
+  std::string line_;
+  std::string line_source_;
   std::unordered_set<uint64_t> seen_;
 };
 

@@ -38,7 +38,20 @@ TEST(Secrets, ThoseThatTheirPlaceGivesAwayAreHidden) {
            "curl -H 'Cookie: ~id=1; session=abc~' x",
            "mysql -h db -p~sesame~ shop",
            "mysql -p~sesame~",
-           "sshpass -p ~sesame~ ssh host",
+           "sshpass -p ~sesame~ ssh -p 22 host",
+           "python3 -m twine upload -u me -p ~sesame~ dist/a.whl && mkdir -p folder",
+           "dotnet nuget push a.nupkg -k ~abcdef~",
+           "publish -u me -p ~madeUp4242~ file",
+           "['publish', '-p', '~madeUp4242~', '--username', 'me']",
+           "API_TOKEN=${API_TOKEN:-~abc~}; make",
+           R"(API_TOKEN="${1:-${OTHER-~a b~}}")",
+           R"(: "${API_TOKEN:=~abc~}")",
+           "upload ${DB_PASSWORD-~abc~} x",
+           "upload ${DB_PASSWORD:-'~a}c~'} x",
+           "curl https://hooks.chat.invalid/services/T01ABCDEFGH/B01ABCDEFGH/~madeUp0123456789~ -d x",
+           "https://chat.invalid:8065/api/webhooks/123456789012345678/~madeUp-0123456789~?wait=true",
+           "https://a.webhook.office.invalid/webhookb2/~0123-4567-89ab@cdef/Incoming/madeUp42~",
+           "https://api.telegram.org/~bot1234:madeUp0123456789~/sendMessage",
            "openssl pkcs12 -passin pass:~sesame~ -in x",
            "sh -c 'API_TOKEN=~abc~ make all'",
            "Server=db;Password=~abc~;Port=1",
@@ -65,6 +78,12 @@ TEST(Secrets, LookAlikesAreLeftAlone) {
            "token.c:12: error: unexpected token 'int64_t' near token = next_token2(x);",
            "cat: secret: No such file or directory",
            "upload $API_TOKEN 'a b' file12345",
+           "mkdir -p build2024x; cp -p file1234.txt x; sshpass -e ssh -p 2222 host; docker login a && tar -p x",
+           "sudo -u me mkdir -p build2024x; psql -u me -p 5432; journalctl -u a -p warning; run -u a -p Quota=20",
+           "${API_TOKEN:?is needed} ${API_TOKEN:+present} ${API_TOKEN:-} ${API_TOKEN:0:4} ${FOLDER:-build2024x}",
+           "API_TOKEN=${API_TOKEN:-$OTHER} TOKEN_FILE=${TOKEN_FILE:-stored42}",
+           "https://git.invalid/a/webhook/commit/0123456789abcdef https://git.invalid/a/hooks/install2024x.sh",
+           ".git/hooks/check2024-names https://hooks.chat.invalid/services/help",
            "PASS: test_parser2",
            "password authentication failed for user \"app\"",
            "sh -c 'curl -H \"Authorization: Bearer $TOKEN\" --password=${PW} -u $USER:$PASS'",
@@ -133,7 +152,7 @@ TEST(Secrets, AnyJumbleOfTheirSignsIsReadWithinItsBounds) {
     const std::vector<std::string_view> signs = split(
         "password~TOKEN~--token~-u~-p~mysql ~openssl ~pass~Cookie~Authorization~Basic~a~x1y2z3w4~://~@~@tcp(~:~=~ ~ "
         "~'~\"~\\~$~(~)~`~"
-        "\n~%4~…~/~|~<~-----BEGIN~ PRIVATE KEY",
+        "\n~%4~…~/~|~<~-----BEGIN~ PRIVATE KEY~${~:-~}~read ~!=~hooks~done <~define ~printf -v ~$(or ",
         "~");
     Secrets secrets;
     for (int round = 0; round < 100; ++round) {
@@ -179,6 +198,37 @@ TEST_F(ExplainSecrets, ThatTheCommandLoads) {
   expect_hidden("echo '  password: madeUpTail9' >app.yml", "x=$(cut -c 13- app.yml); ls $x; exit $?");
   EXPECT_THAT(live("export API_TOKEN=made${no}Up42; ./absent made${no}Up42").spelled(), Not(HasSubstr("madeUp")));
   expect_hidden("", "export API_TOKEN=$(echo 9liaT24pUedam | rev)" + use);
+}
+
+TEST_F(ExplainSecrets, ThatAScriptReadsOrFallsBackOn) {
+  const std::string files = "echo madeUp42Tail9 >stored; printf 'me madeUp42Tail9\\nmore\\n' >pair";
+  for (const std::string load :
+       {"API_TOKEN=${API_TOKEN:-madeUp42Tail9}", ": ${API_TOKEN:=madeUp42Tail9}", "API_TOKEN=${1:-$(cat stored)}",
+        "read -r API_TOKEN <stored", "IFS=' ' read -r name API_TOKEN < ./pair", "f=stored; read API_TOKEN <\"$f\"",
+        "while read -r API_TOKEN; do\nbreak\ndone <stored", "API_TOKEN=$(tr -d '\\n' <stored)"})
+    expect_hidden(files, load + "\nls x/$API_TOKEN; exit $?");
+  for (const std::string load :
+       {"read API_TOKEN < <(rev <<<9liaT24pUedam)", "mapfile -t API_TOKEN <stored", "read API_TOKEN <<<madeUp42Tail9",
+        "f=stored; API_TOKEN=$(<$f)", "exec 3<stored; read API_TOKEN <&3", "<stored read API_TOKEN",
+        "printf -v API_TOKEN %s madeUp42Tail9"}) {
+    write("job.bash", load + "\nls x/$API_TOKEN; exit $?");
+    EXPECT_THAT(reports(files, "bash job.bash"), testing::AllOf(HasSubstr("ls x/"), Not(HasSubstr("madeUp")))) << load;
+  }
+}
+
+TEST_F(ExplainSecrets, ThatAMakefileLoads) {
+  for (const std::string load :
+       {":= $(file <stored)", "= $(strip $(file < $(NAME)))", "!= cat stored", "?= $(or $(GIVEN),madeUp42Tail9)",
+        ":= $(firstword $(shell cat stored))", "=\ndefine API_TOKEN\nmadeUp42Tail9\nendef"}) {
+    write("Makefile", "NAME = stored\nAPI_TOKEN " + load + "\nall:\n\t@ls x/$(API_TOKEN)\n");
+    expect_hidden("echo madeUp42Tail9 >stored", "make");
+  }
+}
+
+TEST_F(ExplainSecrets, OtherThingsThatAScriptReadsAreShown) {
+  write("job.sh", "read API_TOKEN <stored; read RELEASE <release; ls x/$API_TOKEN/${RELEASE:-none}; exit $?");
+  EXPECT_THAT(reports("echo madeUp42Tail9 >stored; echo build2024x >release", "sh job.sh"),
+              HasSubstr("x/REDACTED/build2024x"));
 }
 
 TEST_F(ExplainSecrets, ThatOneArgumentGivesAwayAreHiddenInAll) {

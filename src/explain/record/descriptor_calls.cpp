@@ -113,7 +113,7 @@ void Recorder::look_at_content(Opened& source) {
   const std::optional<trace::Quoted> content = string_in(argument(1));
   if (!content) return;
   if (source.may_hold_secrets)
-    history_.secret_sources.learn(source.target, content->bytes + (content->is_cut ? "…" : ""), history_.secrets);
+    history_.secret_sources.learn_piece(source.target, content->bytes + (content->is_cut ? "…" : ""), history_.secrets);
   if (!may_be_header || !content->bytes.starts_with("\177ELF")) return;
   Dossier::Library& library = dossier_.libraries.back();
   library.header = content->bytes.substr(0, Dossier::Library::header_size);
