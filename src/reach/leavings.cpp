@@ -1,35 +1,78 @@
 #include "reach/leavings.h"
 
+#include <array>
 #include <set>
 
+#include "base/text.h"
+#include "reach/blockers/origins.h"
 #include "reach/values.h"
 
 namespace binsmith::reach {
 namespace {
 
+// Functions of the C and C++ libraries that keep some arguments, to call them or hand them back while the entry runs.
+struct Keeper {
+  std::string_view names;  // Without their leading underscores.
+  size_t first = 0;
+  size_t last = 0;
+  bool is_for_signals = false;
+};
+
+constexpr auto keepers = std::to_array<Keeper>({
+    {"ZSt15set_new_handlerPFvvE ZSt13set_terminatePFvvE aio_read aio_write", 0, 0},
+    {"signal bsd_signal sysv_signal sigset sigaction", 1, 1, true},
+    {"timer_create mq_notify makecontext", 1, 1},
+    {"pthread_setspecific pthread_key_create tss_set tss_create hsearch hsearch_r", 1, 1},
+    {"pthread_atfork register_atfork", 0, 2},
+    {"register_printf_function register_printf_specifier", 1, 2},
+    {"obstack_begin obstack_begin_1", 3, 4},
+});
+
+// Empty for the program's own functions. A library may be linked in, or a sanitizer may stand in for it.
+std::string_view library_name(const Routine* routine) {
+  if (routine == nullptr || (routine->function != nullptr && routine->fold == Fold::none)) return {};
+  const std::string_view name = routine->symbol.starts_with("_Z") ? routine->symbol : plain_name(routine);
+  return clamped(name, name.find_first_not_of('_'));
+}
+
+const Keeper* keeper_named(std::string_view name) {
+  const auto* found = std::ranges::find_if(keepers, [&](const Keeper& keeper) {
+    return contains(keeper.names, name) && std::ranges::count(split(keeper.names, " "), name) > 0;
+  });
+  return found != keepers.end() ? found : nullptr;
+}
+
 class LeavingsFinder {
  public:
-  LeavingsFinder(const Graph& graph, const Routine& routine, const Routine& entry)
-      : graph_(graph), routine_(routine), entry_(entry), program_(graph.module_of(routine).program()) {}
+  LeavingsFinder(const Graph& graph, const Routine& routine, const Routine& entry, bool with_signal_handlers)
+      : graph_(graph),
+        routine_(routine),
+        entry_(entry),
+        with_signal_handlers_(with_signal_handlers),
+        program_(graph.module_of(routine).program()) {}
 
   Leavings run() {
-    bool calls_entry = false;
+    bool passes_on = false;
     graph_.for_each_exit(routine_, [&](Vertex, const Edge& edge) {
-      calls_entry = calls_entry || edge.to == entry_.entry;
+      passes_on = passes_on || edge.to == entry_.entry ||
+                  (edge.kind == Edge::Kind::call && keeper_named(library_name(&graph_.routine_of(edge.to))) != nullptr);
       if (edge.kind != Edge::Kind::pointer) return;
       if (graph_.is_block(edge.to) || !graph_.edges[edge.to].empty()) pointers_.insert(edge.to);
       if (is_variable(edge.to)) found_.touched.push_back(edge.to);
     });
-    if (pointers_.empty() && found_.touched.empty() && !calls_entry) return {};
+    if (pointers_.empty() && found_.touched.empty() && !passes_on) return {};
     body_ = program_.body_of(*routine_.function);
     values_ =
         find_values(program_, *routine_.function, body_, [](uint32_t) { return true; }, [](Address) { return true; });
     for (const Values::Store& store : values_.stores) add_store(store);
+    const std::vector<Leavings::Gift> stored_in_objects = found_.gifts;
     for (const Values::Call& call : values_.calls) add_call(call);
     for (const auto& [address, term] : values_.returns) give(term, routine_);
     // A store to one of these shows no address.
     std::ranges::copy_if(found_.touched, std::back_inserter(found_.written),
                          [&](Vertex variable) { return is_thread_local(variable); });
+    // These stay loose, wherever else they go.
+    for (const Leavings::Gift& gift : stored_in_objects) placed_.erase(gift.pointer);
     std::ranges::set_difference(pointers_, placed_, std::back_inserter(found_.loose_pointers));
     return std::move(found_);
   }
@@ -91,9 +134,11 @@ class LeavingsFinder {
     const isa::Semantics& semantics = isa::semantics_for(program_.image().file().header().machine);
     std::vector<isa::Effect> effects;
     auto at = std::ranges::lower_bound(body_.instructions, call.address, {}, &isa::Instruction::address);
-    while (at != body_.instructions.begin() && (--at)->flow != isa::Flow::call &&
-           at->flow != isa::Flow::indirect_call && effects.size() < 256)
+    while (at != body_.instructions.begin() && effects.size() < 256) {
+      --at;
+      if (at->flow == isa::Flow::call || at->flow == isa::Flow::indirect_call) break;
       semantics.add_effects(*at, effects);
+    }
     std::vector<Term> arguments = {values_.plain(call.arguments[0])};
     for (size_t index = 1; index < call.arguments.size(); ++index) {
       if (std::ranges::any_of(effects, [&](const isa::Effect& effect) {
@@ -126,8 +171,39 @@ class LeavingsFinder {
     }
   }
 
+  void keep(Term term) {
+    if (term.is_number()) {
+      if (const std::optional<Vertex> vertex = vertex_of(term)) found_.kept.push_back(*vertex);
+      return;
+    }
+    found_.keeps_unknown = true;
+    give(term, routine_);
+    for (const Values::Store& store : values_.stores) {
+      if (store.place.value == term.value) give(store.term, routine_);
+    }
+    const Value& value = values_[term];
+    if (value.kind == Value::Kind::load) keep({Term::zero, value.first.offset});
+  }
+
+  void add_call_of_keeper(const Values::Call& call, std::string_view name) {
+    const Keeper* keeper = keeper_named(name);
+    if (keeper == nullptr || (keeper->is_for_signals && !with_signal_handlers_)) return;
+    for (size_t index = keeper->first; index <= keeper->last; ++index) {
+      const Term argument = values_.plain(call.arguments[index]);
+      // A sigaction starts with its handler, and holds nothing else.
+      bool is_known = false;
+      for (const Values::Store& store : values_.stores) {
+        if (name != "sigaction" || argument.is_number() || store.place != argument || store.size != 8) continue;
+        keep(values_.plain(store.term));
+        is_known = is_known || store.term != Term{Term::zero};
+      }
+      if (!is_known) keep(argument);
+    }
+  }
+
   void add_call(const Values::Call& call) {
     const Routine* callee = graph_.routine_at(routine_.module, call.through);
+    add_call_of_keeper(call, library_name(callee));
     const std::vector<Term> arguments = arguments_of(call);
     std::vector<Vertex> variables;
     for (const Term argument : arguments) {
@@ -151,6 +227,7 @@ class LeavingsFinder {
   const Graph& graph_;
   const Routine& routine_;
   const Routine& entry_;
+  bool with_signal_handlers_;
   const program::Program& program_;
   program::Body body_;
   Values values_;
@@ -162,8 +239,14 @@ class LeavingsFinder {
 
 }  // namespace
 
-Leavings find_leavings(const Graph& graph, const Routine& routine, const Routine& entry) {
-  return LeavingsFinder(graph, routine, entry).run();
+Leavings find_leavings(const Graph& graph, const Routine& routine, const Routine& entry, bool with_signal_handlers) {
+  return LeavingsFinder(graph, routine, entry, with_signal_handlers).run();
+}
+
+bool brings_signals(const Routine& routine) {
+  return is_one_of(library_name(&routine), {"raise", "kill", "killpg", "tgkill", "pthread_kill", "sigqueue",
+                                            "pthread_sigqueue", "abort", "alarm", "ualarm", "setitimer",
+                                            "timer_settime", "pause", "sigsuspend", "sigprocmask", "pthread_sigmask"});
 }
 
 }  // namespace binsmith::reach

@@ -20,10 +20,16 @@ struct Leavings {
   std::vector<Vertex> touched;  // The variables that it uses,
   std::vector<Vertex> written;  // and those that it may leave a pointer in, or behind.
 
+  std::vector<Vertex> kept;    // What it gives the C library for later, such as a signal's handler.
+  bool keeps_unknown = false;  // It gives it something that was passed in, loaded or made.
+
   std::vector<Vertex> handed;          // What it passes to the entry, by itself or within an object,
   std::vector<const Routine*> makers;  // and the functions that make or fill such objects.
 };
 
-Leavings find_leavings(const Graph& graph, const Routine& routine, const Routine& entry);
+Leavings find_leavings(const Graph& graph, const Routine& routine, const Routine& entry, bool with_signal_handlers);
+
+// It is a function of the C library that sends a signal, waits for one or lets one in.
+bool brings_signals(const Routine& routine);
 
 }  // namespace binsmith::reach

@@ -5,6 +5,9 @@
 // For a constructor, those are all that it and its callees touch. That would not do for the main of a whole program,
 // which handles nearly every pointer, nor for code that is only reached through pointers. There a pointer must be
 // seen to go to some function, and is then behind the variables that this one and its callees write.
+//
+// What the C library keeps, such as a signal's handler, is in no variable that we can see, and may run at any moment.
+// For that, the entry stands in for the variable.
 #include "reach/startup.h"
 
 #include <set>
@@ -52,10 +55,15 @@ class StartupLinker {
     const std::vector<bool> is_reachable = graph_.closure({entry_.entry}, [](const Edge&) { return true; });
     const std::vector<bool> may_run = graph_.closure(
         roots, [&](const Edge& edge) { return !graph_.is_block(edge.to) || is_own(graph_.routine_of(edge.to)); });
-    const bool takes_callbacks = entry_.symbol != fuzz_entry && &entry_ != main &&
-                                 std::ranges::any_of(graph_.routines, [&](const Routine& routine) {
-                                   return is_reachable[routine.entry] && calls_through_pointer(routine);
-                                 });
+    const bool is_part_of_program = entry_.symbol != fuzz_entry && &entry_ != main;
+    // The handlers that main installs belong to the whole program, and to a part only if that has to do with signals.
+    counts_signal_handlers_ = !is_part_of_program || std::ranges::any_of(graph_.routines, [&](const Routine& routine) {
+      return is_reachable[routine.entry] && brings_signals(routine);
+    });
+    const bool takes_callbacks =
+        is_part_of_program && std::ranges::any_of(graph_.routines, [&](const Routine& routine) {
+          return is_reachable[routine.entry] && calls_through_pointer(routine);
+        });
     for (const Routine& routine : graph_.routines) {
       if (!may_run[routine.entry] || is_reachable[routine.entry] || !is_own(routine) || joined.contains(&routine))
         continue;
@@ -106,8 +114,13 @@ class StartupLinker {
   const Leavings& leavings_of(const Routine& routine) {
     const auto [leavings, is_new] = known_.try_emplace(&routine);
     if (is_new) {
-      leavings->second = find_leavings(graph_, routine, entry_);
+      leavings->second = find_leavings(graph_, routine, entry_, counts_signal_handlers_);
       std::ranges::copy(leavings->second.stores, std::back_inserter(links_));
+      for (const Vertex pointer : leavings->second.kept) links_.emplace_back(entry_.entry, pointer);
+      if (leavings->second.keeps_unknown) {
+        leavings->second.touched.push_back(entry_.entry);
+        leavings->second.written.push_back(entry_.entry);
+      }
     }
     return leavings->second;
   }
@@ -147,6 +160,7 @@ class StartupLinker {
 
   Graph& graph_;
   const Routine& entry_;
+  bool counts_signal_handlers_ = true;
   std::unordered_map<const Routine*, Leavings> known_;
   std::unordered_map<const Routine*, Vertex> keepers_;  // Their joints.
   std::vector<std::pair<Vertex, Vertex>> links_;        // Added at the end, so that none is taken for a function's own.

@@ -94,6 +94,11 @@ TEST_F(ReachRoundabout, PointersThatNoRelocationMarks) { expect_right("encoded",
 
 TEST_F(ReachRoundabout, WhatStartUpCodeInstallsOrPasses) { expect_right("installed", {gcc, arm_fixed}, {0}, "work"); }
 
+TEST_F(ReachRoundabout, WhatStartUpCodeGivesTheCLibraryToKeep) {
+  expect_right("kept", {gcc, arm_fixed, "gcc -O0"}, {0, 1}, "work");
+  expect_right("kept", {clang});
+}
+
 TEST_F(ReachRoundabout, WhatIsFoundByName) {
   expect_right("by_name", {"gcc -O2 -Wl,--export-dynamic-symbol=command_list"}, {1});
   expect_right("by_name", {"gcc -O2 -rdynamic"}, {0});
