@@ -27,6 +27,10 @@ std::string amount(std::optional<int64_t> limit, bool is_size) {
   return ", " + (is_size ? byte_size(static_cast<uint64_t>(*limit)) : fmt::format("{} s", *limit));
 }
 
+bool is_unexplained_kill(std::string_view signal, const Delivery& delivery) {
+  return signal == "SIGKILL" && delivery.sender == no_process && !contains(delivery.info, "si_syscall");
+}
+
 bool diagnose_limit(const Process& process, std::string_view signal, const Delivery& delivery, Cause& cause) {
   const auto cpu = process.dossier->limits.find("RLIMIT_CPU");
   const std::optional<int64_t> hard = cpu != process.dossier->limits.end() ? cpu->second.hard : std::nullopt;
@@ -41,7 +45,7 @@ bool diagnose_limit(const Process& process, std::string_view signal, const Deliv
     cause.summary = fmt::format("{} died of SIGXFSZ when {} reached its limit on file size (RLIMIT_FSIZE{}).",
                                 process.name(), file, amount(soft_limit(process, "RLIMIT_FSIZE"), true));
     cause.advise("raise the limit, which ulimit -f sets");
-  } else if (signal == "SIGXCPU" || (signal == "SIGKILL" && delivery.sender == no_process && may_have_used_it)) {
+  } else if (signal == "SIGXCPU" || (is_unexplained_kill(signal, delivery) && may_have_used_it)) {
     cause.is_guess = signal == "SIGKILL";
     cause.summary = fmt::format("{} died of {}{} when it reached its limit on CPU time (RLIMIT_CPU{}).", process.name(),
                                 signal, cause.is_guess ? ", probably" : "",
@@ -81,6 +85,8 @@ std::string circumstances(const History& history, const Process& process, std::s
   const std::string_view address = field(delivery.info, "si_addr");
   const std::optional<int64_t> sender = trace::number_in(field(delivery.info, "si_pid"));
   if (signal == "SIGSYS" && delivery.sender == no_process && !sender) return forbidden_call(process, delivery);
+  if (const std::string_view call = field(delivery.info, "si_syscall"); signal == "SIGKILL" && !call.empty())
+    return ", as it had entered seccomp's strict mode, which forbids " + replace_all(call, "__NR_", "");
   if (delivery.sender != no_process && &history[delivery.sender] != &process)
     return ", sent by " + with_pid(history[delivery.sender]);
   if (delivery.sender == no_process && sender && *sender != process.pid && process.pid != 0)
@@ -111,7 +117,7 @@ void add_hints(const History& history, std::string_view signal, const Delivery& 
   } else if (last != nullptr) {
     cause.add("Just before", {fmt::format("{} {} failed with {}", last->call, last->subject, last->error)});
   }
-  if (signal == "SIGKILL" && delivery.sender == no_process)
+  if (is_unexplained_kill(signal, delivery))
     cause.add("A guess", {"the kernel may have killed it for want of memory; dmesg or journalctl -k would say so"});
   if (signal == "SIGILL" && contains(delivery.info, "si_addr"))
     cause.add("A guess",

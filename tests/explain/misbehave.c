@@ -58,6 +58,15 @@ static void break_own_filter(unsigned action) {
   getppid();
 }
 
+static void* break_strict_mode(void* by_seccomp) {
+  if (by_seccomp ? syscall(SYS_seccomp, SECCOMP_SET_MODE_STRICT, 0, 0) : prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT))
+    _exit(0);
+  write(1, "allowed\n", 8);
+  getppid();
+  write(1, "escaped\n", 8);
+  return NULL;
+}
+
 int main(int count, char** arguments) {
   const char* way = count > 1 ? arguments[1] : "";
   pthread_t thread;
@@ -67,6 +76,14 @@ int main(int count, char** arguments) {
   if (!strcmp(way, "overflow")) recurse(0);
   if (!strcmp(way, "filter-kills")) break_own_filter(SECCOMP_RET_KILL_PROCESS);
   if (!strcmp(way, "filter-traps")) break_own_filter(SECCOMP_RET_TRAP);
+  if (!strcmp(way, "strict-refused")) break_own_filter(SECCOMP_RET_ALLOW);
+  if (!strcmp(way, "strict") || !strcmp(way, "strict-refused")) break_strict_mode(NULL);
+  if (!strcmp(way, "strict-by-seccomp")) break_strict_mode(&thread);
+  if (!strcmp(way, "strict-kept")) syscall(SYS_exit, prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0 ? 7 : 0);
+  if (!strcmp(way, "strict-thread")) {
+    pthread_create(&thread, NULL, break_strict_mode, NULL);
+    return pthread_join(thread, NULL) + 5;
+  }
   if (!strcmp(way, "port")) return listen_twice();
   if (!strcmp(way, "root")) return geteuid() != 0;
   while (!strcmp(way, "spin")) {

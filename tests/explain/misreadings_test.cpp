@@ -103,5 +103,23 @@ TEST_F(ExplainMisreading, CallThatAFilterForbidsIsNamed) {
   EXPECT_THAT(live("kill -SYS $$")["cause"]["summary"].text, Not(HasSubstr("seccomp")));
 }
 
+TEST_F(ExplainMisreading, StrictModeWorksAsItDoesAlone) {
+  build_tool();
+  for (const char* way : {"strict", "strict-by-seccomp", "strict-kept", "strict-thread", "strict-refused"}) {
+    const auto outcome = [&](const char* tracer) {
+      return sh(std::string(tracer) + " ./tool " + way + " >out 2>err || echo $?; grep -xE 'allowed|escaped' out || :");
+    };
+    EXPECT_EQ(outcome("binsmith explain"), outcome("")) << way;
+    EXPECT_EQ(outcome("binsmith trace -f --seccomp-bpf -e openat"), outcome("")) << way;
+  }
+  if (sh("./tool strict || :").empty()) GTEST_SKIP() << "a filter around the tests rules out strict mode";
+  EXPECT_THAT(live("./tool strict")["cause"]["summary"].text, HasSubstr("strict mode, which forbids getppid"));
+  // Also in a process that outlives the command.
+  EXPECT_EQ(sh(R"(mkfifo go said
+    binsmith explain sh -c '(read x <go; ./tool strict >said) &' >out 2>&1
+    echo >go; cat said)"),
+            "allowed\n");
+}
+
 }  // namespace
 }  // namespace binsmith::test

@@ -198,7 +198,8 @@ void Witness::after_signal(const Event& event, Process& process) {
   on_signal(event.thread);
   const auto found = process.dossier->signals.find(event.name);
   if (found == process.dossier->signals.end() || found->second.order != history_.order()) return;
-  if (!trace::has_flag("SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGTRAP SIGSYS SIGXCPU SIGXFSZ", event.name)) return;
+  if (!trace::has_flag("SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGTRAP SIGSYS SIGXCPU SIGXFSZ SIGKILL", event.name))
+    return;
   // A run-time such as Java's takes faults by the thousand, and handles them.
   constexpr size_t most_handled = 8;
   if (found->second.count > most_handled &&

@@ -39,11 +39,44 @@ Time CallWatcher::handle_stop(Tracee& tracee, const Moment& now) {
   const auto info = syscall_info(tracee.thread);
   if (!info) return {};
   const Event event{.thread = tracee.thread, .time = now.clock, .instruction = info->instruction_pointer};
-  if (info->op == PTRACE_SYSCALL_INFO_EXIT)
-    return tracee.syscall != nullptr ? leave(tracee, info->exit.rval, info->exit.is_error != 0, event, now) : Time();
+  if (info->op == PTRACE_SYSCALL_INFO_EXIT) {
+    const bool is_granted = tracee.strict.leave(tracee.thread);
+    if (tracee.syscall == nullptr) return {};
+    return leave(tracee, is_granted ? 0 : info->exit.rval, info->exit.is_error != 0, event, now);
+  }
   // The filter's stop follows that at the entry, if there was one. It starts with the same fields.
-  if (info->op == PTRACE_SYSCALL_INFO_SECCOMP && tracee.syscall != nullptr) return {};
-  return enter(tracee, syscall_for(info->arch, info->entry.nr), std::to_array(info->entry.args), event, now);
+  const bool is_filters = info->op == PTRACE_SYSCALL_INFO_SECCOMP;
+  if (is_filters && tracee.syscall != nullptr) return {};
+  const Syscall& syscall = syscall_for(info->arch, info->entry.nr);
+  const Registers registers = std::to_array(info->entry.args);
+  const Time delay = enter(tracee, syscall, registers, event, now);
+  if (tracee.strict.forbids(syscall)) {
+    punish(tracee, syscall, now);
+  } else if (is_filters && (tracee.injection == nullptr || !tracee.injection->result)) {
+    tracee.strict.enter(tracee.thread, syscall, registers);
+  }
+  return delay;
+}
+
+void CallWatcher::handle_unwatched_stop(Tracee& tracee) {
+  const auto info = syscall_info(tracee.thread);
+  if (!info || tracee.strict.leave(tracee.thread) || info->op == PTRACE_SYSCALL_INFO_EXIT) return;
+  const Syscall& syscall = syscall_for(info->arch, info->entry.nr);
+  if (tracee.strict.forbids(syscall)) return StrictMode::punish(tracee.thread, syscall);
+  if (info->op == PTRACE_SYSCALL_INFO_SECCOMP)
+    tracee.strict.enter(tracee.thread, syscall, std::to_array(info->entry.args));
+}
+
+void CallWatcher::punish(const Tracee& tracee, const Syscall& syscall, const Moment& now) {
+  if (watch_.shows_seccomp_kills && StrictMode::is_only_thread(tracee.thread)) {
+    const std::string details = fmt::format("{{si_signo=SIGKILL, si_syscall=__NR_{}}}", syscall.name);
+    sink_.take({.kind = Event::Kind::signal,
+                .thread = tracee.thread,
+                .time = now.clock,
+                .name = "SIGKILL",
+                .arguments = details});
+  }
+  StrictMode::punish(tracee.thread, syscall);
 }
 
 Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers& registers, Event event,

@@ -7,6 +7,7 @@
 #include "trace/calls/call.h"
 #include "trace/live/patient_wait.h"
 #include "trace/live/selection.h"
+#include "trace/live/strict_mode.h"
 #include "trace/live/unwinder.h"
 
 namespace binsmith::trace {
@@ -16,7 +17,7 @@ struct Watch {
   Style style;
   bool follows_children = false;
   bool uses_kernel_filter = false;   // Needs `follows_children`, as they inherit it.
-  bool shows_seccomp_kills = false;  // As a SIGSYS with the call, if seccomp and prctl are selected.
+  bool shows_seccomp_kills = false;  // As a signal with the call, if seccomp and prctl are selected.
   bool wants_arguments = true;
   bool wants_stacks = false;
   bool wants_system_time = false;
@@ -41,6 +42,7 @@ struct Tracee {
   Moment entered;
   Call call;
   PatientWait wait;
+  StrictMode strict;
   const Injection* injection = nullptr;
   std::map<const Syscall*, uint64_t> uses;
 };
@@ -54,6 +56,9 @@ class CallWatcher {
 
   // For a stop at an entry or a return, or by the kernel filter. Returns how long to keep the thread stopped.
   Time handle_stop(Tracee& tracee, const Moment& now);
+
+  // For the same stops, once nothing is reported any more.
+  static void handle_unwatched_stop(Tracee& tracee);
 
   // The thread ended inside its call, if it was in one.
   void abandon(Tracee& tracee, const Moment& now);
@@ -72,6 +77,7 @@ class CallWatcher {
   const Plan& plan_for(const Syscall& syscall);
   Time enter(Tracee& tracee, const Syscall& syscall, const Registers& registers, Event event, const Moment& now);
   Time leave(Tracee& tracee, int64_t value, bool is_error, Event event, const Moment& now);
+  void punish(const Tracee& tracee, const Syscall& syscall, const Moment& now);
   void report_stack(const Tracee& tracee);
 
   const Watch& watch_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -38,7 +39,7 @@ std::string why_forbidden(Tid thread) {
   if (scope == 3) return "kernel.yama.ptrace_scope is 3, which forbids ptrace. Lower it in /etc/sysctl.d, and reboot";
   if (!is_privileged && proc_value(theirs, "Uid") != proc_value(ours, "Uid"))
     return "it runs as another user. Run as that user, or with sudo";
-  if (!is_privileged && scope > (is_child ? 1 : 0))
+  if (!is_privileged && scope > (is_child ? 1U : 0U))
     return fmt::format("kernel.yama.ptrace_scope is {}. Run with sudo, or sudo sysctl kernel.yama.ptrace_scope=0",
                        scope);
   if (proc_number(ours, "Seccomp") != 0)
@@ -87,13 +88,15 @@ void install_filter(const Selection& selection) {
     } else if (condition != selection.conditions.end()) {
       const auto& [name, argument, test, value] = *condition;
       add(scmp_arg_cmp{argument, test == Condition::Test::at_least ? SCMP_CMP_GE : SCMP_CMP_MASKED_EQ, value, 0});
-    } else if (selection.calls.contains(call->name) || call->name == "execve" ||
+    } else if (selection.calls.contains(call->name) || call->name == "execve" || call->name == "seccomp" ||
                (wait != nullptr && !wait->is_milliseconds)) {
       add({});
     } else if (wait != nullptr) {
       add(scmp_arg_cmp{static_cast<unsigned>(wait->timeout), SCMP_CMP_NE, 0, 0});
     } else if (call->name == "clone") {
       add(scmp_arg_cmp{0, SCMP_CMP_MASKED_EQ, CLONE_UNTRACED, CLONE_UNTRACED});
+    } else if (call->name == "prctl") {
+      add(scmp_arg_cmp{0, SCMP_CMP_MASKED_EQ, UINT32_MAX, PR_SET_SECCOMP});
     }
   }
   // A kernel may be newer than our names. Its calls take the next free numbers, and 512 is where x32's own begin.

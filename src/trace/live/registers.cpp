@@ -18,7 +18,9 @@ void set_register(Tid thread, size_t offset, uint64_t value) { ptrace(PTRACE_POK
 
 }  // namespace
 
-void cancel_call(Tid thread) { set_register(thread, offsetof(user_regs_struct, orig_rax), UINT64_MAX); }
+void replace_call(Tid thread, int number) {
+  set_register(thread, offsetof(user_regs_struct, orig_rax), static_cast<uint64_t>(number));
+}
 
 void set_result(Tid thread, int64_t value) {
   set_register(thread, offsetof(user_regs_struct, rax), static_cast<uint64_t>(value));
@@ -33,10 +35,9 @@ void set_argument(Tid thread, size_t index, uint64_t value) {
 
 #elif defined(__aarch64__)
 
-void cancel_call(Tid thread) {
-  int none = -1;
-  iovec number{&none, sizeof none};
-  ptrace(PTRACE_SETREGSET, thread, NT_ARM_SYSTEM_CALL, &number);
+void replace_call(Tid thread, int number) {
+  iovec value{&number, sizeof number};
+  ptrace(PTRACE_SETREGSET, thread, NT_ARM_SYSTEM_CALL, &value);
 }
 
 void set_result(Tid thread, int64_t value) { set_argument(thread, 0, static_cast<uint64_t>(value)); }

@@ -5,8 +5,9 @@
 
 namespace binsmith::trace {
 
-// At its entry: the kernel will skip it.
-void cancel_call(Tid thread);
+// At its entry: the kernel will make that one instead, or skip it.
+void replace_call(Tid thread, int number);
+inline void cancel_call(Tid thread) { replace_call(thread, -1); }
 
 // At its return.
 void set_result(Tid thread, int64_t value);

@@ -242,7 +242,8 @@ Tracee& Tracer::add_child(Tid parent, Tid child, Tid process, const Moment& now)
 }
 
 void Tracer::resume(const Tracee& tracee, int signal) const {
-  ptrace(is_filtering_ && tracee.syscall == nullptr ? PTRACE_CONT : PTRACE_SYSCALL, tracee.thread, 0, signal);
+  const bool runs_freely = is_filtering_ && tracee.syscall == nullptr && !tracee.strict.needs_every_stop();
+  ptrace(runs_freely ? PTRACE_CONT : PTRACE_SYSCALL, tracee.thread, 0, signal);
 }
 
 void Tracer::wake_delayed() {
@@ -302,14 +303,20 @@ void Tracer::let_go() {
 
 void Tracer::linger() {
   inbox_.stop_ticking();
-  for (const auto& [time, thread] : delayed_) ptrace(PTRACE_CONT, thread, 0, 0);
+  for (const auto& [time, thread] : delayed_) ptrace(PTRACE_SYSCALL, thread, 0, 0);
   int status = 0;
   for (Tid thread = 0; (thread = static_cast<Tid>(TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL)))) > 0;) {
-    if (!WIFSTOPPED(status)) continue;
+    if (!WIFSTOPPED(status)) {
+      tracees_.erase(thread);
+      continue;
+    }
     const int signal = WSTOPSIG(status);
     const int event = status >> 16;
+    Tracee& tracee = add(thread, thread);
+    if (signal == syscall_stop || event == PTRACE_EVENT_SECCOMP) CallWatcher::handle_unwatched_stop(tracee);
+    const auto go_on = tracee.strict.needs_every_stop() ? PTRACE_SYSCALL : PTRACE_CONT;
     const bool is_group_stop = event == PTRACE_EVENT_STOP && stops_a_job(signal);
-    ptrace(is_group_stop ? PTRACE_LISTEN : PTRACE_CONT, thread, 0, event == 0 && signal != syscall_stop ? signal : 0);
+    ptrace(is_group_stop ? PTRACE_LISTEN : go_on, thread, 0, event == 0 && signal != syscall_stop ? signal : 0);
   }
 }
 
