@@ -13,7 +13,8 @@ if(CMAKE_SCRIPT_MODE_FILE)
 endif()
 
 function(binsmith_embed folder name)
-  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/ OUTPUT_VARIABLE files)
+  get_target_property(path binsmith_${folder} FOLDER)
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/${path}/ OUTPUT_VARIABLE files)
   add_custom_command(
     OUTPUT ${name}.cpp
     COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DOUTPUT=${name}.cpp "-DFILES=${files}" -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}

@@ -6,7 +6,7 @@ add_library(binsmith_jit_objects OBJECT)
 set_target_properties(binsmith_jit_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_sources(binsmith_jit_objects PRIVATE ${jit}/elsewhere.cpp)
-target_include_directories(binsmith_jit_objects PRIVATE src include)
+target_include_directories(binsmith_jit_objects PRIVATE src src/core src/formats include)
 target_link_libraries(binsmith_jit_objects PRIVATE fmt::fmt Zydis::Zydis)
 target_compile_options(binsmith_jit_objects PRIVATE -ffunction-sections)
 
@@ -14,7 +14,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   enable_language(ASM)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${jit}/*/*.cpp ${jit}/*/*.S)
   # What the listing needs to read symbols. They are compiled in, so that the static library stands alone.
-  list(APPEND sources src/base/reader.cpp src/base/text.cpp src/elf/file.cpp src/elf/names.cpp src/elf/tables.cpp)
+  list(APPEND sources src/core/base/reader.cpp src/core/base/text.cpp src/formats/elf/file.cpp src/formats/elf/names.cpp src/formats/elf/tables.cpp)
   target_sources(binsmith_jit_objects PRIVATE ${sources})
   set(exports LINKER:--version-script=${jit}/exports.map)
 endif()

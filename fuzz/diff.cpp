@@ -2,10 +2,10 @@
 #include <array>
 
 #include "base/json.h"
-#include "diff/content.h"
-#include "diff/digest_text.h"
-#include "diff/manifest.h"
-#include "diff/pyc_file.h"
+#include "diff/walk/content.h"
+#include "diff/conditions/digest_text.h"
+#include "diff/packages/manifest.h"
+#include "pyc/file.h"
 #include "target.h"
 
 namespace binsmith::fuzz {

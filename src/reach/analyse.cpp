@@ -6,11 +6,11 @@
 #include "base/text.h"
 #include "reach/blockers/blockers.h"
 #include "reach/coverage/apply.h"
-#include "reach/entry.h"
-#include "reach/folding.h"
-#include "reach/lookups.h"
-#include "reach/sanitizer_blocks.h"
-#include "reach/startup.h"
+#include "reach/graph/entry.h"
+#include "reach/graph/folding.h"
+#include "reach/pointers/lookups.h"
+#include "reach/graph/sanitizer_blocks.h"
+#include "reach/graph/startup.h"
 #include "reach/targets.h"
 
 namespace binsmith::reach {

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "program/image.h"
-#include "reach/folding.h"
+#include "reach/graph/folding.h"
 #include "symbols/demangle.h"
 
 namespace binsmith::reach {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "reach/graph.h"
+#include "reach/graph/graph.h"
 #include "reach/sums.h"
 
 namespace binsmith::reach {

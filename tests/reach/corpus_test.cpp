@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "reach/libraries.h"
+#include "reach/loading/libraries.h"
 #include "support/workspace.h"
 
 namespace binsmith::test {

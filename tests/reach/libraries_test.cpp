@@ -1,4 +1,4 @@
-#include "reach/libraries.h"
+#include "reach/loading/libraries.h"
 
 #include <fmt/core.h>
 

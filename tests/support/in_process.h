@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "diff/content.h"
+#include "diff/walk/content.h"
 
 namespace binsmith::test {
 

@@ -2,7 +2,7 @@
 
 #include "isa/semantics.h"
 #include "program/image.h"
-#include "reach/folding.h"
+#include "reach/graph/folding.h"
 
 namespace binsmith::reach {
 namespace {

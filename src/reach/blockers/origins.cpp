@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "program/image.h"
-#include "reach/folding.h"
+#include "reach/graph/folding.h"
 
 namespace binsmith::reach {
 namespace {

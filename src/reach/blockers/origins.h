@@ -5,8 +5,8 @@
 
 #include <map>
 
-#include "reach/graph.h"
-#include "reach/values.h"
+#include "reach/graph/graph.h"
+#include "reach/graph/values.h"
 
 namespace binsmith::reach {
 

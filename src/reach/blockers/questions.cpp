@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "reach/blockers/reading.h"
-#include "reach/folding.h"
+#include "reach/graph/folding.h"
 
 namespace binsmith::reach {
 namespace {

@@ -1,7 +1,7 @@
 // What one decision is found to be, and how it is put into words.
 #pragma once
 
-#include "reach/graph.h"
+#include "reach/graph/graph.h"
 
 namespace binsmith::reach {
 

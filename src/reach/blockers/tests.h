@@ -1,7 +1,7 @@
 // What a branch really compares, once the compiler's way of saying it is undone.
 #pragma once
 
-#include "reach/values.h"
+#include "reach/graph/values.h"
 
 namespace binsmith::reach {
 

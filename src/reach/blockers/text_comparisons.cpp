@@ -1,7 +1,7 @@
 #include "reach/blockers/text_comparisons.h"
 
 #include "base/text.h"
-#include "reach/folding.h"
+#include "reach/graph/folding.h"
 
 namespace binsmith::reach {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
-#include "reach/needs.h"
+#include "reach/loading/needs.h"
 
 namespace binsmith::reach {
 namespace {

@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "elf/names.h"
 #include "reach/corpus/loosen.h"
-#include "reach/libraries.h"
-#include "reach/needs.h"
+#include "reach/loading/libraries.h"
+#include "reach/loading/needs.h"
 #include "rewrite/instrument.h"
 
 namespace binsmith::reach {

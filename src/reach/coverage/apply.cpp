@@ -9,8 +9,8 @@
 #include "profile/transfers.h"
 #include "program/image.h"
 #include "reach/coverage/blocks_by_line.h"
-#include "reach/entry.h"
-#include "reach/folding.h"
+#include "reach/graph/entry.h"
+#include "reach/graph/folding.h"
 
 namespace binsmith::reach {
 namespace {

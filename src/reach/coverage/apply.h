@@ -1,7 +1,7 @@
 // Lays coverage on a graph's blocks. A block that has run by any source stays run.
 #pragma once
 
-#include "reach/graph.h"
+#include "reach/graph/graph.h"
 
 namespace binsmith::reach {
 

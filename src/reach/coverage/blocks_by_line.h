@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reach/coverage/match_lines.h"
-#include "reach/graph.h"
+#include "reach/graph/graph.h"
 
 namespace binsmith::reach {
 

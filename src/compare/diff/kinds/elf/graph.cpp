@@ -1,0 +1,349 @@
+#include "diff/kinds/elf/graph.h"
+
+#include <array>
+#include <unordered_map>
+
+#include "base/digest.h"
+#include "base/text.h"
+
+namespace binsmith::diff {
+namespace {
+
+using program::Extent;
+using program::Function;
+using program::Region;
+using Kind = Node::Kind;
+
+// In any other section, such as .init_array or a list that the linker gathers, the order is part of the meaning.
+bool holds_separate_objects(const elf::Section& section) {
+  const auto is_like = [&](std::string_view name) { return section.name.starts_with(name); };
+  return section.is_code() ||
+         std::ranges::any_of(std::array{".data", ".rodata", ".bss", ".got", ".gcc_except_table", ".nvFatBinSegment"},
+                             is_like);
+}
+
+bool is_text(char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t'; }
+
+// A linker lets a string share the end of a longer one, which must stay whole.
+bool is_within_string(Bytes bytes, size_t start, size_t at) {
+  constexpr size_t longest = 1024;
+  const Bytes text = until_nul(clamped(bytes, start, longest));
+  if (text.size() >= longest || at > start + text.size() || text.size() < 2) return false;
+  // Rust's strings run into each other, and none may be taken for the start or end of a source file's path.
+  return !contains(text.substr(at - start), "/") && !text.substr(0, at - start).ends_with(".rs") &&
+         std::ranges::all_of(text, is_text);
+}
+
+}  // namespace
+
+class GraphBuilder {
+ public:
+  GraphBuilder(Graph& graph, const Budget& clock)
+      : graph_(graph),
+        image_(graph.program_.image()),
+        nodes_(graph.nodes_),
+        found_(find_links(graph.program_, graph.thread_locals_, clock)) {
+    graph_.cleared_ = std::move(found_.cleared);
+    const elf::Section* data = image_.is_object() ? nullptr : image_.file().find(".data");
+    if (data != nullptr) end_of_data_ = (data->address + data->size + 7) / 8 * 8;
+  }
+
+  void build() {
+    gather_fixed_nodes();
+    gather_cuts();
+    // Room for a gap after each fixed node, and for the imports. What stays untouched costs nothing.
+    nodes_.reserve(2 * fixed_.size() + cuts_.size() + image_.relocations().size());
+    for (const Region& region : image_.regions()) cut_region(region);
+    std::vector<Address> starts(nodes_.size());
+    std::ranges::transform(nodes_, starts.begin(), &Node::address);
+    graph_.starts_ = program::AddressIndex(std::move(starts));
+    add_edges();
+    attach();
+    for (Node& node : nodes_) finish(node);
+  }
+
+ private:
+  // A place that is pointed at, and the most bytes that are read from there.
+  struct Cut {
+    Address at;
+    uint64_t reach;
+    bool operator==(const Cut&) const = default;
+  };
+  static constexpr uint64_t any_length = UINT64_MAX;
+
+  // What is known to begin and end somewhere.
+  void gather_fixed_nodes() {
+    fixed_.reserve(2 * graph_.program_.functions().size() + image_.frames().size() + image_.symbols().size());
+    for (const Function& function : graph_.program_.functions()) {
+      for (const Extent& part : function.parts) {
+        const bool is_first = part.begin == function.address();
+        const program::Symbol* symbol = is_first && !function.symbol.empty() ? image_.symbol_at(part.begin) : nullptr;
+        fixed_.push_back({.address = part.begin,
+                          .size = part.size(),
+                          .name = is_first ? function.symbol : "",
+                          .function = &function,
+                          .kind = function.is_stub ? Kind::stub
+                                  : is_first       ? Kind::function
+                                                   : Kind::cold_part,
+                          .has_exact_size = true,
+                          .is_local = symbol != nullptr && symbol->is_local});
+      }
+    }
+    for (const elf::FrameRecord& frame : image_.frames())
+      fixed_.push_back({.address = frame.at, .size = frame.size, .kind = frame.cie ? Kind::frame : Kind::data});
+    for (const program::Symbol& symbol : image_.symbols()) {
+      if (symbol.size == 0 || symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC ||
+          symbol.name.starts_with("GCC_except_table") || symbol.name == "_GLOBAL_OFFSET_TABLE_")
+        continue;
+      fixed_.push_back({.address = symbol.address,
+                        .size = symbol.size,
+                        .name = symbol.name,
+                        .has_exact_size = true,
+                        .is_local = symbol.is_local});
+    }
+    for (const ThreadLocals::Variable& variable : graph_.thread_locals_.variables) {
+      const Address address = graph_.thread_locals_.start + variable.offset;
+      const Region* region = image_.region_at(address);
+      if (region == nullptr || (region->section->flags & SHF_TLS) == 0) continue;  // It is all zeros.
+      fixed_.push_back({.address = address,
+                        .size = std::min(variable.size, region->extent.end - address),
+                        .name = variable.name,
+                        .has_exact_size = true,
+                        .is_local = false});
+    }
+    std::ranges::stable_sort(fixed_, {}, &Node::address);
+  }
+
+  // Anything else begins where something points.
+  void gather_cuts() {
+    // Neighbouring code points at the same few places, so dropping recent repeats leaves far less to sort.
+    std::array<Cut, 1021> recent{};
+    for (const Link& link : found_.links) {
+      if (link.is_by_name || link.kind == Link::Kind::control || link.kind == Link::Kind::table_entry ||
+          link.kind == Link::Kind::frame)
+        continue;
+      const Cut cut{link.target, link.access_size == 0 ? any_length : link.access_size};
+      if (std::exchange(recent[cut.at % recent.size()], cut) != cut) cuts_.push_back(cut);
+    }
+    std::ranges::sort(cuts_,
+                      [](const Cut& a, const Cut& b) { return std::tie(a.at, b.reach) < std::tie(b.at, a.reach); });
+    cuts_.erase(std::ranges::unique(cuts_, {}, &Cut::at).begin(), cuts_.end());
+  }
+
+  void add(Node node, const Region& region) {
+    node.region = &region;
+    node.bytes = clamped(graph_.cleared_[static_cast<size_t>(&region - image_.regions().data())],
+                         node.address - region.extent.begin, node.size);
+    nodes_.push_back(node);
+  }
+
+  void cut_region(const Region& region) {
+    const elf::Section& section = *region.section;
+    if (holds_fat_binaries(section)) {
+      cut_loose_bytes(region, region.extent, Kind::table);
+      return;
+    }
+    const bool has_variables = (section.flags & SHF_TLS) != 0 && !graph_.thread_locals_.variables.empty();
+    if (is_linker_table(section) ||
+        (!holds_separate_objects(section) && !has_variables && section.name != ".eh_frame")) {
+      add({.address = region.extent.begin,
+           .size = region.extent.size(),
+           .name = section.name,
+           .kind = is_linker_table(section) ? Kind::table : Kind::data,
+           .has_exact_size = true,
+           .is_local = false},
+          region);
+      return;
+    }
+    const Kind loose = section.name.starts_with(".got") && !image_.is_object() ? Kind::slot : Kind::data;
+    Address covered = region.extent.begin;
+    for (auto next = std::ranges::lower_bound(fixed_, covered, {}, &Node::address);
+         next != fixed_.end() && next->address < region.extent.end; ++next) {
+      if (next->address < covered) continue;
+      cut_loose_bytes(region, {covered, next->address}, loose);
+      add(*next, region);
+      covered = next->address + next->size;
+    }
+    cut_loose_bytes(region, {covered, region.extent.end}, loose);
+  }
+
+  void cut_loose_bytes(const Region& region, Extent extent, Kind kind) {
+    if (extent.begin >= extent.end) return;
+    const auto bytes_in = [&](Extent part) {
+      return clamped(region.bytes, part.begin - region.extent.begin, part.size());
+    };
+    const bool is_constant = (region.section->flags & SHF_WRITE) == 0 && kind == Kind::data;
+    auto cut = std::ranges::lower_bound(cuts_, extent.begin, {}, &Cut::at);
+    bool is_pointed_to = cut != cuts_.end() && cut->at == extent.begin;
+    while (extent.begin < extent.end) {
+      // Pooled words such as "&lt;" have no NUL, and only look like the start of a string. They are loaded whole.
+      const uint64_t start = extent.begin - region.extent.begin;
+      uint64_t reach = cut != cuts_.end() && cut->at == extent.begin ? cut->reach : any_length;
+      for (; cut != cuts_.end(); ++cut) {
+        if (cut->at <= extent.begin) continue;
+        const uint64_t offset = cut->at - extent.begin;
+        if (!is_constant || offset >= reach || !is_within_string(region.bytes, start, start + offset)) break;
+        reach = std::max(reach, cut->reach == any_length ? any_length : offset + cut->reach);
+      }
+      const Address end = std::min(kind == Kind::slot   ? extent.begin + slot_size(extent.begin)
+                                   : cut == cuts_.end() ? extent.end
+                                                        : cut->at,
+                                   extent.end);
+      const Extent part{std::exchange(extent.begin, end), end};
+      const bool is_padding = !std::exchange(is_pointed_to, true) && kind == Kind::data && !holds_link(part) &&
+                              is_filler(region, bytes_in(part));
+      if (!is_padding)
+        add({.address = part.begin,
+             .size = part.size(),
+             .name = kind == Kind::table ? region.section->name : "",
+             .kind = kind},
+            region);
+    }
+  }
+
+  // A module's number and an offset among its thread-local variables are one entry, as code points only at the first.
+  uint64_t slot_size(Address slot) const {
+    const program::Relocation* relocation = image_.relocation_at(slot);
+    const uint32_t module = image_.file().header().machine == EM_X86_64 ? R_X86_64_DTPMOD64 : R_AARCH64_TLS_DTPMOD;
+    return relocation != nullptr && relocation->type == module ? 16 : 8;
+  }
+
+  bool holds_link(Extent extent) const {
+    const auto link = std::ranges::lower_bound(found_.links, extent.begin, {}, &Link::at);
+    return link != found_.links.end() && link->at < extent.end;
+  }
+
+  bool is_filler(const Region& region, Bytes bytes) const {
+    if (!region.section->is_code()) return bytes.size() < 4 * KiB && all_zero(bytes);
+    if (all_zero(bytes)) return true;
+    // On x86-64, zeros after a no-op are what is left of a longer one that was damaged.
+    const isa::Isa& isa = graph_.program_.isa();
+    bytes.remove_prefix(isa.padding_size(bytes));
+    if (!bytes.starts_with('\0')) bytes.remove_prefix(isa.padding_size(bytes));
+    return bytes.empty();
+  }
+
+  NodeId import_named(std::string_view name) {
+    const auto [entry, is_new] =
+        imports_.try_emplace(name, static_cast<NodeId>(graph_.starts_.size() + imports_.size()));
+    if (is_new) nodes_.push_back({.name = name, .kind = Kind::import, .is_local = false});
+    return entry->second;
+  }
+
+  Edge edge_for(const Link& link, const Node& source) {
+    Edge edge{link.target,
+              no_node,
+              static_cast<uint32_t>(link.at - source.address),
+              static_cast<uint16_t>(std::min(link.relocation, 0xffffU)),
+              link.kind,
+              link.access_size};
+    if (link.is_by_name) {
+      edge.target = import_named(link.symbol.empty() ? "(this module)" : link.symbol);
+    } else if (link.target == end_of_data_ && link.kind == Link::Kind::address) {
+      // The C run-time's __TMC_END__, which may or may not be the start of .bss too.
+      edge = {0, import_named("(end of .data)"), edge.at, edge.relocation, edge.kind};
+    } else {
+      // A case that cannot happen may lead to its function's end.
+      const bool is_end = source.kind == Kind::jump_table && !source.function->contains(link.target) &&
+                          source.function->contains(link.target - 1);
+      edge.target = graph_.node_at(link.target - (is_end ? 1 : 0));
+      if (edge.target == no_node)
+        return {link.target, import_named(outside_the_sections), edge.at, edge.relocation, edge.kind};
+      edge.offset = link.target - nodes_[edge.target].address;
+      // The run-time's __EH_FRAME_BEGIN__ marks a place, whichever entry comes to lie there.
+      const Region& region = *nodes_[edge.target].region;
+      if (region.section->name == ".eh_frame" && source.region != &region)
+        return {link.target - region.extent.begin, import_named("(.eh_frame)"), edge.at, edge.relocation, edge.kind};
+    }
+    return edge;
+  }
+
+  void add_edges() {
+    std::vector<Edge>& edges = graph_.edges_;
+    edges.reserve(found_.links.size());
+    std::ranges::sort(found_.jump_tables, {}, [](const auto& table) { return table.first; });
+    for (const auto& [address, function] : found_.jump_tables) {
+      const NodeId id = graph_.node_at(address);
+      if (id == no_node || nodes_[id].address != address || nodes_[id].kind != Kind::data || nodes_[id].has_exact_size)
+        continue;
+      nodes_[id].kind = Kind::jump_table;
+      nodes_[id].function = function;
+    }
+
+    auto link = found_.links.begin();
+    for (NodeId id = 0; id < graph_.starts_.size(); ++id) {
+      const size_t first = edges.size();
+      for (; link != found_.links.end() && link->at < nodes_[id].address + nodes_[id].size; ++link) {
+        if (link->at < nodes_[id].address || nodes_[id].kind == Kind::table) {
+          ++graph_.stray_links_;
+        } else if (link->kind != Link::Kind::table_entry || take_table_entry(*link, nodes_[id])) {
+          edges.push_back(edge_for(*link, Node(nodes_[id])));
+        }
+      }
+      nodes_[id].edges = std::span(edges).subspan(first);
+    }
+    graph_.stray_links_ += static_cast<size_t>(found_.links.end() - link);
+  }
+
+  // A table without a known bound may have been read past its end, which is only now known.
+  bool take_table_entry(const Link& link, const Node& table) {
+    const uint64_t offset = link.at - table.address;
+    const int64_t distance = link.access_size == 4 && offset + 4 <= table.bytes.size()
+                                 ? static_cast<int32_t>(Reader(image_.bytes_from(link.at), "jump table").u32())
+                                 : 0;
+    if (table.kind != Kind::jump_table || table.address + static_cast<Address>(distance) != link.target)
+      return link.relocation != 0;
+    std::fill_n(const_cast<char*>(table.bytes.data()) + offset, 4, '\0');  // These bytes are our own copy.
+    return true;
+  }
+
+  // Gives unwind entries and exception tables to their functions.
+  void attach() {
+    for (Node& node : nodes_) {
+      if (node.kind != Kind::frame) continue;
+      for (const Edge& edge : node.edges) {
+        Node& target = nodes_[edge.target];
+        if (edge.kind == Link::Kind::frame) node.function = target.function;
+        if (edge.kind != Link::Kind::exception_table || target.kind != Kind::data) continue;
+        target.kind = Kind::exception_table;
+        target.function = node.function;
+      }
+      if (node.function == nullptr || node.function->is_stub) {
+        node.kind = Kind::data;
+        node.function = nullptr;
+      }
+    }
+  }
+
+  void finish(Node& node) {
+    if (!node.has_exact_size) node.bytes = node.bytes.substr(0, node.bytes.find_last_not_of('\0') + 1);
+    if (node.kind == Kind::slot && !node.edges.empty())
+      node.name = nodes_[node.edges.front().target].kind == Kind::import ? nodes_[node.edges.front().target].name : "";
+    if (node.kind == Kind::data && (node.name.empty() || node.is_numbered()) && !node.is_writable() &&
+        node.edges.empty())
+      node.kind = Kind::constant;
+    node.shape = fast_hash(node.bytes) + static_cast<uint64_t>(node.kind);
+    for (const Edge& edge : node.edges) node.shape = node.shape * 0x9e3779b97f4a7c15 + edge.at;
+  }
+
+  Graph& graph_;
+  const program::Image& image_;
+  std::vector<Node>& nodes_;
+  Links found_;
+  std::vector<Node> fixed_;
+  std::vector<Cut> cuts_;
+  std::unordered_map<std::string_view, NodeId> imports_;
+  std::optional<Address> end_of_data_;
+};
+
+Graph::Graph(const elf::File& file, ThreadLocals thread_locals, const Budget& clock)
+    : program_(file), thread_locals_(std::move(thread_locals)) {
+  GraphBuilder(*this, clock).build();
+}
+
+NodeId Graph::node_at(Address address) const {
+  const std::optional<NodeId> id = starts_.find(address);
+  return id && address <= nodes_[*id].region->extent.end ? *id : no_node;
+}
+
+}  // namespace binsmith::diff

@@ -1,0 +1,350 @@
+#include "diff/kinds/elf/links.h"
+
+#include <cstring>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "cuda/fatbin.h"
+
+namespace binsmith::diff {
+namespace {
+
+using isa::Use;
+using program::Body;
+using program::Function;
+using program::Image;
+using program::Region;
+using Kind = Link::Kind;
+
+constexpr Address page_mask = ~Address{0xfff};
+
+Kind kind_of(Use use) {
+  return use == Use::control ? Kind::control : use == Use::access ? Kind::access : Kind::address;
+}
+
+// A stable sort by place that takes one pass for each doubling of the runs that are already in order.
+void merge_runs(std::vector<Link>& links) {
+  std::vector<std::vector<Link>::iterator> ends = {links.begin()};
+  const auto merge_last_two = [&] {
+    const auto middle = ends.end()[-2];
+    const auto first = std::ranges::upper_bound(ends.end()[-3], middle, middle->at, {}, &Link::at);
+    std::ranges::inplace_merge(first, middle, ends.back(), {}, &Link::at);
+    ends.erase(ends.end() - 2);
+  };
+  while (ends.back() != links.end()) {
+    ends.push_back(std::ranges::is_sorted_until(ends.back(), links.end(), {}, &Link::at));
+    while (ends.size() > 2 && ends.end()[-2] - ends.end()[-3] <= 2 * (ends.back() - ends.end()[-2])) merge_last_two();
+  }
+  while (ends.size() > 2) merge_last_two();
+}
+
+class LinkFinder {
+ public:
+  LinkFinder(const program::Program& program, const ThreadLocals& thread_locals)
+      : program_(program), image_(program.image()), thread_locals_(thread_locals) {
+    for (const Region& region : image_.regions())
+      result_.cleared.emplace_back(is_linker_table(*region.section) ? "" : region.section->bytes);
+  }
+
+  Links run(const Budget& clock) {
+    // Neighbours share a batch, whose links then come out nearly in order.
+    constexpr size_t batch_size = 64;
+    const auto functions = program_.functions();
+    std::vector<Links> batches((functions.size() + batch_size - 1) / batch_size);
+    parallel_for(batches.size(), [&](size_t batch) {
+      clock.check_time();
+      const auto own =
+          functions.subspan(batch * batch_size, std::min(batch_size, functions.size() - batch * batch_size));
+      size_t expected = 0;
+      for (const Function& function : own)
+        expected += function.operands ? function.operands->size() : function.size() / 16;
+      batches[batch].links.reserve(expected);
+      for (const Function& function : own) add_function(function, batches[batch]);
+    });
+    size_t total = image_.relocations().size() + 3 * image_.frames().size();
+    for (const Links& batch : batches) total += batch.links.size();
+    result_.links.reserve(total);
+    for (Links& batch : batches) {
+      std::ranges::copy(std::exchange(batch.links, {}), std::back_inserter(result_.links));
+      std::ranges::copy(batch.jump_tables, std::back_inserter(result_.jump_tables));
+    }
+    add_string_tables();
+    add_frames();
+    add_relocations();
+    if (!thread_locals_.variables.empty()) add_thread_locals(clock);
+    if (image_.has_fixed_address()) add_plain_pointers();
+    sort();
+    return std::move(result_);
+  }
+
+ private:
+  // Null unless all of it lies in bytes that are compared.
+  char* copy_of(Address address, size_t size) {
+    const Region* region = image_.region_at(address);
+    if (region == nullptr) return nullptr;
+    std::string& bytes = result_.cleared[static_cast<size_t>(region - image_.regions().data())];
+    const uint64_t offset = address - region->extent.begin;
+    return offset < bytes.size() && size <= bytes.size() - offset ? &bytes[offset] : nullptr;
+  }
+
+  void clear(Address address, size_t size) {
+    if (char* copy = copy_of(address, size)) std::memset(copy, 0, size);
+  }
+
+  void add_reference(const Body& body, const program::Reference& reference, std::vector<Address>& pages, Links& out) {
+    const isa::Instruction& instruction = body.instructions[reference.instruction];
+    if (reference.use == Use::page) {
+      // It is spoken for by the instructions that complete it. With none, it stays as it is.
+      if (pages.empty()) {
+        for (const program::Reference& other : body.references)
+          pages.push_back(other.use == Use::page ? 1 : other.target & page_mask);
+        std::ranges::sort(pages);
+      }
+      if (!std::ranges::binary_search(pages, reference.target)) return;
+    } else {
+      const Kind kind = kind_of(reference.use);
+      // With an index, an access may go anywhere in what it points at.
+      const uint8_t size = reference.field_offset == instruction.field_offset ? instruction.access_size : 0;
+      out.links.push_back({.at = instruction.address + reference.field_offset,
+                           .target = reference.target,
+                           .kind = kind,
+                           .access_size = size});
+    }
+    if (reference.field_size != 0) {
+      clear(instruction.address + reference.field_offset, reference.field_size);
+    } else if (char* copy = copy_of(instruction.address, instruction.size)) {
+      program_.isa().clear_target(instruction, copy);
+    }
+  }
+
+  void add_function(const Function& function, Links& out) {
+    if (function.operands) {
+      for (const program::Operand& operand : *function.operands) {
+        // Built in place: copying it after these narrow stores would stall.
+        Link& link = out.links.emplace_back();
+        link.at = operand.field;
+        link.target = operand.target;
+        link.kind = kind_of(operand.use);
+        link.access_size = operand.access_size;
+        clear(operand.field, operand.field_size);
+      }
+      return;
+    }
+    const Body body = program_.body_of(function);
+    std::vector<Address> pages;
+    for (const program::Reference& reference : body.references) add_reference(body, reference, pages, out);
+    for (const isa::Instruction& instruction :
+         function.is_stub ? body.instructions : std::span<const isa::Instruction>()) {
+      // A lazy stub holds the number of its slot.
+      if (instruction.immediate_offset == 0) continue;
+      const uint32_t number = Reader(instruction.bytes().substr(instruction.immediate_offset), "stub").u32();
+      if (number >= image_.lazy_slots().size()) continue;
+      out.links.push_back(
+          {.at = instruction.address + instruction.immediate_offset, .target = image_.lazy_slots()[number]});
+      clear(out.links.back().at, 4);
+    }
+    for (const program::JumpTable& table : body.jump_tables) {
+      if (function.contains(table.table)) continue;
+      out.jump_tables.emplace_back(table.table, &function);
+      // Entries that count from the function move with it, and addresses are found as any pointer is.
+      for (size_t index = 0; table.base == table.table && index < table.targets.size(); ++index) {
+        out.links.push_back({.at = table.table + index * table.entry_size,
+                             .target = table.targets[index],
+                             .kind = Kind::table_entry,
+                             .access_size = table.entry_size});
+      }
+    }
+  }
+
+  void add_pointer(const elf::EncodedPointer& pointer, Kind kind) {
+    if (pointer.target == 0) return;
+    result_.links.push_back({.at = pointer.at, .target = pointer.target, .kind = kind});
+    clear(pointer.at, pointer.size);
+  }
+
+  // What a table of offsets from its own start leads to, for as long as that is text.
+  std::vector<Address> strings_from(Address table, Address end) const {
+    std::vector<Address> targets;
+    size_t at_starts = 0;
+    for (Reader in(image_.bytes_from(table).substr(0, end - table), "table"); in.remaining() >= 4;) {
+      const auto distance = static_cast<int32_t>(in.u32());
+      if (distance >= 0 && std::cmp_less(distance, in.offset())) break;
+      const Address target = table + static_cast<Address>(distance);
+      const Region* region = image_.region_at(target);
+      if (region == nullptr || !region->section->name.starts_with(".rodata")) break;
+      const Bytes text = until_nul(image_.bytes_from(target).substr(0, 16));
+      if (text.empty() || !std::ranges::all_of(text, [](char c) { return c >= '\t' && c <= '~'; })) break;
+      at_starts += target == region->extent.begin || image_.bytes_from(target - 1).starts_with('\0') ? 1U : 0U;
+      targets.push_back(target);
+    }
+    // An array of small numbers leads into strings too, but seldom to their starts.
+    return at_starts >= 2 && at_starts * 3 >= targets.size() * 2 ? targets : std::vector<Address>();
+  }
+
+  // Clang turns an array of strings into such a table, which needs no relocations and so has none to show it.
+  void add_string_tables() {
+    std::vector<Address> tables;
+    for (const Link& link : result_.links) {
+      const Region* region =
+          link.kind == Kind::address && link.target % 4 == 0 ? image_.region_at(link.target) : nullptr;
+      if (region != nullptr && region->section->name.starts_with(".rodata")) tables.push_back(link.target);
+    }
+    std::ranges::sort(tables);
+    tables.erase(std::ranges::unique(tables).begin(), tables.end());
+    for (size_t at = 0; at < tables.size(); ++at) {
+      const Address end = at + 1 < tables.size() ? tables[at + 1] : UINT64_MAX;
+      Address entry = tables[at];
+      for (const Address target : strings_from(entry, end))
+        add_pointer({std::exchange(entry, entry + 4), 4, target}, Kind::pointer);
+    }
+  }
+
+  void add_frames() {
+    for (const elf::FrameRecord& frame : image_.frames()) {
+      clear(frame.at, 4);  // Its length, which counts padding.
+      if (frame.cie) add_pointer({frame.at + 4, 4, *frame.cie}, Kind::pointer);
+      add_pointer(frame.code, Kind::frame);
+      add_pointer(frame.handler, frame.cie ? Kind::exception_table : Kind::pointer);
+      if (!frame.cie || frame.handler.target == 0) continue;
+      try {
+        const Address table = frame.handler.target;
+        for (const auto& type : elf::read_exception_table(image_.bytes_from(table), table, frame.code.target).types)
+          add_pointer(type, Kind::pointer);
+      } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): it is then compared as plain bytes.
+      }
+    }
+  }
+
+  void add_relocations() {
+    for (const program::Relocation& relocation : image_.relocations()) {
+      if (is_thread_local_offset(relocation)) {
+        add_thread_local({relocation.at, relocation.addend}, relocation.type);
+        continue;
+      }
+      const bool is_by_name = !relocation.symbol.empty() || !relocation.target;
+      const auto addend = static_cast<Address>(relocation.addend);
+      result_.links.push_back({relocation.at, is_by_name ? addend : *relocation.target, relocation.symbol,
+                               relocation.type, Kind::pointer, 0, is_by_name});
+      char* copy = image_.is_object() ? nullptr : copy_of(relocation.at, 8);
+      if (copy == nullptr) continue;
+
+      // The loader ignores what the linker left in the place, unless it binds lazily.
+      const Address held = Reader({copy, 8}, "pointer").u64();
+      const Region* region = held == 0 ? nullptr : image_.region_at(held);
+      const bool is_lazy = region != nullptr && region->holds_stubs();
+      if (is_lazy) result_.links.push_back({.at = relocation.at + 1, .target = held, .kind = Kind::lazy_binding});
+      if (is_lazy || held == relocation.target) clear(relocation.at, 8);
+    }
+    // The first word of the GOT holds the address of the dynamic section, and no relocation says so.
+    const elf::Section* dynamic = image_.file().find(SHT_DYNAMIC);
+    for (const Region& region : image_.regions()) {
+      if (dynamic == nullptr || !region.section->name.starts_with(".got") || region.bytes.size() < 8) continue;
+      if (Reader(region.bytes, "GOT").u64() == dynamic->address)
+        add_pointer({region.extent.begin, 8, dynamic->address}, Kind::pointer);
+    }
+  }
+
+  // Links a place to a thread-local variable by its name.
+  void add_thread_local(const ThreadLocalOffset& place, uint32_t relocation) {
+    using Variable = ThreadLocals::Variable;
+    const auto add = [&](Address at, std::string_view name, uint64_t start) {
+      result_.links.push_back(
+          {at, static_cast<uint64_t>(place.offset) - start, name, relocation, Kind::pointer, 0, true});
+    };
+    const Variable* variable = thread_locals_.variable_at(place.offset);
+    if (variable != nullptr) add(place.at, variable->name, variable->offset);
+    clear(place.at, place.sure_size);
+    // It may be a biased index into the next one, which must then be the same too.
+    if (variable != nullptr && static_cast<uint64_t>(place.offset) - variable->offset <
+                                   (place.is_base ? (variable->size + 1) / 2 : variable->size))
+      return;
+    const Variable* next = variable != nullptr ? variable + 1 : thread_locals_.variables.data();
+    if (next == std::to_address(thread_locals_.variables.end())) {
+      add(place.at + 1, "(end of the thread-local variables)", thread_locals_.size);
+    } else {
+      add(place.at + 1, next->name, next->offset);
+    }
+  }
+
+  bool is_thread_local_offset(const program::Relocation& relocation) const {
+    return !thread_locals_.variables.empty() && relocation.symbol.empty() &&
+           (relocation.type == R_X86_64_TPOFF64 || relocation.type == R_X86_64_DTPOFF64 ||
+            relocation.type == R_X86_64_TLSDESC);
+  }
+
+  void add_thread_locals(const Budget& clock) {
+    std::vector<ThreadLocalOffset> places = find_thread_local_offsets(program_, thread_locals_.size, clock);
+    std::ranges::stable_sort(places, {}, &ThreadLocalOffset::at);
+    places.erase(std::ranges::unique(places, {}, &ThreadLocalOffset::at).begin(), places.end());
+    for (const ThreadLocalOffset& place : places) add_thread_local(place, 0);
+  }
+
+  // Where nothing marks pointers, any aligned word that holds an address of the file is taken for one.
+  void add_plain_pointers() {
+    for (const Region& region : image_.regions()) {
+      if (region.section->is_code() || region.section->name == ".eh_frame") continue;
+      const Address lowest = image_.regions().front().extent.begin;
+      for (Address at = (region.extent.begin + 7) / 8 * 8; at + 8 <= region.extent.end; at += 8) {
+        const char* copy = copy_of(at, 8);
+        if (copy == nullptr) break;
+        const Address held = Reader({copy, 8}, "pointer").u64();
+        if (held >= lowest && image_.region_at(held) != nullptr) add_pointer({at, 8, held}, Kind::pointer);
+      }
+    }
+  }
+
+  // In an object, a relocation and an instruction or table speak of the same place. A symbol's name says the most, and
+  // after it the reader of the place, which knows what the addend makes up for.
+  void sort() {
+    std::vector<Link>& links = result_.links;
+    merge_runs(links);
+    size_t kept = 0;
+    for (const Link& link : links) {
+      Link* last = kept > 0 && links[kept - 1].at == link.at ? &links[kept - 1] : nullptr;
+      const bool repeats_last = last != nullptr && last->relocation == 0 &&
+                                (link.relocation != 0 ? image_.is_object() : link.target == last->target);
+      if (!repeats_last) {
+        links[kept++] = link;
+      } else if (link.is_by_name) {
+        *last = {link.at, link.target, link.symbol, link.relocation, last->kind, 0, true};
+      } else {
+        last->relocation = link.relocation;
+      }
+    }
+    links.resize(kept);
+  }
+
+  const program::Program& program_;
+  const Image& image_;
+  const ThreadLocals& thread_locals_;
+  Links result_;
+};
+
+}  // namespace
+
+bool is_linker_table(const elf::Section& section) {
+  switch (section.type) {
+    case SHT_DYNSYM:
+    case SHT_STRTAB:
+    case SHT_HASH:
+    case SHT_GNU_HASH:
+    case SHT_GNU_versym:
+    case SHT_GNU_verdef:
+    case SHT_GNU_verneed:
+    case SHT_RELA:
+    case SHT_RELR:
+    case SHT_DYNAMIC:
+    case SHT_NOTE: return true;
+    default:
+      return section.name == ".eh_frame_hdr" || section.name == ".interp" || section.name == ".relro_padding" ||
+             holds_fat_binaries(section);
+  }
+}
+
+bool holds_fat_binaries(const elf::Section& section) { return cuda::is_fatbin_section(section.name); }
+
+Links find_links(const program::Program& program, const ThreadLocals& thread_locals, const Budget& clock) {
+  return LinkFinder(program, thread_locals).run(clock);
+}
+
+}  // namespace binsmith::diff

@@ -1,0 +1,135 @@
+// Compares texts line by line, and says in one line what changed. JSON is text too, described by its values.
+#include "base/text.h"
+
+#include "base/digest.h"
+#include "diff/evidence/json_properties.h"
+#include "diff/kinds/leaves.h"
+#include "diff/evidence/line_proofs.h"
+#include "diff/evidence/unified.h"
+
+namespace binsmith::diff {
+namespace {
+
+// Whether the two are equal but for characters in `blanks`.
+bool equal_without(Both<Bytes> texts, std::string_view blanks) {
+  while (true) {
+    const size_t same = common_prefix(texts.a, texts.b);
+    size_t skipped = 0;
+    for (const Side side : sides) {
+      const size_t end = std::min(texts[side].find_first_not_of(blanks, same), texts[side].size());
+      skipped += end - same;
+      texts[side].remove_prefix(end);
+    }
+    if (skipped == 0) return texts.a.empty() && texts.b.empty();
+  }
+}
+
+// Whether the changed lines of one side are those of the other, in another order.
+bool is_reordering(const LineDiff& diff, Both<size_t> changed) {
+  if (!changed.same() || diff.is_partial()) return false;
+  uint64_t balance = 0;  // This only words the summary, so a sum of hashes will do.
+  for (const Edit& edit : diff.edits()) {
+    for (size_t at = edit.a.begin; at < edit.a.end; ++at) balance += fast_hash(diff.line(Side::a, at));
+    for (size_t at = edit.b.begin; at < edit.b.end; ++at) balance -= fast_hash(diff.line(Side::b, at));
+  }
+  return balance == 0;
+}
+
+std::string describe_edit(const LineDiff& diff, const Edit& edit) {
+  const auto first = [&](Side side) { return trim(diff.line(side, edit[side].begin)); };
+  if (edit.a.empty())
+    return fmt::format("line {} added: {}", diff.line_number(edit.b.begin), elide_end(first(Side::b), 100));
+  if (edit.b.empty())
+    return fmt::format("line {} removed: {}", diff.line_number(edit.a.begin), elide_end(first(Side::a), 100));
+  return fmt::format("line {}: {}", diff.line_number(edit.a.begin), change_text({first(Side::a), first(Side::b)}));
+}
+
+std::string describe_text(Both<Bytes> texts, const LineDiff& diff, const std::vector<Edit>& edits) {
+  constexpr Bytes byte_order_mark = "\xef\xbb\xbf";
+  for (const Side side : sides) {
+    if (texts[side].starts_with(byte_order_mark) && texts[side].substr(3) == texts[other(side)]) {
+      return fmt::format("only a byte order mark, in {}", label(side));
+    }
+  }
+  if (equal_without(texts, "\r")) return "only line endings (CRLF and LF)";
+  if (equal_without(texts, " \t\r\n"))
+    return fmt::format("only white space, first in line {}", diff.line_number(edits.front().a.begin));
+
+  Both<size_t> changed{};
+  for (const Edit& edit : edits) changed = {changed.a + edit.a.size(), changed.b + edit.b.size()};
+  if (is_reordering(diff, changed))
+    return fmt::format("the same lines in another order ({} moved)", with_commas(changed.a));
+  if (changed.a <= 1 && changed.b <= 1 && edits.size() == 1) return describe_edit(diff, edits.front());
+  return fmt::format("{}-{} +{} lines; {}", diff.is_partial() ? "over " : "", with_commas(changed.a),
+                     with_commas(changed.b), describe_edit(diff, edits.front()));
+}
+
+// Empty unless both are JSON, and small: as values, they take some hundred times their size.
+std::optional<PropertyChanges> json_changes(Both<Bytes> texts) {
+  const auto may_be_json = [](Bytes text) {
+    return text.size() <= MiB && text.find_first_of("{[") == text.find_first_not_of("\xef\xbb\xbf \t\r\n");
+  };
+  if (!texts.all(may_be_json)) return std::nullopt;
+  const Both<std::optional<Json>> documents = texts.map(parse_json);
+  if (!documents.a || !documents.b) return std::nullopt;
+  return changes_between({json_properties(*documents.a), json_properties(*documents.b)});
+}
+
+// The edits that no proof explains. The proofs of the others are added to `out`.
+std::vector<Edit> unproved_edits(const Scope& scope, Both<Bytes> texts, const LineDiff& diff, Difference& out) {
+  LineProver prover(scope, texts);
+  std::vector<Edit> unproved;
+  for (const Edit& edit : diff.edits()) {
+    if (edit.a.size() != edit.b.size()) {
+      unproved.push_back(edit);
+      continue;
+    }
+    for (size_t a = edit.a.begin, b = edit.b.begin; a < edit.a.end; ++a, ++b) {
+      if (a % 1024 == 0) scope.clock().check_time();
+      const Both<Bytes> lines{diff.line(Side::a, a), diff.line(Side::b, b)};
+      if (lines.same() || add_proofs(prover.prove(lines), out)) continue;
+      if (unproved.empty() || unproved.back().a.end != a || unproved.back().b.end != b)
+        unproved.push_back({{a, a}, {b, b}});
+      ++unproved.back().a.end;
+      ++unproved.back().b.end;
+    }
+  }
+  return unproved;
+}
+
+void compare_unmasked(const Scope& scope, Both<Bytes> texts, Difference& out) {
+  const LineDiff diff(scope, texts);
+  out.unified_diff = diff.unified();
+  const std::vector<Edit> edits = unproved_edits(scope, texts, diff, out);
+  if (edits.empty()) {
+    if (diff.is_partial())
+      out.add(Cause::text, fmt::format("differs past {} that were aligned", counted(LineDiff::most_lines, "line")));
+    return;
+  }
+  const std::optional<PropertyChanges> values = json_changes(texts);
+  if (!values) {
+    out.add(Cause::text, describe_text(texts, diff, edits));
+  } else if (values->empty()) {
+    out.add(Cause::text, "the same JSON values, with other spacing or the keys in another order");
+  } else {
+    add_changes(scope, *values, "JSON values", out);
+  }
+}
+
+}  // namespace
+
+void compare_text(const Scope& scope, Both<Bytes> texts, Difference& out) {
+  const Masks& masks = scope.options().masks;
+  if (masks.empty()) {
+    compare_unmasked(scope, texts, out);
+    return;
+  }
+  const Both<std::string> masked = texts.map([&](Bytes text) { return masks.apply(text); });
+  if (masked.same()) {
+    out.set_aside(Cause::masked, "differs only in masked text");
+  } else {
+    compare_unmasked(scope, {masked.a, masked.b}, out);
+  }
+}
+
+}  // namespace binsmith::diff

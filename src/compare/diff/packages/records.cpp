@@ -1,0 +1,258 @@
+#include "diff/packages/records.h"
+
+#include <array>
+
+#include "base/text.h"
+#include "diff/walk/content.h"
+#include "diff/packages/oci.h"
+#include "diff/evidence/json_properties.h"
+#include "diff/packages/manifest.h"
+#include "diff/evidence/unified.h"
+
+namespace binsmith::diff {
+namespace {
+
+using archive::Container;
+using archive::Member;
+using archive::MemberType;
+
+bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+// What may be in any container: a wheel's records, also once installed, and Debian's lists beside their files.
+Record portable_kind(std::string_view name) {
+  if (name.ends_with(".dist-info/RECORD")) return Record::wheel_record;
+  if (name.ends_with(".dist-info/WHEEL")) return Record::wheel_description;
+  if (name.ends_with(".dist-info/direct_url.json")) return Record::origin;
+  if (name.ends_with(".changes") || name.ends_with(".buildinfo") || name.ends_with(".dsc"))
+    return Record::debian_listing;
+  return Record::none;
+}
+
+Record conda_kind(std::string_view path) {
+  if (path == "info/index.json") return Record::conda_index;
+  if (path == "info/paths.json") return Record::conda_paths;
+  if (path == "info/files") return Record::conda_files;
+  const std::string_view entry = path.starts_with("info/") ? cut(path.substr(5), '/').first : "";
+  const bool is_origin = is_among(entry, {"recipe", "recipe.tar", "recipe_log.json", "recipe_log.txt", "test", "tests",
+                                          "about.json", "hash_input.json", "git", "used_build_tool.json"});
+  return is_origin ? Record::origin : Record::none;
+}
+
+// The cause of a change in one field of a document.
+Cause field_cause(Record record, std::string_view name) {
+  switch (record) {
+    case Record::conda_index:
+      return is_among(name, {"build", "build_number", "timestamp"}) ? Cause::package_metadata : Cause::text;
+    case Record::wheel_description:
+      return name == "Generator" ? Cause::toolchain_version : name == "Build" ? Cause::package_metadata : Cause::text;
+    case Record::deb_control:
+      return name == "Installed-Size" ? Cause::package_metadata : name == "Build-Ids" ? Cause::manifest : Cause::text;
+    default:
+      if (name == "Build-Path") return Cause::build_path;
+      const bool is_origin =
+          name.starts_with("Build-") && !name.starts_with("Build-Depends") && !name.starts_with("Build-Conflicts");
+      return is_origin || is_among(name, {"Date", "Changed-By", "Environment", "Installed-Build-Depends"})
+                 ? Cause::package_metadata
+                 : Cause::text;
+  }
+}
+
+// What read_deb822 forgives, and dpkg or pip does not.
+void add_spelling(Record record, Bytes text, Properties& properties) {
+  const auto note = [&](bool is_there, const char* name) {
+    if (is_there) properties.push_back({Cause::text, name, ""});
+  };
+  note(text.starts_with("\xef\xbb\xbf"), "byte order mark");
+  note(std::ranges::any_of(split(text, "\r\n"), [](std::string_view line) { return trim(line).empty(); }),
+       "line of blanks");
+  note(record == Record::deb_control && !text.ends_with('\n'), "unfinished last line");
+  note(record == Record::wheel_description && text.find_first_of("\r\n") == 0, "blank first line");
+}
+
+std::optional<Properties> read_document(Record record, Bytes text) {
+  Properties properties;
+  if (record == Record::conda_index) {
+    const std::optional<Json> document = parse_json(text);
+    if (!document) return std::nullopt;
+    properties = json_properties(*document);
+  } else {
+    if (!looks_like_text(text)) return std::nullopt;
+    for (archive::Deb822Field& field : archive::read_deb822(text)) {
+      if (record == Record::debian_listing && archive::lists_files(field)) continue;
+      // Relations read best as a list.
+      if (record == Record::deb_control && field.name != "Description")
+        field.value = replace_all(field.value, ", ", "\n");
+      properties.push_back({Cause::text, std::move(field.name), std::move(field.value)});
+    }
+    if (record != Record::debian_listing) add_spelling(record, text, properties);
+  }
+  for (Property& property : properties) property.cause = field_cause(record, property.name);
+  return properties;
+}
+
+std::optional<Manifest> read_manifest(Record record, Bytes text, std::string_view own_name) {
+  const std::string own_path = archive::plain_path(own_name);
+  switch (record) {
+    case Record::wheel_record: return read_wheel_record(text, own_path);
+    case Record::conda_paths: return read_conda_paths(text);
+    case Record::conda_files: return read_file_list(text);
+    case Record::md5sums: return read_md5sums(text);
+    default:
+      if (!archive::is_debian_listing(text)) return std::nullopt;
+      Manifest manifest = archive::listed_files(archive::read_deb822(text));
+      for (archive::ListedFile& entry : manifest) entry.name.insert(0, folder_of(own_path));
+      return manifest;
+  }
+}
+
+uint64_t bulk_of(const Container& container) {
+  uint64_t bulk = 0;
+  for (const Member& member : container.members()) bulk += KiB + member.stored.size();
+  return bulk;
+}
+
+// Whatever differs in it, it is one record of how the package was made.
+void compare_origin(const Scope& scope, const Both<Blob>& contents, Difference& out) {
+  Difference content;
+  compare_blobs(scope, contents, content);
+  const auto is_change = [](const Finding& finding) {
+    return finding.role == Role::root && !leaves_incomplete(finding.cause);
+  };
+  const auto fold = [&](const auto& self, Difference& node) -> void {
+    const auto first = std::ranges::min_element(
+        node.findings, {}, [&](const Finding& finding) { return std::pair(!is_change(finding), finding.cause); });
+    if (first != node.findings.end() && is_change(*first)) {
+      std::string summary = std::move(first->summary);
+      std::erase_if(node.findings, is_change);
+      node.add(Cause::package_metadata, std::move(summary));
+    }
+    for (Difference& detail : node.details) self(self, detail);
+  };
+  fold(fold, content);
+  out.absorb(std::move(content));
+}
+
+}  // namespace
+
+Records::Records(const Scope& scope, Both<const Container*> containers) {
+  const auto index = [](const Container* container) { return std::make_unique<FileIndex>(*container); };
+  if (scope.package != nullptr && scope.package->a.records == containers.a &&
+      scope.package->b.records == containers.b) {
+    package_ = scope.package;
+    const Both<const Container*> files = package_->map(&Package::files);
+    if (files.all([](const Container* container) { return container != nullptr && container->damage().empty(); })) {
+      package_files_ = for_both([&](Side side) { return index(files[side]); }, files.a->members().size() > 1000);
+    }
+  }
+  for (const Side side : sides) {
+    for (const Member& member : containers[side]->members()) {
+      if (member.type == MemberType::symbolic_link) links_[side].insert(archive::plain_path(member.name) + '/');
+    }
+    // Keep the outermost, so that one look-up finds whether a path lies behind any.
+    for (auto link = links_[side].begin(); link != links_[side].end(); ++link) {
+      while (std::next(link) != links_[side].end() && std::next(link)->starts_with(*link))
+        links_[side].erase(std::next(link));
+    }
+  }
+  const bool has_manifest = std::ranges::any_of(
+      containers.a->members(), [](const Member& member) { return is_manifest(portable_kind(member.name)); });
+  if ((has_manifest || containers.a->format() == archive::Format::listing) &&
+      containers.all([](const Container* container) { return container->damage().empty(); })) {
+    own_files_ = for_both([&](Side side) { return index(containers[side]); }, containers.a->members().size() > 1000);
+  }
+}
+
+Record Records::kind_of(Side side, const Member& member) const {
+  const Record record = kind_by_name(side, member);
+  return record == Record::origin && !stays_in_its_folder(side, member) ? Record::none : record;
+}
+
+// info/recipe/../../bin/tool is no recipe, and nor is what lies behind a link.
+bool Records::stays_in_its_folder(Side side, const Member& member) const {
+  if (contains(member.name, "..") || (member.type != MemberType::file && member.type != MemberType::directory))
+    return false;
+  const std::string path = archive::plain_path(member.name);
+  const auto link = links_[side].upper_bound(path);
+  return link == links_[side].begin() || !path.starts_with(*std::prev(link));
+}
+
+Record Records::kind_by_name(Side side, const Member& member) const {
+  const Record portable = portable_kind(member.name);
+  if (package_ == nullptr) return portable;
+  const std::string path = archive::plain_path(member.name);
+  const bool has_role = (*package_)[side].roles.contains(&member);
+  switch (package_->a.kind) {
+    case Package::Kind::conda: return conda_kind(path) != Record::none ? conda_kind(path) : portable;
+    case Package::Kind::deb:
+      return path == "md5sums" ? Record::md5sums : path == "control" ? Record::deb_control : Record::install_script;
+    case Package::Kind::image:
+      if ((*package_)[side].payloads.contains(&member)) return Record::image_payload;
+      return has_role || is_among(path, {"index.json", "manifest.json", "repositories"}) ? Record::image_document
+                                                                                         : portable;
+    default: return has_role ? Record::debian_listing : portable;
+  }
+}
+
+bool Records::compare_as_manifest(const Scope& scope, Record record, Both<std::string_view> names, Both<Bytes> texts,
+                                  Difference& out) const {
+  const auto manifests =
+      for_both([&](Side side) { return read_manifest(record, texts[side], names[side]); }, texts.a.size() > 64 * KiB);
+  if (!manifests.a || !manifests.b) return false;
+  const bool lists_own_files = record == Record::wheel_record || record == Record::debian_listing;
+  const Both<std::unique_ptr<FileIndex>>& files = lists_own_files ? own_files_ : package_files_;
+  if (files.a) {
+    const bool is_in_conda_package = record == Record::wheel_record && scope.package != nullptr &&
+                                     scope.package->a.kind == Package::Kind::conda &&
+                                     scope.package->a.files == &files.a->container();
+    compare_manifests(scope, {*manifests.a, *manifests.b}, {files.a.get(), files.b.get()},
+                      is_in_conda_package ? Written::before_patching : Written::last, out);
+  } else if (!texts.same()) {
+    out.add(Cause::not_compared, "its hashes were not checked, as not all of the files could be read",
+            "see what stopped the files from being read");
+  }
+  return record != Record::debian_listing || compare_as_document(scope, record, texts, out);
+}
+
+bool Records::compare_as_document(const Scope& scope, Record record, Both<Bytes> texts, Difference& out) const {
+  if (record == Record::image_document) return compare_image_documents(scope, *package_, texts, out);
+  const auto documents = texts.map([&](Bytes text) { return read_document(record, text); });
+  if (!documents.a || !documents.b) return false;
+  PropertyChanges changes = changes_between({*documents.a, *documents.b});
+  for (PropertyChange& change : changes) {
+    // Packagers compute it in different ways, so all that can be checked is that there was something to follow.
+    const bool is_size = record == Record::deb_control && change.name == "Installed-Size" && package_files_.a;
+    if (is_size && !package_->map([](const Package& package) { return bulk_of(*package.files); }).same())
+      change.cause = Cause::checksum;
+  }
+  add_changes(scope, changes, "", out);
+  return true;
+}
+
+void Records::compare(const Scope& scope, Record record, Both<std::string_view> names, const Both<Blob>& contents,
+                      Difference& out) const {
+  const Both<Bytes> texts = contents.map(&Blob::bytes);
+  if (texts.same() && !is_manifest(record)) return;
+  if (record == Record::origin) {
+    compare_origin(scope, contents, out);
+    return;
+  }
+  Difference found;
+  const bool is_understood = is_manifest(record)
+                                 ? compare_as_manifest(scope, record, names, texts, found)
+                                 : record != Record::install_script && compare_as_document(scope, record, texts, found);
+  if (!is_understood) {
+    Scope literal = scope;
+    literal.is_literal = record != Record::image_document;
+    compare_blobs(literal, contents, out);
+    return;
+  }
+  if (!texts.same()) {
+    if (found.findings.empty()) found.add(Cause::package_metadata, "it says the same, spelled differently");
+    found.unified_diff = unified_diff(scope, texts);
+  }
+  out.absorb(std::move(found));
+}
+
+}  // namespace binsmith::diff

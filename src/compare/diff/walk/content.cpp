@@ -1,0 +1,172 @@
+// Recognises two files by their content, unpacks them if they are compressed, and hands them to their comparer.
+#include "diff/walk/content.h"
+
+#include "base/text.h"
+#include "diff/walk/containers.h"
+#include "diff/kinds/cuda/fatbin.h"
+#include "diff/kinds/leaves.h"
+#include "diff/evidence/properties.h"
+#include "elf/file.h"
+
+namespace binsmith::diff {
+namespace {
+
+using archive::Stream;
+
+// Smaller files are opened sooner than another thread could be woken.
+constexpr size_t least_for_two_threads = 16 * KiB;
+
+std::string_view kind_of(Item& item) {
+  if (const Stream* stream = item.stream()) return stream->format;
+  if (const archive::Container* container = item.container()) return archive::name_of(container->format());
+  if (elf::is_elf(item.bytes())) return "ELF file";
+  if (is_pyc(item.bytes())) return ".pyc file";
+  return item.bytes().empty() ? "empty" : looks_like_text(item.bytes()) ? "text" : "data";
+}
+
+void compare_streams(const Scope& scope, Both<Item*> items, Difference& out) {
+  const Both<const Stream*> streams{items.a->stream(), items.b->stream()};
+  const Both<Item*> contents{&items.a->unpacked(), &items.b->unpacked()};
+  const Both<std::string_view> formats =
+      streams.map([](const Stream* stream) { return stream != nullptr ? stream->format : "uncompressed"; });
+
+  Scope inner = scope;
+  inner.may_repack = false;
+  for (const Side side : sides) {
+    if (streams[side] == nullptr || streams[side]->damage.empty()) continue;
+    if (!scope.is_cut) out.add(Cause::damaged, fmt::format("in {}: {}", label(side), streams[side]->damage));
+    inner.is_cut = true;
+  }
+  PropertyChanges changes = changes_between(streams.map(
+      [](const Stream* stream) { return stream != nullptr ? as_properties(stream->fields) : Properties(); }));
+  if (!formats.same() || inner.is_cut) drop_one_sided(changes);
+  // Zeros after a stream fill a block, so they follow its length. With the same stream, they are the change.
+  const bool same_frames = formats.same() && streams.a->frames == streams.b->frames;
+  for (PropertyChange& change : changes) {
+    if (same_frames && change.cause == Cause::layout) change.cause = Cause::archive_metadata;
+  }
+
+  if (!formats.same()) {
+    const bool has_content = !items.a->bytes().empty() && !items.b->bytes().empty();
+    changes.push_back({scope.may_repack && has_content ? Cause::compression : Cause::format,
+                       "compression",
+                       {std::string(formats.a), std::string(formats.b)}});
+  } else if (!inner.is_cut && !same_frames && contents.a->bytes() == contents.b->bytes()) {
+    const auto sizes = items.map([](Item* item) { return with_commas(item->bytes().size()); });
+    changes.push_back({Cause::compression,
+                       fmt::format("{} stream", formats.a),
+                       {sizes.a + " bytes", sizes.b + (sizes.same() ? " other bytes" : " bytes")}});
+  }
+  add_changes(scope, changes, "compression", out);
+
+  // A stream and the archive in it are one level; a stream in a stream is another.
+  if (!contents.map(&Item::bytes).same()) {
+    attempt(out, [&] {
+      const auto nests = for_both([&](Side side) { return contents[side]->stream() != nullptr; },
+                                  contents.a->bytes().size() >= least_for_two_threads);
+      if (nests.a || nests.b) scope.clock().check_depth(++inner.depth);
+      compare_items(inner, contents, out);
+    });
+  }
+  const bool hides_bytes =
+      !streams.all([](const Stream* stream) { return stream == nullptr || stream->shows_every_byte; });
+  if (hides_bytes && !out.has_substantive_reason(scope.options().ignored)) {
+    out.add(Cause::unexplained, "this compression can hide bytes, so the two cannot be proved equivalent",
+            "compress with gzip, xz or zstd");
+  }
+}
+
+void compare_leaves(const Scope& scope, Both<Bytes> bytes, Difference& out) {
+  if (bytes.all(looks_like_text)) {
+    compare_text(scope, bytes, out);
+  } else {
+    compare_bytes(scope, bytes, Cause::data, out);
+  }
+}
+
+// If a structured file cannot be read, its bytes can still be shown.
+template <typename Comparer>
+void compare_structured(const Scope& scope, Both<Bytes> bytes, Difference& out, Comparer compare) {
+  try {
+    compare();
+  } catch (const FormatError& error) {
+    out.add(Cause::damaged, error.what());
+    out.unified_diff = hex_diff(scope, bytes);
+  }
+}
+
+// Only one of the two is a container.
+void compare_with_container(const Scope& scope, Both<Item*> items, Both<const archive::Container*> containers,
+                            Difference& out) {
+  const Side plain = containers.a == nullptr ? Side::a : Side::b;
+  const archive::Format format = containers[other(plain)]->format();
+  const Bytes bytes = items[plain]->bytes();
+  const bool is_empty_tar = format == archive::Format::tar && bytes.size() >= KiB && all_zero(bytes);
+  if (!is_empty_tar) out.add(Cause::format, fmt::format("{} → {}", kind_of(*items.a), kind_of(*items.b)));
+  if (is_empty_tar || bytes.empty()) {
+    const std::unique_ptr<archive::Container> empty = archive::empty_container(format, scope.budget(plain));
+    containers[plain] = empty.get();
+    compare_containers(scope, containers, out);
+  } else {
+    out.unified_diff = hex_diff(scope, items.map(&Item::bytes));
+  }
+}
+
+void dispatch(const Scope& scope, Both<Item*> items, Difference& out) {
+  const Both<Bytes> bytes = items.map(&Item::bytes);
+  if (bytes.all(elf::is_elf)) {
+    if (!scope.is_cut) compare_structured(scope, bytes, out, [&] { compare_elf(scope, items.map(&Item::blob), out); });
+    return;
+  }
+  if (bytes.all(is_fatbin)) {
+    if (!scope.is_cut) compare_structured(scope, bytes, out, [&] { compare_fatbins(scope, bytes, out); });
+    return;
+  }
+  if (bytes.all(is_pyc)) {
+    if (!scope.is_cut) compare_structured(scope, bytes, out, [&] { compare_pyc(scope, bytes, out); });
+    return;
+  }
+  const auto containers =
+      for_both([&](Side side) { return items[side]->container(); }, bytes.a.size() >= least_for_two_threads);
+  if (items.a->stream() != nullptr || items.b->stream() != nullptr) {
+    if (scope.is_cut && (items.a->stream() == nullptr || items.b->stream() == nullptr)) return;
+    compare_streams(scope, items, out);
+  } else if (containers.a != nullptr && containers.b != nullptr) {
+    compare_containers(scope, containers, out);
+  } else if (scope.is_cut) {
+    return;
+  } else if (containers.a != nullptr || containers.b != nullptr) {
+    compare_with_container(scope, items, containers, out);
+  } else {
+    compare_leaves(scope, bytes, out);
+  }
+}
+
+}  // namespace
+
+void require_reason(const Scope& scope, Both<Bytes> bytes, Difference& out) {
+  if (out.has_reason()) return;
+  out.add(Cause::unexplained, fmt::format("the bytes differ from offset {:#x}, but not in anything that they describe",
+                                          common_prefix(bytes.a, bytes.b)));
+  attempt(out, [&] { out.unified_diff = hex_diff(scope, bytes); });
+}
+
+void compare_items(const Scope& scope, Both<Item*> items, Difference& out) {
+  const Both<Bytes> bytes = items.map(&Item::bytes);
+  if (bytes.same()) return;
+  // The content gets a node of its own, so that a reason found in the member's metadata cannot stand in for it.
+  Difference content;
+  attempt(content, [&] { dispatch(scope, items, content); });
+  // A package's records may only follow its files, which lie in another member. The package as a whole needs a reason.
+  const bool may_follow = scope.is_package_part && content.any([](const Finding&) { return true; });
+  if (!scope.is_cut && !may_follow) require_reason(scope, bytes, content);
+  out.absorb(std::move(content));
+}
+
+void compare_blobs(const Scope& scope, const Both<Blob>& blobs, Difference& out) {
+  Item a(blobs.a, scope.budget(Side::a));
+  Item b(blobs.b, scope.budget(Side::b));
+  compare_items(scope, {&a, &b}, out);
+}
+
+}  // namespace binsmith::diff

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "diff/difference.h"
+#include "diff/walk/item.h"
+#include "diff/scope.h"
+
+namespace binsmith::diff {
+
+// Compares any two files. If their bytes differ, `out` gets a reason; a failure is a reason too.
+void compare_items(const Scope& scope, Both<Item*> items, Difference& out);
+
+// The same, for files that nobody has opened yet.
+void compare_blobs(const Scope& scope, const Both<Blob>& blobs, Difference& out);
+
+// The last guard against a wrong "equivalent": for two files whose bytes differ, makes sure that `out` has a reason.
+void require_reason(const Scope& scope, Both<Bytes> bytes, Difference& out);
+
+}  // namespace binsmith::diff

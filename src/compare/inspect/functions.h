@@ -1,0 +1,22 @@
+#pragma once
+
+#include "listing/input.h"
+
+namespace binsmith::inspect {
+
+struct FunctionSummary {
+  std::string name;    // Demangled. Empty if it has none.
+  std::string symbol;  // Likewise, but mangled.
+  Address address = 0;
+  uint64_t size = 0;
+
+  // Only if it was decoded.
+  size_t instructions = 0;
+  size_t blocks = 0;
+  program::Doubt doubt = program::Doubt::none;
+};
+
+// By address, without stubs. If we cannot decode the file they come from its symbol table, whose damage throws.
+std::vector<FunctionSummary> functions_of(const Input& input, bool shows_progress);
+
+}  // namespace binsmith::inspect

@@ -1,0 +1,81 @@
+// Who waits for whom.
+#include "base/text.h"
+#include "tracing/explain/explaining.h"
+
+namespace binsmith::test {
+namespace {
+
+class ExplainHang : public Explaining {
+ protected:
+  // A loaded machine may not have reached the hang in time, and is then given longer.
+  void expect_hang(const std::string& script, const std::string& mention) const {
+    std::string summary;
+    for (const std::string seconds : {"0.3", "2", "20"}) {
+      summary = live(script, "--timeout " + seconds)["cause"]["summary"].text;
+      if (contains(summary, mention)) return;
+    }
+    ADD_FAILURE() << script << ": " << summary;
+  }
+};
+
+TEST_F(ExplainHang, HolderOfAPipeIsBlamed) {
+  build_tool();
+  expect_hang("./tool spin | cat", "whose write end tool keeps open while it is still running");
+  expect_hang("out=$(sleep 600 & echo started)", "whose write end sleep keeps open");
+  expect_hang("yes | sleep 600", "that is full, which sleep does not read");
+}
+
+TEST_F(ExplainHang, LocksThatWaitForEachOtherAreADeadlock) {
+  build_tool();
+  expect_hang("flock lock flock lock true", "Deadlock: flock waits in flock");
+  expect_hang("./tool lock", "Deadlock: tool waits in fcntl");
+  expect_hang("./tool mutex", "Deadlock: tool waits in futex for a mutex that its thread");
+  EXPECT_THAT(evidence_in(report()), testing::ContainsRegex("Backtrace: .*take_both.*Command: "));
+}
+
+TEST_F(ExplainHang, WaitWithoutAHolderIsNamed) {
+  expect_hang("rm -f queue; mkfifo queue; cat queue", "cat waits to open queue");
+  expect_hang("sh -c 'kill -STOP $$'; true", "is stopped");
+}
+
+TEST_F(ExplainHang, TimeOutGives124) { EXPECT_EQ(run("binsmith explain --timeout 0.1 sleep 600").status, 124); }
+
+TEST_F(ExplainHang, InterruptIsPassedOnAfterALook) {
+  write("interrupt.py", R"(
+import os, pty, signal, sys, time
+pid, terminal = pty.fork()
+if pid == 0:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.execvp('binsmith', ['binsmith', 'explain', '--json', 'report.json', 'sh', '-c',
+                           "flock lock flock lock true; exit 9"])
+while not os.path.exists('lock') or not any('->' in line and f':{os.stat("lock").st_ino} ' in line for line in open('/proc/locks')):
+    time.sleep(0.02)
+os.write(terminal, b'\3') if sys.argv[1] == 'key' else os.kill(pid, signal.Signals[sys.argv[1]])
+try:
+    while os.read(terminal, 4096): pass
+except OSError: pass
+print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+os.remove('lock')
+)");
+  for (const auto& [way, status] : {std::pair("key", "-2\n"), {"SIGINT", "-2\n"}, {"SIGTERM", "-15\n"}}) {
+    EXPECT_EQ(sh(std::string("timeout 120 /usr/bin/python3 interrupt.py ") + way), status) << way;
+    EXPECT_THAT(report()["cause"]["summary"].text, HasSubstr("Deadlock")) << way;
+  }
+}
+
+TEST_F(ExplainHang, LogShowsItToo) {
+  write("log", R"(7 execve("/bin/feeder", ["feeder"], 0x7ffc /* 9 vars */) = 0
+7 pipe2([3, 4], 0) = 0
+7 fork() = 8
+8 close(4) = 0
+8 execve("/bin/cat", ["cat"], 0x7ffc /* 9 vars */) = 0
+8 read(3,  <unfinished ...>
+7 wait4(8,  <detached ...>
+)");
+  sh("binsmith explain --json report.json --log log");
+  EXPECT_EQ(report()["cause"]["program"].text, "/bin/feeder");
+  EXPECT_THAT(report()["cause"]["summary"].text, HasSubstr("whose write end feeder keeps open"));
+}
+
+}  // namespace
+}  // namespace binsmith::test

@@ -1,0 +1,234 @@
+// What `binsmith trace` writes for each option, and where.
+#include "base/text.h"
+#include "tracing/trace/tracing.h"
+
+namespace binsmith::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::EndsWith;
+
+class TraceOptions : public Tracing {
+ protected:
+  void build_sampler() const {
+    build(R"c(
+      void handle(int number) {}
+      int main(void) {
+        char buffer[40];
+        int file = open("data", O_RDWR | O_CREAT | O_TRUNC, 0644);
+        write(file, "hello, world\n\1 and so on", 24);
+        pread(file, buffer, sizeof buffer, 0);
+        close(file);
+        open("missing", O_RDONLY);
+        signal(SIGUSR1, handle);
+        raise(SIGUSR1);
+        for (int i = 0; i < 5; ++i) umask(022);
+        return 3;
+      })c",
+          "-static");
+  }
+
+  // With the status, and without what differs from run to run. The shapes of times stay.
+  std::string log_of(const std::string& tracer) const {
+    return sh(tracer + R"sh( -o log ./program || echo $?
+      sed -E '/getrandom/d; s/0x[0-9a-f]{6,}/ADDRESS/g; s/[0-9]{2}:[0-9]{2}:[0-9]{2}/CLOCK/
+              s/ *[0-9]*\.[0-9]{6}\b/ TIME/g; s/^[0-9]+ +/PID /; s/pid=[0-9]+/pid=N/; s/ += / = /
+              s/^(PID )?tgkill\([0-9, ]+/tgkill(/; /getpid|gettid|set_tid/s/[0-9]+$/N/' log)sh");
+  }
+};
+
+TEST_F(TraceOptions, EachWritesWhatStraceDoes) {
+  build_sampler();
+  for (const std::string options : {"-f",
+                                    "-t -e close",
+                                    "-ttT -e close",
+                                    "-ttt -r -e close",
+                                    "-r -e close",
+                                    "-i -e close",
+                                    "-z",
+                                    "-Z",
+                                    "-qq",
+                                    "-qqfe%file",
+                                    "-P data",
+                                    "-P missing",
+                                    "-e %process,signal",
+                                    "-e desc",
+                                    "-e '/^(um|cl)'",
+                                    "--trace='!umask,?no_such_call'",
+                                    "-y -e read=3 -e write=3 -e write,pread64",
+                                    "-e signal=none -e none",
+                                    "-e 'signal=!USR1' -e close",
+                                    "-e status=unfinished",
+                                    "-e 'status=!successful'",
+                                    "-e inject=umask:retval=7:when=2 -e umask",
+                                    "-e inject=umask:error=4000:when=2+ -e umask",
+                                    "-e inject=umask:error=EIO:when=1..4+2 -e umask",
+                                    "-e inject=close:signal=KILL -e close",
+                                    "-e fault=openat -e openat",
+                                    "-f --seccomp-bpf -e '!close'",
+                                    "-f --seccomp-bpf -e openat -e inject=openat:error=EIO"}) {
+    EXPECT_EQ(log_of("binsmith trace " + options), log_of("strace " + options)) << options;
+  }
+}
+
+TEST_F(TraceOptions, ResultsStandInStracesColumn) {
+  build_sampler();
+  for (const std::string options : {"", "-a 0", "-a 60", "-t"}) {
+    const std::string rest = options + " -e close -e signal=none ./program 2>&1 | tr 0-9 N || true";
+    EXPECT_EQ(sh("binsmith trace " + rest), sh("strace " + rest));
+  }
+}
+
+TEST_F(TraceOptions, CountsAreStracesEvenForAnErrorWithoutAName) {
+  build_sampler();
+  const std::string rest = " -c -S name -e inject=umask:error=4000 ./program 2>&1 | cut -c31- || true";
+  EXPECT_THAT(sh("binsmith trace" + rest), ContainsRegex("5 +5 umask"));
+  EXPECT_EQ(sh("binsmith trace" + rest), sh("strace" + rest));
+  EXPECT_THAT(run("binsmith trace -Cw -e umask ./program").err, ContainsRegex(R"(with 3 \+\+\+.% time.* 5 +total)"));
+}
+
+TEST_F(TraceOptions, StacksNameTheCallers) {
+  build("void inner(void) { umask(0); } void outer(void) { inner(); } int main(void) { outer(); }");
+  EXPECT_THAT(run("binsmith trace -k -e umask ./program").err,
+              ContainsRegex(R"(libc.*program\(inner\+0x.*program\(outer\+0x.*program\(main\+0x)"));
+}
+
+TEST_F(TraceOptions, ADelayHoldsTheCall) {
+  EXPECT_THAT(sh(R"(binsmith trace -e inject=umask:delay_enter=200ms -e umask --jsonl - sh -c 'umask 0' |
+                    python -c 'import json; print(json.loads(input())["duration"] >= 0.2)')"),
+              "True\n");
+}
+
+TEST_F(TraceOptions, TheEnvironmentCanBeChanged) {
+  EXPECT_EQ(sh("A=1 B=2 binsmith trace -o log -E A -E C=3=4 sh -c 'echo $A/$B/$C'"), "/2/3=4\n");
+}
+
+TEST_F(TraceOptions, ALinkNamedStraceNeedsNoSubcommand) {
+  const Outcome outcome = run("ln -s $(command -v binsmith) strace; ./strace -fe exit_group sh -c '/bin/true; exit 4'");
+  EXPECT_EQ(outcome.status, 4);
+  EXPECT_THAT(outcome.err, ContainsRegex(R"(^strace: Process [0-9]+ attached.\[pid +[0-9]+\] exit_group\(0)"));
+}
+
+TEST_F(TraceOptions, WhatIsWrongIsRefusedByNameBeforeAnythingRuns) {
+  for (const auto& [options, mention] :
+       std::vector<std::pair<std::string, std::string>>{{"-fDq", "no option -D"},
+                                                        {"--kill-on-exit", "no option --kill-on-exit"},
+                                                        {"--decode-fds=path", "--decode-fds takes no value"},
+                                                        {"-e raw=read", "raw= is not supported"},
+                                                        {"-e opne", "'opne' is neither"},
+                                                        {"-e signal=NOPE", "'NOPE' is no signal"},
+                                                        {"-e inject=read:poke_enter=1", "poke_enter="},
+                                                        {"-s many", "-s: expected a whole number"},
+                                                        {"-cC", "one of -c and -C"},
+                                                        {"-o log --jsonl ./log", "two logs"},
+                                                        {"-o nowhere/log", "nowhere/log"},
+                                                        {"-ff -o nowhere/log", "nowhere/log"}}) {
+    const Outcome outcome = run("binsmith trace " + options + " echo ran");
+    EXPECT_EQ(outcome.status, 2) << options;
+    EXPECT_EQ(outcome.out, "") << options;
+    EXPECT_THAT(outcome.err, HasSubstr(mention));
+  }
+}
+
+TEST_F(TraceOptions, ACommandThatCannotRunIsSaidSo) {
+  EXPECT_THAT(run("binsmith trace no-such-command").err, HasSubstr("cannot run no-such-command"));
+  const Outcome outcome = run("touch plain; binsmith trace -o log ./plain");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("cannot run ./plain: Permission denied"));
+}
+
+TEST_F(TraceOptions, EachProcessCanHaveItsOwnFile) {
+  EXPECT_EQ(sh("binsmith trace -ff -o log -e none -e signal=none sh -c '(exit 1); (exit 2); true'; sort log.*"),
+            "+++ exited with 0 +++\n+++ exited with 1 +++\n+++ exited with 2 +++\n");
+}
+
+TEST_F(TraceOptions, TheLogCanGoToACommand) {
+  EXPECT_EQ(sh("binsmith trace -o '|sleep 0.1; tail -n 1' true"), "+++ exited with 0 +++\n");
+  EXPECT_EQ(sh("binsmith trace -o '|tail -n 1' true <&-"), "+++ exited with 0 +++\n");
+  EXPECT_EQ(sh("binsmith trace -o '|exit' sh -c 'sleep 0.1; echo done'"), "done\n");
+}
+
+TEST_F(TraceOptions, TheLogCanBeAppendedTo) {
+  EXPECT_EQ(sh("echo old >log; binsmith trace -A -e none -o log true; cat log"), "old\n+++ exited with 0 +++\n");
+}
+
+TEST_F(TraceOptions, AFullDiskIsReportedAndDoesNotDisturbTheCommand) {
+  const Outcome outcome = run("binsmith trace -o /dev/full sh -c 'sleep 0.1; echo done'");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_EQ(outcome.out, "done\n");
+  EXPECT_THAT(outcome.err, HasSubstr("/dev/full: No space left on device"));
+}
+
+TEST_F(TraceOptions, NothingIsLostWhenTheProgramMakesStandardErrorNonBlocking) {
+  build("int main(void) { fcntl(2, F_SETFL, O_NONBLOCK); for (int i = 0; i < 3000; ++i) umask(0); }");
+  EXPECT_EQ(sh("binsmith trace ./program 2>&1 | { sleep 0.5; grep -c ^umask; }"), "3000\n");
+}
+
+TEST_F(TraceOptions, ABlockedCallShowsWhileItWaits) {
+  sh(R"(mkfifo pipe
+        binsmith trace -o log cat pipe &
+        eventually grep -q '"pipe", O_RDONLY$' log
+        : >pipe; wait $!)");
+}
+
+TEST_F(TraceOptions, JsonLinesHoldWholeCalls) {
+  const std::string lines = sh("binsmith trace -f --jsonl - sh -c 'sleep 0.05 | cat'");
+  size_t ends_of_file = 0;
+  for (const std::string_view line : split_lines(lines)) {
+    const Json event = parse_json(line).value();
+    ends_of_file += event["name"].text == "read" && event["args"].spelled().starts_with(R"(["0","\"\"",)") ? 1U : 0U;
+  }
+  EXPECT_EQ(ends_of_file, 1);
+  EXPECT_THAT(lines, Not(HasSubstr("unfinished")));
+}
+
+// "call.name", "exit.status" and so on, each with its type.
+std::set<std::string> fields_in(const std::string& lines) {
+  std::set<std::string> fields;
+  for (const std::string_view line : split_lines(lines)) {
+    const Json event = parse_json(line).value();
+    const auto add = [&](const Json& field) {
+      fields.insert(event["kind"].text + "." + field.key + ":" + std::to_string(static_cast<int>(field.kind)));
+    };
+    EXPECT_EQ(event["format"].text, "binsmith-trace/1");
+    std::ranges::for_each(event.items, add);
+    for (const Json& frame : event["frames"].items) std::ranges::for_each(frame.items, add);
+  }
+  return fields;
+}
+
+TEST_F(TraceOptions, JsonLinesKeepTheFieldsOfTheStoredSample) {
+  build(R"c(
+    void* replace(void* unused) { execl("/bin/true", "true", NULL); }
+    int main(void) {
+      int status, child = fork();
+      if (child == 0) raise(SIGSTOP);
+      waitpid(child, &status, WUNTRACED);
+      // The kernel drops a stop that the tracer has not collected by the kill.
+      for (int turn = 0; turn < 32; ++turn) getppid();
+      kill(child, SIGKILL);
+      waitpid(child, &status, 0);
+      int copy = dup(open("/dev/null", O_WRONLY));
+      write(copy, "hi", 2);
+      fcntl(copy, F_GETFL);
+      umask(0);
+      pthread_t thread;
+      pthread_create(&thread, NULL, replace, NULL);
+      pause();
+    })c");
+  const std::string current =
+      sh("binsmith trace -fyk -e dup,write,fcntl,umask -e write=all -e fault=umask --jsonl - ./program");
+  EXPECT_THAT(fields_in(current), testing::IsSupersetOf(fields_in(sh("cat $project/tests/samples/trace-1.jsonl"))));
+  EXPECT_THAT(current, EndsWith("\"kind\": \"exit\", \"status\": 0}\n"));
+}
+
+TEST_F(TraceOptions, TheManualListsEveryOptionAndField) {
+  const std::string manual = sh("cat $project/docs/trace.md");
+  const std::string names = sh(R"(binsmith trace --help | grep -oE '^  -[^ ]+' | tr , ' '
+                                  grep -oP '"\K\w+(?=":)' $project/tests/samples/trace-1.jsonl | sort -u)");
+  EXPECT_GT(split(names, " \n").size(), 70U);
+  for (const std::string_view name : split(names, " \n")) EXPECT_THAT(manual, HasSubstr("`" + std::string(name)));
+}
+
+}  // namespace
+}  // namespace binsmith::test
