@@ -12,6 +12,7 @@ include(cmake/Llvm.cmake)
 include(cmake/Folder.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Runtime.cmake)
+include(cmake/SyscallNumbers.cmake)
 
 add_subdirectory(src)
 include(cmake/Jit.cmake)

@@ -60,8 +60,9 @@ fuzz:
 	@cmake --build --preset fuzz
 	@fuzz/run build/fuzz $(FUZZ)
 
-lint: configure-tests
-	@scripts/install-packages lint
+lint:
+	@scripts/install-packages build test lint
+	@cmake --preset edit --log-level=WARNING >/dev/null
 	@scripts/lint
 
 format:

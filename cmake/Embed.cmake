@@ -1,6 +1,6 @@
 # binsmith_embed(FOLDER NAME file...)
 #
-# Joins text files into the constant binsmith::embedded::NAME of the folder's library, so that style sheets and scripts
+# Joins text files into the constant binsmith::embedded::NAME, for the folder's library, so that style sheets and scripts
 # are edited as what they are and the program stays one file. The build runs this same file as a script to do it.
 if(CMAKE_SCRIPT_MODE_FILE)
   foreach(file ${FILES})
@@ -21,5 +21,6 @@ function(binsmith_embed folder name)
     DEPENDS ${files} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
     COMMENT "Embedding ${name}"
     VERBATIM)
-  target_sources(binsmith_${folder} PRIVATE ${name}.cpp)
+  target_sources(binsmith_embedded PRIVATE ${name}.cpp)
+  target_link_libraries(binsmith_${folder} PRIVATE binsmith_embedded)
 endfunction()

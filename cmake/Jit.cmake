@@ -7,6 +7,7 @@ set_target_properties(binsmith_jit_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_sources(binsmith_jit_objects PRIVATE ${jit}/elsewhere.cpp)
 target_include_directories(binsmith_jit_objects PRIVATE src src/core src/formats include)
+binsmith_check_includes(binsmith_jit_objects ${jit} jit base elf)
 target_link_libraries(binsmith_jit_objects PRIVATE fmt::fmt Zydis::Zydis)
 target_compile_options(binsmith_jit_objects PRIVATE -ffunction-sections)
 
@@ -14,8 +15,11 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   enable_language(ASM)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${jit}/*/*.cpp ${jit}/*/*.S)
   # What the listing needs to read symbols. They are compiled in, so that the static library stands alone.
-  list(APPEND sources src/core/base/reader.cpp src/core/base/text.cpp src/formats/elf/file.cpp src/formats/elf/names.cpp src/formats/elf/tables.cpp)
-  target_sources(binsmith_jit_objects PRIVATE ${sources})
+  # Each stays an object of its own, which a program that has it already need not take.
+  set(borrowed src/core/base/reader.cpp src/core/base/text.cpp src/formats/elf/file.cpp src/formats/elf/names.cpp
+    src/formats/elf/tables.cpp)
+  set_source_files_properties(${borrowed} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_sources(binsmith_jit_objects PRIVATE ${sources} ${borrowed})
   set(exports LINKER:--version-script=${jit}/exports.map)
 endif()
 

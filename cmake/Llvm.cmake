@@ -9,7 +9,7 @@ endfunction()
 
 # Its compiler flags turn exceptions off, and its system libraries include Z3, so we take neither.
 ask_llvm(llvm_headers --includedir)
-ask_llvm(llvm_archives --link-static --libfiles debuginfodwarf demangle transformutils
+ask_llvm(llvm_archives --link-static --libfiles demangle transformutils
          aarch64desc aarch64disassembler aarch64info x86desc x86disassembler x86info)
 
 add_library(llvm INTERFACE)

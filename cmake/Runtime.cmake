@@ -1,6 +1,6 @@
 # binsmith_embed_runtime(FOLDER MACHINE flag...)
 #
-# Builds runtime/ for one machine into flat code, and makes that the constant binsmith::embedded::MACHINE_runtime of the
+# Builds runtime/ for one machine into flat code, and makes that the constant binsmith::embedded::MACHINE_runtime, for the
 # folder's library. Clang and lld do so for both machines on any host. The build runs this file as a script to embed it.
 if(CMAKE_SCRIPT_MODE_FILE)
   file(READ ${INPUT} hex HEX)
@@ -26,5 +26,6 @@ function(binsmith_embed_runtime folder machine)
     DEPENDS ${source}/${machine}.S ${source}/start.cpp ${source}/interface.h ${source}/flat.ld ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
     COMMENT "Building the run-time for ${machine}"
     VERBATIM)
-  target_sources(binsmith_${folder} PRIVATE ${name}.cpp)
+  target_sources(binsmith_embedded PRIVATE ${name}.cpp)
+  target_link_libraries(binsmith_${folder} PRIVATE binsmith_embedded)
 endfunction()

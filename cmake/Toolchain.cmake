@@ -4,6 +4,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# Half of the time that a file takes goes to its headers, so files are compiled together, in units. A name that is private
+# to a file must therefore be the only one of its kind in its folder. The preset `edit` compiles each file alone.
+option(CMAKE_UNITY_BUILD "Compile several files as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 40)
+
 # Designated initialisers may leave members at their defaults.
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
 add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fopenmp-simd)

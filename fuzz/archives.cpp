@@ -1,8 +1,6 @@
-// Compressed streams, containers and Debian's control files.
-#include <array>
+// Compressed streams and Debian's control files.
 
 #include "archive/deb822.h"
-#include "archive/readers.h"
 #include "archive/stream.h"
 #include "target.h"
 
@@ -19,21 +17,6 @@ void stream(Bytes input) {
   for (const Bytes frame : opened->frames) touch(frame);
 }
 
-template <auto open>
-void container(Bytes input) {
-  Budget budget(limits);
-  const std::unique_ptr<Container> opened = open(Blob(nullptr, input), budget);
-  if (!opened) return;
-  for (const Member& member : opened->members()) {
-    for (const Bytes view : {member.name, member.stored, member.record}) touch(view);
-    tolerate([&] { opened->fields_of(member); });
-    tolerate([&] { touch(opened->content(member).bytes()); });
-  }
-}
-
-// As if behind a program of 64 bytes, so that offsets may count from either start.
-std::unique_ptr<Container> open_zip(const Blob& bytes, Budget& budget) { return open_zip_at(64, bytes, budget); }
-
 void deb822(Bytes input) {
   is_debian_listing(input);
   listed_files(read_deb822(input));
@@ -41,17 +24,11 @@ void deb822(Bytes input) {
 
 }  // namespace
 
-std::span<const Target> archive_targets() {
-  static constexpr auto targets = std::to_array<Target>({
+std::vector<Target> archive_targets() {
+  return {
       {"stream", stream},
-      {"tar", container<open_tar>},
-      {"zip", container<open_zip>},
-      {"ar", container<open_ar>},
-      {"cpio", container<open_cpio>},
-      {"rpm", container<open_rpm>},
       {"deb822", deb822},
-  });
-  return targets;
+  };
 }
 
 }  // namespace binsmith::fuzz

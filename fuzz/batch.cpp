@@ -1,5 +1,4 @@
 // Lists of pairs, stored reports, and settings that are small languages.
-#include <array>
 
 #include "batch/pairs.h"
 #include "batch/render/render.h"
@@ -40,10 +39,8 @@ void read_settings(Bytes input) {
 
 }  // namespace
 
-std::span<const Target> batch_targets() {
-  static constexpr auto targets =
-      std::to_array<Target>({{"pairs", read_pairs}, {"report", read_report}, {"settings", read_settings}});
-  return targets;
+std::vector<Target> batch_targets() {
+  return {{"pairs", read_pairs}, {"report", read_report}, {"settings", read_settings}};
 }
 
 }  // namespace binsmith::fuzz

@@ -1,20 +1,19 @@
 // ELF files, the code and debug information in them, and CUDA's fat binaries.
 #include <algorithm>
-#include <array>
 
 #include "cuda/cubin.h"
 #include "cuda/fatbin.h"
 #include "cuda/nvcc_names.h"
 #include "cuda/ptx.h"
+#include "dwarf/compile_units.h"
+#include "dwarf/line_finder.h"
+#include "dwarf/statements.h"
 #include "elf/relocations.h"
 #include "elf/tables.h"
 #include "elf/unwind.h"
 #include "elf/versions.h"
 #include "program/program.h"
-#include "symbols/compile_units.h"
 #include "symbols/demangle.h"
-#include "symbols/dwarf/statements.h"
-#include "symbols/line_tables.h"
 #include "symbols/source_map.h"
 #include "target.h"
 
@@ -94,16 +93,16 @@ void check_source_map(const symbols::SourceMap& map) {
   require(std::ranges::is_sorted(map.scope_rows, {}, &symbols::ScopeRow::address), "scopes are by address");
 }
 
-void dwarf(Bytes input) {
+void debug_information(Bytes input) {
   const elf::File file(input);
   try {
     check_source_map(symbols::read_source_map(file, "", {}));
   } catch (const Error&) {
     require(false, "damage is a problem of the source map, and does not throw");
   }
-  tolerate([&] { symbols::read_compile_units(file); });
-  tolerate([&] { symbols::dwarf::read_statements(file); });
-  symbols::LineTables lines(file);
+  tolerate([&] { dwarf::read_compile_units(file); });
+  tolerate([&] { dwarf::read_statements(file); });
+  dwarf::LineFinder lines(file);
   for (const elf::Section& section : file.sections()) {
     if (section.is_code()) lines.line_at(section.address + section.size / 2);
   }
@@ -135,10 +134,12 @@ void fatbin(Bytes input) {
 
 }  // namespace
 
-std::span<const Target> binary_targets() {
-  static constexpr auto targets = std::to_array<Target>(
-      {{"elf", elf_tables}, {"program", functions}, {"dwarf", dwarf}, {"demangle", demangle}, {"fatbin", fatbin}});
-  return targets;
+std::vector<Target> binary_targets() {
+  return {{"elf", elf_tables},
+          {"program", functions},
+          {"dwarf", debug_information},
+          {"demangle", demangle},
+          {"fatbin", fatbin}};
 }
 
 }  // namespace binsmith::fuzz

@@ -1,6 +1,5 @@
 // Whole commands that only read, from their files through to every report.
 #include <algorithm>
-#include <array>
 
 #include "base/json.h"
 #include "base/mapped_file.h"
@@ -60,13 +59,13 @@ void run_diff(Bytes input) {
 
 void run_inspect(Bytes bytes) {
   const InputFile file(bytes);
-  inspect::Input input(file.path(), {});
-  const inspect::Overview overview = overview_of(input, false);
+  listing::Input input(file.path(), {});
+  const inspect::Overview overview = inspect::overview_of(input, false);
   check_text([&](Sink& out) { render_overview(overview, {}, out); });
   check_text([&](Sink& out) { render_functions(overview, {}, out); });
   check_json([&](Sink& out) { render_json(overview, std::nullopt, out); });
   if (overview.functions.empty()) return;
-  const listing::Listing listing = disassemble(
+  const listing::Listing listing = inspect::disassemble(
       input, fmt::format("{:#x}", std::ranges::max(overview.functions, {}, &inspect::FunctionSummary::size).address));
   check_text([&](Sink& out) { inspect::render_listing(listing, {}, out); });
   check_text([&](Sink& out) { inspect::render_dot(listing, out); });
@@ -92,10 +91,6 @@ void run_reach(Bytes input) {
 
 }  // namespace
 
-std::span<const Target> command_targets() {
-  static constexpr auto targets =
-      std::to_array<Target>({{"diff", run_diff}, {"inspect", run_inspect}, {"reach", run_reach}});
-  return targets;
-}
+std::vector<Target> command_targets() { return {{"diff", run_diff}, {"inspect", run_inspect}, {"reach", run_reach}}; }
 
 }  // namespace binsmith::fuzz

@@ -1,5 +1,4 @@
 // Coverage by line, through to its match with a source map.
-#include <array>
 
 #include "reach/coverage/match_lines.h"
 #include "target.h"
@@ -27,9 +26,6 @@ void read_coverage(Bytes input) {
 
 }  // namespace
 
-std::span<const Target> coverage_targets() {
-  static constexpr auto targets = std::to_array<Target>({{"coverage", read_coverage}});
-  return targets;
-}
+std::vector<Target> coverage_targets() { return {{"coverage", read_coverage}}; }
 
 }  // namespace binsmith::fuzz

@@ -1,10 +1,9 @@
 // The parsers that only a comparison uses, and the comparison as a whole.
-#include <array>
 
 #include "base/json.h"
-#include "diff/walk/content.h"
 #include "diff/conditions/digest_text.h"
 #include "diff/packages/manifest.h"
+#include "diff/walk/content.h"
 #include "pyc/file.h"
 #include "target.h"
 
@@ -29,14 +28,14 @@ void json(Bytes input) {
   require(again && again->spelled() == value->spelled(), "JSON reads back as it was spelled");
 }
 
-void pyc(Bytes input) {
-  const std::optional<PycHeader> header = read_pyc_header(input);
+void bytecode(Bytes input) {
+  const std::optional<pyc::Header> header = pyc::read_header(input);
   if (!header) return;
   if (header->is_hash_based()) header->is_hash_of(input);
-  const PycFile file(input);
-  for (PycFile::Id id = 0; id < file.object_count(); ++id) {
+  const pyc::File file(input);
+  for (pyc::File::Id id = 0; id < file.object_count(); ++id) {
     touch(file[id].bytes);
-    for (const PycFile::Id child : file.children(id)) require(child < file.object_count(), "a child is an object");
+    for (const pyc::File::Id child : file.children(id)) require(child < file.object_count(), "a child is an object");
   }
 }
 
@@ -56,10 +55,8 @@ void compare(Bytes input) {
 
 }  // namespace
 
-std::span<const Target> diff_targets() {
-  static constexpr auto targets =
-      std::to_array<Target>({{"manifest", manifest}, {"json", json}, {"pyc", pyc}, {"compare", compare}});
-  return targets;
+std::vector<Target> diff_targets() {
+  return {{"manifest", manifest}, {"json", json}, {"pyc", bytecode}, {"compare", compare}};
 }
 
 }  // namespace binsmith::fuzz

@@ -4,30 +4,33 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <vector>
+#include <set>
 
 #include "target.h"
 
 namespace binsmith::fuzz {
 namespace {
 
-Target chosen_target() {
+std::vector<Target> chosen_targets() {
   std::vector<Target> targets;
-  for (const auto group : {archive_targets(), batch_targets(), binary_targets(), rewrite_targets(), coverage_targets(),
-                           diff_targets(), command_targets(), profile_targets(), trace_targets()})
-    targets.insert(targets.end(), group.begin(), group.end());
+  for (const auto group : {archive_targets, batch_targets, binary_targets, rewrite_targets, coverage_targets,
+                           diff_targets, file_kind_targets, command_targets, profile_targets, trace_targets})
+    std::ranges::move(group(), std::back_inserter(targets));
   const char* name = std::getenv("FUZZ_TARGET");
   if (name == nullptr) {
-    for (const Target& target : targets) fmt::print("{}\n", target.name);
+    std::set<std::string_view> listed;
+    for (const Target& target : targets) {
+      if (listed.insert(target.name).second) fmt::print("{}\n", target.name);
+    }
     std::exit(0);
   }
-  const auto found = std::ranges::find(targets, name, &Target::name);
-  if (found != targets.end()) return *found;
+  std::erase_if(targets, [&](const Target& target) { return target.name != name; });
+  if (!targets.empty()) return targets;
   fmt::print(stderr, "there is no target named {}\n", name);
   std::exit(2);
 }
 
-Target target;
+std::vector<Target> chosen;
 
 }  // namespace
 
@@ -54,12 +57,12 @@ std::pair<Bytes, Bytes> two_parts(Bytes input) {
 }
 
 extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
-  target = chosen_target();
+  chosen = chosen_targets();
   return 0;
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  tolerate([&] { target.run({data, size}); });
+  for (const Target& target : chosen) tolerate([&] { target.run({data, size}); });
   return 0;
 }
 

@@ -1,5 +1,4 @@
 // Profiles, through to their sum.
-#include <array>
 
 #include "base/writer.h"
 #include "profile/file.h"
@@ -36,9 +35,6 @@ void read_profile(Bytes input) { profile::is_profile(input) ? read_and_merge(inp
 
 }  // namespace
 
-std::span<const Target> profile_targets() {
-  static constexpr auto targets = std::to_array<Target>({{"profile", read_profile}});
-  return targets;
-}
+std::vector<Target> profile_targets() { return {{"profile", read_profile}}; }
 
 }  // namespace binsmith::fuzz

@@ -1,5 +1,4 @@
 // Programs through the rewriter, and the profiles of other tools.
-#include <array>
 
 #include "profile/records.h"
 #include "rewrite/instrument.h"
@@ -29,9 +28,6 @@ void read_records(Bytes input) {
 
 }  // namespace
 
-std::span<const Target> rewrite_targets() {
-  static constexpr auto targets = std::to_array<Target>({{"rewrite", rewrite_both_ways}, {"records", read_records}});
-  return targets;
-}
+std::vector<Target> rewrite_targets() { return {{"rewrite", rewrite_both_ways}, {"records", read_records}}; }
 
 }  // namespace binsmith::fuzz

@@ -2,7 +2,8 @@
 // broken promise is a fault.
 #pragma once
 
-#include <span>
+#include <functional>
+#include <vector>
 
 #include "base/budget.h"
 #include "base/descriptor.h"
@@ -11,19 +12,20 @@
 namespace binsmith::fuzz {
 
 struct Target {
-  std::string_view name;  // Also that of its folder of seeds.
-  void (*run)(Bytes input);
+  std::string_view name;  // Also that of its folder of seeds. Targets of one name run together.
+  std::function<void(Bytes input)> run;
 };
 
-std::span<const Target> archive_targets();
-std::span<const Target> binary_targets();
-std::span<const Target> batch_targets();
-std::span<const Target> command_targets();
-std::span<const Target> coverage_targets();
-std::span<const Target> diff_targets();
-std::span<const Target> profile_targets();
-std::span<const Target> rewrite_targets();
-std::span<const Target> trace_targets();
+std::vector<Target> archive_targets();
+std::vector<Target> binary_targets();
+std::vector<Target> batch_targets();
+std::vector<Target> command_targets();
+std::vector<Target> coverage_targets();
+std::vector<Target> diff_targets();
+std::vector<Target> file_kind_targets();
+std::vector<Target> profile_targets();
+std::vector<Target> rewrite_targets();
+std::vector<Target> trace_targets();
 
 // Small, so that a bomb ends in a LimitError and not in libFuzzer's own limits.
 inline const Limits limits{.container_depth = 8, .unpacked_size = 4 * MiB, .members = 2000};

@@ -1,11 +1,10 @@
 // strace's logs, the values in their arguments, and the reports that explain them.
-#include <array>
 
 #include "base/text.h"
 #include "explain/render/render.h"
 #include "target.h"
+#include "trace/log/notation.h"
 #include "trace/log/reader.h"
-#include "trace/notation.h"
 
 namespace binsmith::fuzz {
 namespace {
@@ -87,9 +86,6 @@ void secrets(Bytes input) {
 
 }  // namespace
 
-std::span<const Target> trace_targets() {
-  static constexpr auto targets = std::to_array<Target>({{"log", log}, {"secrets", secrets}});
-  return targets;
-}
+std::vector<Target> trace_targets() { return {{"log", log}, {"secrets", secrets}}; }
 
 }  // namespace binsmith::fuzz

@@ -2,36 +2,48 @@
 add_library(binsmith_runtime INTERFACE)
 target_include_directories(binsmith_runtime INTERFACE ${PROJECT_SOURCE_DIR})
 
+# Files that the build turns into constants.
+add_library(binsmith_embedded STATIC)
+
 # A folder uses only folders above it. docs/architecture.md says what each is for.
-binsmith_folder(core/base LIBRARIES nlohmann_json::nlohmann_json PkgConfig::nettle PkgConfig::libxxhash Threads::Threads)
+binsmith_folder(core/base
+  LIBRARIES nlohmann_json::nlohmann_json PkgConfig::libdeflate PkgConfig::liblz4 PkgConfig::libxxhash PkgConfig::libzstd
+            PkgConfig::nettle Threads::Threads)
+binsmith_folder(core/report USES base)
+
 binsmith_folder(formats/elf USES base)
 binsmith_folder(formats/archive USES base
   LIBRARIES BZip2::BZip2 PkgConfig::libarchive PkgConfig::libdeflate PkgConfig::liblz4 PkgConfig::liblzma
             PkgConfig::libzstd PkgConfig::zlib)
-binsmith_folder(formats/cuda USES base elf LIBRARIES PkgConfig::liblz4 PkgConfig::libzstd)
+binsmith_folder(formats/cuda USES base elf)
+binsmith_folder(formats/dwarf USES base elf)
 binsmith_folder(formats/pyc USES base)
-binsmith_folder(code/isa USES base LIBRARIES Zydis::Zydis)
-binsmith_folder(core/report USES base)
+
+binsmith_folder(code/isa USES base LIBRARIES Zydis::Zydis APART x86_64/semantics.cpp)
 binsmith_folder(code/program USES base elf isa)
-binsmith_folder(code/symbols USES base elf LIBRARIES llvm PkgConfig::libdeflate PkgConfig::libzstd)
-binsmith_folder(code/listing USES base elf isa program symbols LIBRARIES llvm)
-binsmith_folder(compare/inspect USES base elf cuda isa report program symbols listing)
-binsmith_folder(tune/profile USES base elf isa report program symbols listing inspect
-  LIBRARIES PkgConfig::libzstd binsmith_runtime)
-binsmith_folder(compare/diff USES base elf archive cuda pyc isa report program symbols listing LIBRARIES PkgConfig::re2)
-binsmith_folder(tracing/trace USES base symbols LIBRARIES PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2)
-include(${PROJECT_SOURCE_DIR}/cmake/SyscallNumbers.cmake)
+binsmith_folder(code/symbols USES base elf dwarf LIBRARIES llvm)
+binsmith_folder(code/listing USES base elf dwarf isa program symbols LIBRARIES llvm APART instruction_text.cpp)
+
+binsmith_folder(tracing/trace USES base symbols LIBRARIES PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2
+  APART calls/kernel_constants.cpp calls/library_constants.cpp calls/ioctl.cpp calls/operations.cpp)
 binsmith_syscall_numbers(binsmith_trace)
-binsmith_folder(tune/rewrite USES base elf isa report program symbols profile LIBRARIES binsmith_runtime llvm)
-binsmith_embed_runtime(rewrite x86_64)
-binsmith_embed_runtime(rewrite aarch64 -mcmodel=tiny -mno-outline-atomics)
-binsmith_folder(tracing/explain USES base elf report symbols trace)
-binsmith_folder(reach USES base elf isa report program symbols listing inspect profile rewrite
-  LIBRARIES nlohmann_json::nlohmann_json)
+binsmith_folder(tracing/explain USES base elf dwarf report symbols trace)
+
+binsmith_folder(compare/inspect USES base elf dwarf cuda isa report program symbols listing)
+binsmith_folder(compare/diff USES base elf dwarf archive cuda pyc isa report program symbols listing LIBRARIES PkgConfig::re2)
 binsmith_folder(compare/batch USES base report diff)
 binsmith_folder(compare/rebuild USES base report diff trace explain)
-binsmith_folder(cli USES base elf report listing inspect diff trace explain profile rewrite reach batch rebuild
-  LIBRARIES CLI11::CLI11)
+
+binsmith_folder(tune/profile USES base elf dwarf isa report program symbols listing
+  LIBRARIES PkgConfig::libzstd binsmith_runtime)
+binsmith_folder(tune/rewrite USES base elf dwarf isa report program symbols profile LIBRARIES binsmith_runtime llvm)
+binsmith_embed_runtime(rewrite x86_64)
+binsmith_embed_runtime(rewrite aarch64 -mcmodel=tiny -mno-outline-atomics)
+
+binsmith_folder(reach USES base elf dwarf isa report program symbols listing profile rewrite
+  LIBRARIES nlohmann_json::nlohmann_json)
+
+binsmith_folder(cli USES base elf report listing inspect diff trace explain profile rewrite reach batch rebuild)
 target_compile_definitions(binsmith_cli PRIVATE BINSMITH_VERSION="${PROJECT_VERSION}")
 
 add_executable(binsmith main.cpp)

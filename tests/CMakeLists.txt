@@ -8,8 +8,10 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 add_executable(binsmith-tests ${sources})
 target_include_directories(binsmith-tests PRIVATE .)
-target_link_libraries(binsmith-tests PRIVATE binsmith_batch binsmith_diff binsmith_profile binsmith_reach binsmith_trace GTest::gmock ${RAPIDCHECK})
-target_link_libraries(binsmith-tests PRIVATE PkgConfig::libarchive PkgConfig::liblz4 PkgConfig::libzstd binsmith_jit_static)
+# The JIT comes last, so that its copies of a few files of base/ and elf/ are not taken as well.
+target_link_libraries(binsmith-tests PRIVATE binsmith_batch binsmith_diff binsmith_profile binsmith_reach binsmith_trace
+  binsmith_elf binsmith_base binsmith_jit_static)
+target_link_libraries(binsmith-tests PRIVATE GTest::gmock ${RAPIDCHECK} PkgConfig::libarchive PkgConfig::liblz4 PkgConfig::libzstd)
 # Optimising the tests' own code triples their build time and gains nothing.
 target_compile_options(binsmith-tests PRIVATE -O0 -g0)
 if(BINSMITH_SANITIZE)

@@ -1,4 +1,4 @@
-// How a command describes itself. CLI11 takes twelve seconds to compile, so only run.cpp sees it.
+// How a command describes itself. Its parser, help, man page and completions are all made of this.
 #pragma once
 
 #include <functional>

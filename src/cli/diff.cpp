@@ -6,6 +6,7 @@
 #include "cli/many_pairs.h"
 #include "cli/reports.h"
 #include "cli/values.h"
+#include "diff/kinds/table.h"
 #include "diff/render/render.h"
 
 namespace binsmith::cli {
@@ -18,7 +19,7 @@ using Text = const std::string&;
 enum class Form : uint8_t { summary, text, markdown, html, json };
 enum class When : uint8_t { never, automatic, always };
 
-struct Settings {
+struct DiffSettings {
   diff::Both<std::string> paths;
   diff::Options options;
   std::map<Form, std::string> reports;
@@ -31,9 +32,13 @@ struct Settings {
   uint64_t most_text_bytes = 0;
   unsigned threads = 0;
   ManyPairs many;
+
+  // What was given for each option that bears on a report. A batch resumes only from reports that were made with the
+  // same, in whatever order they were written.
+  std::vector<std::string> shaping;
 };
 
-constexpr std::string_view footer = R"(Exit status:
+constexpr std::string_view diff_footer = R"(Exit status:
   0  identical, or nothing is left after --fail-on, --ignore, --exclude and --diff-mask
   1  they differ
   2  trouble
@@ -46,7 +51,14 @@ Examples:
   binsmith diff a.tar b.tar --ignore archive-mtime --exclude '*.log'
   binsmith diff --each old/ new/ --out-dir reports a whole channel, package by package)";
 
-std::vector<Option> options_for(Settings& s) {
+std::string footer_with_formats() {
+  std::string text = "Formats that it opens, besides folders, text and compressed files:\n";
+  for (const diff::FileKind& kind : diff::file_kinds())
+    text += fmt::format("  {}{}\n", kind.title, kind.shows_every_byte ? "" : " (never proved equivalent)");
+  return fmt::format("{}\n{}", text, diff_footer);
+}
+
+std::vector<Option> diff_options(DiffSettings& s) {
   const auto report = [&s](Form form) { return [&s, form](Text path) { s.reports[form] = path; }; };
   Limits& limits = s.options.limits;
   std::vector<Option> options = {
@@ -98,12 +110,12 @@ std::vector<Option> options_for(Settings& s) {
        [&s](Text) { s.has_default_limits = false; }},
   };
   shaping.insert(shaping.begin(), counting.begin(), counting.end());
-  // A batch does not resume from reports that were made with other values of these.
   for (Option& option : shaping) {
-    option.take = [&s, name = option.name, take = option.take](Text value) {
+    option.take = [&s, place = s.shaping.size(), name = option.name, take = option.take](Text value) {
       take(value);
-      s.many.options.spelled += fmt::format("{}={}\n", name, value);
+      s.shaping[place] += fmt::format("{}={}\n", name, value);
     };
+    s.shaping.emplace_back();
   }
   std::ranges::move(shaping, std::back_inserter(options));
   options.push_back(jobs_option("Limits", s.threads));
@@ -111,11 +123,11 @@ std::vector<Option> options_for(Settings& s) {
   return options;
 }
 
-uint64_t most_report_bytes(const Settings& settings) {
+uint64_t most_report_bytes(const DiffSettings& settings) {
   return settings.most_report_bytes.value_or(settings.has_default_limits ? most_page_bytes : 0);
 }
 
-void render(Form form, const Comparison& comparison, const Settings& settings, const OutputFile& file,
+void render(Form form, const Comparison& comparison, const DiffSettings& settings, const OutputFile& file,
             report::Sink& out) {
   const bool has_colour = settings.colour == When::always ||
                           (settings.colour == When::automatic && file.is_terminal() && report::colour_is_welcome());
@@ -129,7 +141,7 @@ void render(Form form, const Comparison& comparison, const Settings& settings, c
   }
 }
 
-int run_diff(Settings& settings) {
+int run_diff(DiffSettings& settings) {
   settings.options.wants_detail = !settings.reports.empty() || settings.many.is_asked_for;
   if (!settings.has_default_limits && !settings.options.most_block_lines) settings.options.most_block_lines = 0;
   const bool shows_progress =
@@ -137,6 +149,7 @@ int run_diff(Settings& settings) {
   if (settings.many.is_asked_for) {
     if (!settings.reports.empty())
       throw Error("each pair's report goes to --out-dir. For one report of all, run binsmith summarize on that");
+    for (const std::string& given : settings.shaping) settings.many.options.spelled += given;
     settings.many.options.comparison = settings.options;
     settings.many.options.cores = settings.threads;
     settings.many.options.most_page_bytes = most_report_bytes(settings);
@@ -173,8 +186,8 @@ int run_diff(Settings& settings) {
 }  // namespace
 
 Command diff_command() {
-  auto settings = std::make_shared<Settings>();
-  return {"diff", "Why do these builds differ?", options_for(*settings), std::string(footer),
+  auto settings = std::make_shared<DiffSettings>();
+  return {"diff", "Why do these builds differ?", diff_options(*settings), footer_with_formats(),
           [settings] { return run_diff(*settings); }};
 }
 

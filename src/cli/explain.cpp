@@ -16,7 +16,7 @@ namespace {
 
 using Text = const std::string&;
 
-struct Settings {
+struct ExplainSettings {
   explain::LiveOptions live;
   std::vector<std::string> logs;
   trace::LogOptions log;
@@ -24,7 +24,7 @@ struct Settings {
   std::optional<std::string> html;
 };
 
-constexpr std::string_view footer = R"(Exit status:
+constexpr std::string_view explain_footer = R"(Exit status:
   With a command, it ends as the command did, or with 124 after --timeout. With logs, 0. On trouble of its own, 2.
 
 Examples:
@@ -33,7 +33,7 @@ Examples:
   binsmith explain --html build.html -- ninja        where the time went
   binsmith explain --log strace.log                  or trace.* from -ff, or - for standard input)";
 
-std::vector<Option> options_for(Settings& s) {
+std::vector<Option> explain_options(ExplainSettings& s) {
   return {
       {"COMMAND", "", "", "What to run, with its arguments; or give --log", {}},
 
@@ -52,7 +52,7 @@ std::vector<Option> options_for(Settings& s) {
   };
 }
 
-int run_explain(Settings& settings) {
+int run_explain(ExplainSettings& settings) {
   const bool is_live = settings.logs.empty();
   if (is_live == settings.live.command.empty())
     throw Error("name either a command to run or a log to read, with --log");
@@ -93,11 +93,11 @@ int run_explain(Settings& settings) {
 }  // namespace
 
 Command explain_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<ExplainSettings>();
   return {"explain",
           "Why did this command fail?",
-          options_for(*settings),
-          std::string(footer),
+          explain_options(*settings),
+          std::string(explain_footer),
           [settings] { return run_explain(*settings); },
           [settings](std::span<char* const> rest) -> size_t {
             if (settings->logs.empty()) {

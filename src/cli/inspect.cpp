@@ -13,7 +13,7 @@ namespace {
 
 using Text = const std::string&;
 
-struct Settings {
+struct InspectSettings {
   std::string path;
   bool lists_functions = false;
   std::optional<std::string> function;
@@ -23,7 +23,7 @@ struct Settings {
   unsigned threads = 0;
 };
 
-constexpr std::string_view footer = R"(Exit status:
+constexpr std::string_view inspect_footer = R"(Exit status:
   0  the whole file was read
   2  trouble. If only a part of the file is damaged, the rest is still reported
 
@@ -34,7 +34,7 @@ Examples:
   binsmith inspect app --function 0x11e0 --dot - | dot -Tsvg >graph.svg
   binsmith inspect app --json - | jq -r .versions.glibc)";
 
-std::vector<Option> options_for(Settings& s) {
+std::vector<Option> inspect_options(InspectSettings& s) {
   return {
       {"FILE", "", "", "An ELF executable, shared library or object file", [&s](Text path) { s.path = path; }},
 
@@ -53,14 +53,14 @@ std::vector<Option> options_for(Settings& s) {
   };
 }
 
-void check(const Settings& settings) {
+void check_inspect(const InspectSettings& settings) {
   if (settings.dot && !settings.function) throw Error("--dot needs --function, to say whose graph to draw");
   if (settings.lists_functions && settings.function) throw Error("choose one of --functions and --function");
   check_reports({settings.json, settings.dot}, {settings.path});
 }
 
-int run_inspect(Settings& settings) {
-  check(settings);
+int run_inspect(InspectSettings& settings) {
+  check_inspect(settings);
   settings.debug_roots.emplace_back("/usr/lib/debug");
 
   // Outputs are opened first, so that a bad path costs no time.
@@ -69,13 +69,13 @@ int run_inspect(Settings& settings) {
   if (settings.dot) dot.emplace(*settings.dot);
   if (!(json && json->is_standard_output()) && !(dot && dot->is_standard_output())) text.emplace("-");
 
-  std::optional<inspect::Input> input;
+  std::optional<listing::Input> input;
   std::optional<listing::Listing> listing;
   inspect::Overview overview;
   with_threads(settings.threads, [&] {
     input.emplace(settings.path, settings.debug_roots);
-    if (settings.function) listing = disassemble(*input, *settings.function);
-    if (json || !listing) overview = overview_of(*input, isatty(STDERR_FILENO) != 0);
+    if (settings.function) listing = inspect::disassemble(*input, *settings.function);
+    if (json || !listing) overview = inspect::overview_of(*input, isatty(STDERR_FILENO) != 0);
   });
 
   write_report(json, [&](report::Sink& out) { render_json(overview, listing, out); });
@@ -97,8 +97,8 @@ int run_inspect(Settings& settings) {
 }  // namespace
 
 Command inspect_command() {
-  auto settings = std::make_shared<Settings>();
-  return {"inspect", "What is in this binary?", options_for(*settings), std::string(footer),
+  auto settings = std::make_shared<InspectSettings>();
+  return {"inspect", "What is in this binary?", inspect_options(*settings), std::string(inspect_footer),
           [settings] { return run_inspect(*settings); }};
 }
 

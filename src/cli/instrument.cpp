@@ -15,13 +15,13 @@ namespace {
 
 using Text = const std::string&;
 
-struct Settings {
+struct InstrumentSettings {
   Rewriting common;
   std::optional<std::string> profile;
   bool is_exact = false;
 };
 
-constexpr std::string_view footer =
+constexpr std::string_view instrument_footer =
     R"(Each run of the new file adds to the profile, however it ends. BINSMITH_PROFILE_DIR moves the profile to another folder.
 
 Examples:
@@ -29,7 +29,7 @@ Examples:
   binsmith instrument /usr/lib/x86_64-linux-gnu/libz.so.1 -o lib/libz.so.1 --exact
   binsmith instrument app -o half --only 0x1000-0x8000      to find a function that breaks)";
 
-int run_instrument(const Settings& settings) {
+int run_instrument(const InstrumentSettings& settings) {
   const Rewriting& common = settings.common;
   const std::string profile = settings.profile.value_or(common.output + ".profile");
   common.check({profile}, {});
@@ -69,15 +69,15 @@ int run_instrument(const Settings& settings) {
 }  // namespace
 
 Command instrument_command() {
-  auto s = std::make_shared<Settings>();
+  auto s = std::make_shared<InstrumentSettings>();
   std::vector<Option> options = s->common.options({
       {"--profile", "FILE", "Counting", "Where its runs are counted (the output's name with .profile)",
        [s](Text path) { s->profile = path; }},
       {"--exact", "", "Counting", "Slower, but loses no count to racing threads or a crash",
        [s](Text) { s->is_exact = true; }},
   });
-  return {"instrument", "What runs? Makes a copy of a binary that counts it", std::move(options), std::string(footer),
-          [s] { return run_instrument(*s); }};
+  return {"instrument", "What runs? Makes a copy of a binary that counts it", std::move(options),
+          std::string(instrument_footer), [s] { return run_instrument(*s); }};
 }
 
 }  // namespace binsmith::cli

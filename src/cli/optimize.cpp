@@ -16,7 +16,7 @@ namespace {
 
 using Text = const std::string&;
 
-struct Settings {
+struct OptimizeSettings {
   Rewriting common;
   rewrite::OptimizeOptions options;
   std::vector<std::string> profiles;
@@ -25,7 +25,7 @@ struct Settings {
   std::vector<std::string> remarks;
 };
 
-constexpr std::string_view footer = R"(BOLT's options may have one dash or two.
+constexpr std::string_view optimize_footer = R"(BOLT's options may have one dash or two.
 
 Examples:
   binsmith optimize app -o app.fast --train '{} typical-input'
@@ -41,7 +41,7 @@ void turn_off(rewrite::OptimizeOptions& options, Text list) {
   }
 }
 
-std::vector<Option> options_for(Settings& s) {
+std::vector<Option> optimize_options(OptimizeSettings& s) {
   const auto remark = [&s](const std::string& name, const std::string& why) {
     return Option{"--" + name, "", "BOLT's options", why,
                   [&s, name, why](Text) { s.remarks.push_back(fmt::format("-{}: {}", name, why)); }};
@@ -87,7 +87,7 @@ std::vector<Option> options_for(Settings& s) {
   });
 }
 
-profile::Profile gather_profiles(const Settings& settings, const rewrite::Original& original) {
+profile::Profile gather_profiles(const OptimizeSettings& settings, const rewrite::Original& original) {
   std::optional<profile::Profile> sum;
   const auto add = [&](profile::Profile more) { sum ? merge(*sum, std::move(more)) : void(sum = std::move(more)); };
   for (const std::string& path : settings.profiles)
@@ -96,7 +96,7 @@ profile::Profile gather_profiles(const Settings& settings, const rewrite::Origin
   return std::move(sum).value_or(profile::Profile());
 }
 
-int run_optimize(Settings& settings) {
+int run_optimize(OptimizeSettings& settings) {
   const Rewriting& common = settings.common;
   common.check({settings.html}, settings.profiles);
   check_reports_against({common.output, common.json, settings.html}, settings.training);
@@ -130,11 +130,11 @@ int run_optimize(Settings& settings) {
 }  // namespace
 
 Command optimize_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<OptimizeSettings>();
   return {.name = "optimize",
           .question = "Can it run faster? Lays out a binary's code by a profile",
-          .options = options_for(*settings),
-          .footer = std::string(footer),
+          .options = optimize_options(*settings),
+          .footer = std::string(optimize_footer),
           .run = [settings] { return run_optimize(*settings); },
           .takes_single_dashes = true};
 }

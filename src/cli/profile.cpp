@@ -14,7 +14,7 @@ namespace {
 
 using Text = const std::string&;
 
-struct Settings {
+struct ProfileSettings {
   std::vector<std::string> operands;
   std::optional<std::string> function;
   std::optional<std::string> json;
@@ -25,14 +25,14 @@ struct Settings {
   size_t rows = 20;
 };
 
-constexpr std::string_view footer = R"(Actions:
+constexpr std::string_view profile_footer = R"(Actions:
   binsmith profile show BINARY PROFILE...                  the hottest functions and blocks
   binsmith profile merge PROFILE... -o FILE
   binsmith profile export BINARY PROFILE... --fdata FILE --lcov FILE
 
 BINARY is the original file, not the instrumented one. Several profiles are added up.)";
 
-std::vector<Option> options_for(Settings& s) {
+std::vector<Option> profile_options(ProfileSettings& s) {
   return {
       {"ACTION", "", "", "show, merge or export, with its files", {}, {"show", "merge", "export"}},
       {"--function", "NAME", "show", "Disassemble one with its counts: a name, or 0xADDRESS",
@@ -49,7 +49,7 @@ std::vector<Option> options_for(Settings& s) {
   };
 }
 
-profile::Profile sum_of(std::span<const std::string> paths, const inspect::Input* input) {
+profile::Profile sum_of(std::span<const std::string> paths, const listing::Input* input) {
   profile::Profile sum = profile::read_profile(paths.front());
   if (input != nullptr) require_program(sum, paths.front(), profile::identity_of(input->file()), input->path());
   for (const std::string& path : paths.subspan(1)) {
@@ -66,9 +66,9 @@ void write_to(const std::optional<std::string>& path, const std::function<void(r
   write_report(file, render);
 }
 
-void show(const Settings& settings, inspect::Input& input, const profile::Profile& sum) {
+void show(const ProfileSettings& settings, listing::Input& input, const profile::Profile& sum) {
   const std::optional<listing::Listing> listing =
-      settings.function ? std::optional(disassemble(input, *settings.function)) : std::nullopt;
+      settings.function ? std::optional(inspect::disassemble(input, *settings.function)) : std::nullopt;
   write_to(settings.json, [&](report::Sink& out) { render_json(sum, *input.names(), out); });
   std::optional<OutputFile> text;
   if (settings.json != "-" && settings.json != "/dev/stdout") text.emplace("-");
@@ -78,7 +78,7 @@ void show(const Settings& settings, inspect::Input& input, const profile::Profil
   });
 }
 
-int run_profile(Settings& settings) {
+int run_profile(ProfileSettings& settings) {
   const std::string action = settings.operands.empty() ? "" : settings.operands.front();
   if (action != "show" && action != "merge" && action != "export")
     throw Error("say what to do with the profile: show, merge or export");
@@ -100,7 +100,7 @@ int run_profile(Settings& settings) {
 
   settings.debug_roots.emplace_back("/usr/lib/debug");
   with_threads(0, [&] {
-    inspect::Input input(files.front(), settings.debug_roots);
+    listing::Input input(files.front(), settings.debug_roots);
     if (input.file().find(elf::new_code_section) != nullptr)
       throw Error("binsmith wrote {}; name the original that it was made from", input.path());
     const profile::Profile sum = sum_of(std::span(files).subspan(1), &input);
@@ -117,11 +117,11 @@ int run_profile(Settings& settings) {
 }  // namespace
 
 Command profile_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<ProfileSettings>();
   return {"profile",
           "What ran? Shows, merges or exports the counts",
-          options_for(*settings),
-          std::string(footer),
+          profile_options(*settings),
+          std::string(profile_footer),
           [settings] { return run_profile(*settings); },
           [settings](std::span<char* const> rest) -> size_t {
             settings->operands.emplace_back(rest.front());

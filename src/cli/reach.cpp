@@ -17,7 +17,7 @@ namespace {
 
 using Text = const std::string&;
 
-struct Settings {
+struct ReachSettings {
   reach::Options options;
   std::optional<std::string> why;
   bool lists_functions = false;
@@ -31,7 +31,7 @@ struct Settings {
   unsigned threads = 0;
 };
 
-constexpr std::string_view footer = R"(Exits 0, or 1 if something was lost since the baseline, or 2 on trouble.
+constexpr std::string_view reach_footer = R"(Exits 0, or 1 if something was lost since the baseline, or 2 on trouble.
 
 Examples:
   binsmith reach ./fuzzer --corpus corpus --html reach.html
@@ -62,7 +62,7 @@ std::vector<std::string> read_words(std::string_view text) {
   return words;
 }
 
-std::vector<Option> options_for(Settings& s) {
+std::vector<Option> reach_options(ReachSettings& s) {
   reach::Options& o = s.options;
   const auto add_to = [](std::vector<std::string>& list) { return [&list](Text value) { list.push_back(value); }; };
   const auto set = [](auto& setting) { return [&setting](Text value) { setting = value; }; };
@@ -129,7 +129,7 @@ class OutputFolder {
   bool is_new_ = false;
 };
 
-std::list<Report> reports_for(const Settings& settings, const reach::Result& result,
+std::list<Report> reports_for(const ReachSettings& settings, const reach::Result& result,
                               const std::optional<reach::Changes>& changes) {
   std::list<Report> reports;
   const auto add = [&](const std::optional<std::string>& path, std::function<void(report::Sink&)> render) {
@@ -145,7 +145,7 @@ std::list<Report> reports_for(const Settings& settings, const reach::Result& res
   return reports;
 }
 
-void check(const Settings& settings, const std::list<Report>& reports) {
+void check_reach(const ReachSettings& settings, const std::list<Report>& reports) {
   const reach::Options& options = settings.options;
   if (options.harnesses.empty()) throw Error("name a harness");
   if (options.corpus.arguments && options.corpus.paths.empty()) throw Error("--args goes with --corpus");
@@ -164,12 +164,12 @@ void check(const Settings& settings, const std::list<Report>& reports) {
   check_reports(paths, inputs);
 }
 
-int run_reach(Settings& settings) {
+int run_reach(ReachSettings& settings) {
   reach::Result result;
   std::optional<reach::Changes> changes;
   std::optional<OutputFolder> folder;
   std::list<Report> reports = reports_for(settings, result, changes);
-  check(settings, reports);
+  check_reach(settings, reports);
   const std::optional baseline =
       settings.baseline ? std::optional(reach::read_baseline(*settings.baseline)) : std::nullopt;
 
@@ -206,11 +206,11 @@ int run_reach(Settings& settings) {
 }  // namespace
 
 Command reach_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<ReachSettings>();
   return {.name = "reach",
           .question = "What does my fuzz harness miss, and why?",
-          .options = options_for(*settings),
-          .footer = std::string(footer),
+          .options = reach_options(*settings),
+          .footer = std::string(reach_footer),
           .run = [settings] { return run_reach(*settings); },
           .take_operands = [settings](std::span<char* const> rest) -> size_t {
             settings->options.harnesses.emplace_back(rest.front());

@@ -11,14 +11,14 @@ namespace {
 
 using Text = const std::string&;
 
-struct Settings {
+struct RebuildSettings {
   rebuild::Options options;
   std::optional<std::string> json;
   std::optional<std::string> html;
   bool fails_on_incidental = true;
 };
 
-constexpr std::string_view footer = R"(Exit status:
+constexpr std::string_view rebuild_footer = R"(Exit status:
   0  the outputs are the same, or nothing is left after --fail-on, --ignore, --exclude and --diff-mask
   1  they differ
   2  trouble, such as a build that fails
@@ -44,7 +44,7 @@ void vary(std::string_view names, rebuild::Options& options) {
   }
 }
 
-std::vector<Option> options_for(Settings& s) {
+std::vector<Option> rebuild_options(RebuildSettings& s) {
   std::vector<Option> options = {
       {"COMMAND", "", "", "What builds the outputs, with its arguments. It runs in copies of the current folder", {}},
 
@@ -70,7 +70,7 @@ std::vector<Option> options_for(Settings& s) {
   return options;
 }
 
-int run_rebuild(Settings& settings) {
+int run_rebuild(RebuildSettings& settings) {
   rebuild::Options& options = settings.options;
   if (options.outputs.empty() || options.command.empty())
     throw Error("name what to compare and how to build it, as in: binsmith rebuild --output app -- make");
@@ -100,11 +100,11 @@ int run_rebuild(Settings& settings) {
 }  // namespace
 
 Command rebuild_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<RebuildSettings>();
   return {"rebuild",
           "Which step makes this build unreproducible?",
-          options_for(*settings),
-          std::string(footer),
+          rebuild_options(*settings),
+          std::string(rebuild_footer),
           [settings] { return run_rebuild(*settings); },
           [settings](std::span<char* const> rest) -> size_t {
             // What stands between an --output and a later "--" are more outputs.

@@ -8,7 +8,7 @@ namespace {
 
 using Text = const std::string&;
 
-struct Settings {
+struct SummarizeSettings {
   std::vector<std::string> places;
   std::optional<std::string> json;
   std::optional<std::string> junit;
@@ -17,14 +17,14 @@ struct Settings {
   bool fails_on_incidental = true;
 };
 
-constexpr std::string_view footer = R"(Exit status:
+constexpr std::string_view summarize_footer = R"(Exit status:
   0, or 2 on trouble. With --fail-on, the worst that diff had for any pair, and 2 if a shard is missing.
 
 Examples:
   binsmith summarize reports
   binsmith summarize shard-*/ --html dashboard.html --junit results.xml --fail-on substantive)";
 
-std::vector<Option> options_for(Settings& s) {
+std::vector<Option> summarize_options(SummarizeSettings& s) {
   const Option fail_on = fail_on_option(s.fails_on_incidental);
   return {
       {"DIR...", "", "", "Folders with the JSON reports of diff or rebuild, or such reports", {}},
@@ -43,7 +43,7 @@ std::vector<Option> options_for(Settings& s) {
   };
 }
 
-int run_summarize(const Settings& settings) {
+int run_summarize(const SummarizeSettings& settings) {
   if (settings.places.empty()) throw Error("name a folder of reports, as in: binsmith summarize reports");
   const batch::Summary summary = batch::summarize_stored(settings.places);
   std::vector<std::string> inputs;
@@ -68,11 +68,11 @@ int run_summarize(const Settings& settings) {
 }  // namespace
 
 Command summarize_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<SummarizeSettings>();
   return {"summarize",
           "Which fix would make the most packages reproducible?",
-          options_for(*settings),
-          std::string(footer),
+          summarize_options(*settings),
+          std::string(summarize_footer),
           [settings] { return run_summarize(*settings); },
           [settings](std::span<char* const> rest) -> size_t {
             settings->places.emplace_back(rest.front());

@@ -15,7 +15,7 @@ using Text = const std::string&;
 using trace::Layout;
 using trace::Style;
 
-struct Settings {
+struct TraceSettings {
   trace::Session session;
   int follows = 0;
   int quiet = 0;
@@ -27,7 +27,7 @@ struct Settings {
   trace::Counts::Order order = trace::Counts::Order::time;
 };
 
-constexpr std::string_view footer = R"(Expressions for -e:
+constexpr std::string_view trace_footer = R"(Expressions for -e:
   [trace=][!]CALL,%CLASS,/REGEX     classes: file, process, net, signal, ipc, desc, memory, stat, creds, clock
   signal=[!]SIGNAL,...              status=[!]successful,failed,unfinished
   read=FD,...  write=FD,...         dump the data in hex
@@ -48,7 +48,7 @@ void add_path(trace::Selection& selection, Text path) {
   if (!error) selection.paths.insert(real);
 }
 
-std::vector<Option> options_for(Settings& s) {
+std::vector<Option> trace_options(TraceSettings& s) {
   trace::Session& session = s.session;
   trace::Watch& watch = session.watch;
   Layout& layout = session.layout;
@@ -117,7 +117,7 @@ std::vector<Option> options_for(Settings& s) {
   };
 }
 
-void check(const Settings& s) {
+void check_trace(const TraceSettings& s) {
   const trace::Session& session = s.session;
   if (session.command.arguments.empty() && session.attached.empty())
     throw Error("name a command to trace, or a process with -p");
@@ -137,12 +137,12 @@ void check(const Settings& s) {
   check_reports_against(logs, session.command.arguments);
 }
 
-int run_trace(Settings& s) {
+int run_trace(TraceSettings& s) {
   trace::Session& session = s.session;
   trace::Watch& watch = session.watch;
   const bool is_to_file = !session.output.empty();
   session.has_file_for_each_thread = s.follows > 1 && is_to_file;
-  check(s);
+  check_trace(s);
 
   const std::string name = base_name(program_invocation_name) == "strace" ? "strace" : "binsmith";
   if (watch.uses_kernel_filter && (s.follows == 0 || !session.attached.empty())) {
@@ -152,7 +152,7 @@ int run_trace(Settings& s) {
   if (s.counts || s.counts_alone) session.counts.emplace(s.counts_wall_clock, s.order);
   session.prints_log = !s.counts_alone && (is_to_file || !session.json_lines);
   watch.follows_children = s.follows > 0;
-  watch.wants_arguments = session.prints_log || session.json_lines;
+  watch.wants_text = session.prints_log || session.json_lines;
   watch.wants_system_time = session.counts && !s.counts_wall_clock;
   watch.style.hex = static_cast<Style::Hex>(std::min(s.hex, 2));
   watch.style.targets = static_cast<Style::Targets>(std::min(s.targets, 2));
@@ -170,11 +170,11 @@ int run_trace(Settings& s) {
 }  // namespace
 
 Command trace_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<TraceSettings>();
   return {"trace",
           "Which system calls does this command make?",
-          options_for(*settings),
-          std::string(footer),
+          trace_options(*settings),
+          std::string(trace_footer),
           [settings] { return run_trace(*settings); },
           [settings](std::span<char* const> rest) {
             settings->session.command.arguments.assign(rest.begin(), rest.end());

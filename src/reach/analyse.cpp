@@ -8,9 +8,9 @@
 #include "reach/coverage/apply.h"
 #include "reach/graph/entry.h"
 #include "reach/graph/folding.h"
-#include "reach/pointers/lookups.h"
 #include "reach/graph/sanitizer_blocks.h"
 #include "reach/graph/startup.h"
+#include "reach/pointers/lookups.h"
 #include "reach/targets.h"
 
 namespace binsmith::reach {

@@ -34,7 +34,7 @@ std::optional<Standing> standing_in(const Json& function) {
   return std::nullopt;
 }
 
-bool has_coverage(const std::map<std::string, StandingByFile>& functions) {
+bool any_is_covered(const std::map<std::string, StandingByFile>& functions) {
   return std::ranges::any_of(functions,
                              [](const auto& named) { return merged(named.second).coverage != Coverage::no_data; });
 }
@@ -98,7 +98,7 @@ Changes changes_since(const Baseline& baseline, const Result& result) {
     const std::string file = node.position.file == no_index ? "" : valid_utf8(result.files[node.position.file]);
     merge(functions[valid_utf8(node.name)][file], {node.is_reachable(), node.coverage, index});
   }
-  Changes changes{baseline.path, has_coverage(baseline.functions) && has_coverage(functions)};
+  Changes changes{baseline.path, any_is_covered(baseline.functions) && any_is_covered(functions)};
   for (const auto& [name, files] : functions) {
     const auto before = baseline.functions.find(name);
     compare_namesakes(before != baseline.functions.end() ? before->second : StandingByFile(), files, changes);

@@ -14,8 +14,8 @@ void add_amount(Amount& sum, const Amount& more) {
          sum.complexity + more.complexity};
 }
 
-void count(Totals& totals, const Node& node, bool is_reachable, Coverage coverage, uint64_t instructions_run,
-           uint64_t blocks_run) {
+void add_to(Totals& totals, const Node& node, bool is_reachable, Coverage coverage, uint64_t instructions_run,
+            uint64_t blocks_run) {
   if (!node.counts()) return;
   const Amount whole{1, node.instructions, node.blocks, node.complexity};
   add_amount(totals.all, whole);
@@ -341,8 +341,8 @@ Totals Catalogue::add(const Graph& graph, uint32_t harness, const std::vector<bo
       if (graph.blocks[block].counts_as_run()) add_amount(run, {0, graph.blocks[block].instructions, 1});
     }
     const Node& node = result_.nodes[node_of(routine)];
-    count(totals, node, is_reached, run.blocks > 0 ? Coverage::run : graph.blocks[routine.entry].coverage,
-          std::min(run.instructions, node.instructions), std::min<uint64_t>(run.blocks, node.blocks));
+    add_to(totals, node, is_reached, run.blocks > 0 ? Coverage::run : graph.blocks[routine.entry].coverage,
+           std::min(run.instructions, node.instructions), std::min<uint64_t>(run.blocks, node.blocks));
   }
   add_tables(is_reachable);
   for (const Routine& routine : graph.routines) add_links(routine);
@@ -364,8 +364,8 @@ const Successors& Catalogue::finish() {
 
     for (const auto& [block, instructions] : run_blocks_[id]) node.instructions_run += instructions;
     node.instructions_run = std::min(node.instructions_run, node.instructions);
-    count(result_.totals, node, node.is_reachable(), node.coverage, node.instructions_run,
-          std::min<uint64_t>(run_blocks_[id].size(), node.blocks));
+    add_to(result_.totals, node, node.is_reachable(), node.coverage, node.instructions_run,
+           std::min<uint64_t>(run_blocks_[id].size(), node.blocks));
     if (node.counts()) weights[id] = {node.complexity, node.is_reachable() ? 0 : node.complexity, 1};
     std::erase_if(calls_[id],
                   [&](uint32_t to) { return nodes[to].fold == Fold::logging || nodes[to].fold == Fold::runtime; });

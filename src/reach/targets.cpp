@@ -22,7 +22,7 @@ std::string declaration(std::string_view type, std::string_view name) {
                      type.empty() || name.empty() || type.ends_with('*') || type.ends_with('&') ? "" : " ", name);
 }
 
-std::string signature_of(const Node& node) {
+std::string declaration_of(const Node& node) {
   if (node.return_type.empty())
     return node.symbol.starts_with("_Z") ? symbols::demangle_with_parameters(node.symbol) : node.label();
   std::string parameters;
@@ -71,7 +71,7 @@ std::vector<Target> find_targets(const Result& result, const Successors& calls, 
       }
     }
     if (queue.empty() || target.instructions >= queue.top().first) {
-      target.signature = signature_of(nodes[target.function]);
+      target.signature = declaration_of(nodes[target.function]);
       targets.push_back(std::move(target));
       continue;
     }

@@ -6,7 +6,7 @@
 namespace binsmith::test {
 namespace {
 
-constexpr const char* prologue = R"lua(
+constexpr const char* lua_prologue = R"lua(
 local up, shared = 3, {}
 global = 5
 local function show(v)
@@ -57,7 +57,7 @@ end
 report($start)
 )lua";
 
-const Grammar grammar = {
+const Grammar lua_grammar = {
     {"start", {{"pcall(section)", "pcall(function() for _ in coroutine.wrap(section) do up = up + 1 end end)"}}},
     {"outer",
      {{"for i = 1, $trips do\n$body end", "for i = $trips, 1, -1 do\n$body end",
@@ -181,8 +181,9 @@ const Grammar grammar = {
 }  // namespace
 
 std::string random_lua(unsigned seed) {
-  std::string program = prologue;
-  for (unsigned index = 0; index < 8; ++index) program += "do" + expand(grammar, section, seed * 8 + index) + "end\n";
+  std::string program = lua_prologue;
+  for (unsigned index = 0; index < 8; ++index)
+    program += "do" + expand(lua_grammar, section, seed * 8 + index) + "end\n";
   return program;
 }
 

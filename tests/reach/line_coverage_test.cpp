@@ -96,7 +96,7 @@ TEST(LlvmExport, RefusesOtherJsonAndRegionsWithoutBounds) {
 }
 
 // Each function starts in a way that has the tools disagree on its line.
-constexpr const char* program = R"(#define GETTER(name) \
+constexpr const char* covered_program = R"(#define GETTER(name) \
   int name(int x) { return x + 1; }
 volatile int sink;
 static int
@@ -147,7 +147,7 @@ int main(int count, char**) {
 
 class RecordedLines : public Workspace {
  protected:
-  RecordedLines() { write("main.cpp", program); }
+  RecordedLines() { write("main.cpp", covered_program); }
 
   void record_with_llvm() const {
     sh(R"(clang++-19 -DCOVERAGE -fprofile-instr-generate -fcoverage-mapping main.cpp -o counted
@@ -202,7 +202,7 @@ TEST_F(RecordedLines, SaysWhatToDoWithOtherFiles) {
 TEST_F(RecordedLines, OnlyAnotherVersionIsStale) {
   record_with_llvm();
   record_with_gcov();
-  const std::string same = program;
+  const std::string same = covered_program;
   const std::vector<std::pair<std::string, bool>> versions = {
       {same, false},
       {"\n" + same, true},

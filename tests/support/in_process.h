@@ -9,6 +9,7 @@ namespace binsmith::test {
 
 struct RootCauses : std::set<std::string> {
   bool is_equivalent = true;
+  bool needed_last_guard = false;  // No reader found a reason for the outermost pair.
 };
 
 inline RootCauses root_causes(const std::string& a, const std::string& b) {
@@ -22,6 +23,9 @@ inline RootCauses root_causes(const std::string& a, const std::string& b) {
     return false;
   });
   causes.is_equivalent = !result.has_substantive_reason({});
+  causes.needed_last_guard = std::ranges::any_of(result.findings, [](const diff::Finding& finding) {
+    return finding.summary.ends_with("but not in anything that they describe");
+  });
   return causes;
 }
 

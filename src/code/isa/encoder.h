@@ -81,9 +81,6 @@ class Encoder {
   virtual bool load_from_clone(const Instruction& instruction, Address table, Goal clone, Code& out) const = 0;
 };
 
-// For an ELF e_machine that isa_for() knows.
-const Encoder& encoder_for(uint16_t machine);
-
 const Encoder& x86_64_encoder();
 const Encoder& aarch64_encoder();
 

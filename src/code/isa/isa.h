@@ -41,7 +41,7 @@ class Isa {
   virtual void clear_target(const Instruction& instruction, char* copy) const = 0;
 };
 
-// For an ELF e_machine. Null if we cannot decode it.
-const Isa* isa_for(uint16_t machine);
+const Isa& x86_64();
+const Isa& aarch64();
 
 }  // namespace binsmith::isa

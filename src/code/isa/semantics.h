@@ -88,6 +88,12 @@ class Semantics {
     Register frame_pointer = 0;
     uint32_t kept_by_calls = 0;  // A bit for each register.
     Place return_address;        // On entry.
+
+    // Only some functions of the C library are asked about more than six arguments.
+    std::array<Register, 2> further_arguments{no_register, no_register};
+
+    // One instruction loads a page, and another adds the rest of the address to that register.
+    bool builds_addresses_in_steps = false;
   };
 
   virtual ~Semantics() = default;
@@ -96,9 +102,6 @@ class Semantics {
   // Appends them in order. Those of the function that it calls are not among them.
   virtual void add_effects(const Instruction& instruction, std::vector<Effect>& out) const = 0;
 };
-
-// For an ELF e_machine that isa_for() knows.
-const Semantics& semantics_for(uint16_t machine);
 
 const Semantics& x86_64_semantics();
 const Semantics& aarch64_semantics();

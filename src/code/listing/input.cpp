@@ -4,7 +4,7 @@
 
 #include "base/mapped_file.h"
 
-namespace binsmith::inspect {
+namespace binsmith::listing {
 namespace {
 
 Blob content_of(const std::string& path) {
@@ -43,4 +43,4 @@ bool Input::is_debug_file() const {
   return text != nullptr && text->type == SHT_NOBITS;
 }
 
-}  // namespace binsmith::inspect
+}  // namespace binsmith::listing

@@ -6,9 +6,9 @@
 #include "listing/names.h"
 #include "symbols/debug_file.h"
 
-namespace binsmith::inspect {
+namespace binsmith::listing {
 
-// The file under inspection, and what could be made of it.
+// The file that a command was given, and what could be made of it.
 class Input {
  public:
   // Throws if the file cannot be read, or is not ELF. Damage to a part of it is only noted.
@@ -51,4 +51,4 @@ class Input {
   std::vector<std::string> problems_;
 };
 
-}  // namespace binsmith::inspect
+}  // namespace binsmith::listing

@@ -150,8 +150,9 @@ std::string aarch64_text(const isa::Instruction& instruction, std::string_view t
 }  // namespace
 
 std::string instruction_text(uint16_t machine, const isa::Instruction& instruction, std::string_view target) {
-  std::string text =
-      machine == llvm::ELF::EM_AARCH64 ? aarch64_text(instruction, target) : x86_64_text(instruction, target);
+  std::string text;
+  if (machine == llvm::ELF::EM_X86_64) text = x86_64_text(instruction, target);
+  if (machine == llvm::ELF::EM_AARCH64) text = aarch64_text(instruction, target);
   return text.empty() ? "(unknown) " + to_hex(instruction.bytes()) : text;
 }
 

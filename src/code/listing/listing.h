@@ -3,15 +3,15 @@
 
 #include <functional>
 
+#include "dwarf/line_finder.h"
 #include "listing/names.h"
-#include "symbols/line_tables.h"
 
 namespace binsmith::listing {
 
 struct Line {
   Address address = 0;
   std::string text;
-  std::optional<symbols::SourceLine> source;
+  std::optional<dwarf::SourceLine> source;
   std::optional<Address> origin;  // In code that `optimize` moved.
 };
 
@@ -44,7 +44,7 @@ struct Listing {
   std::vector<Line> data;  // Literal pools and tables among the instructions, as directives.
 };
 
-using LineFinder = std::function<std::optional<symbols::SourceLine>(Address)>;
+using LineFinder = std::function<std::optional<dwarf::SourceLine>(Address)>;
 
 Listing list_function(const Names& names, const program::Function& function, const LineFinder& line_at);
 

@@ -1,9 +1,9 @@
 #include "program/image.h"
 
 #include "base/error.h"
+#include "elf/names.h"
 #include "elf/relocations.h"
 #include "elf/tables.h"
-#include "program/linking.h"
 
 namespace binsmith::program {
 namespace {
@@ -18,9 +18,15 @@ bool is_a_name(const elf::Symbol& symbol) {
          !symbol.name.starts_with('$') && !symbol.name.starts_with(".L");
 }
 
+const isa::Machine& machine_of(const elf::File& file) {
+  const isa::Machine* machine = isa::machine_numbered(file.header().machine);
+  if (machine == nullptr) throw Error("cannot decode code for {}", elf::machine_name(file.header().machine));
+  return *machine;
+}
+
 }  // namespace
 
-Image::Image(const elf::File& file) : file_(file) {
+Image::Image(const elf::File& file) : file_(file), machine_(machine_of(file)) {
   place_sections();
   read_symbols();
   if (is_object()) {
@@ -76,7 +82,6 @@ void Image::read_symbols() {
 }
 
 void Image::read_dynamic_relocations() {
-  const uint16_t machine = file_.header().machine;
   const elf::Section* table = file_.find(SHT_DYNSYM);
   const std::vector<elf::Symbol> symbols =
       table != nullptr ? elf::read_symbols(file_, *table) : std::vector<elf::Symbol>();
@@ -84,7 +89,7 @@ void Image::read_dynamic_relocations() {
     if (region.section->type == SHT_RELR) {
       for (const Address at : elf::read_relative_places(file_, *region.section)) {
         const Address target = Reader(bytes_from(at), "the place of a relative relocation").u64();
-        relocations_.push_back({at, relative_type(machine), static_cast<int64_t>(target), {}, target});
+        relocations_.push_back({at, machine_.relocations.relative, static_cast<int64_t>(target), {}, target});
       }
     }
     if (region.section->type != SHT_RELA) continue;
@@ -92,7 +97,7 @@ void Image::read_dynamic_relocations() {
       if (index != 0 && index >= symbols.size())
         throw FormatError("ELF relocation at {:#x}: symbol {} does not exist", at, index);
       Relocation& relocation = relocations_.emplace_back(at, type, addend);
-      if (is_relative(machine, type) && index == 0) relocation.target = static_cast<Address>(addend);
+      if (machine_.relocations.is_relative(type) && index == 0) relocation.target = static_cast<Address>(addend);
       if (index != 0) relocation.symbol = symbols[index].name;
       if (index != 0 && symbols[index].is_defined() && symbols[index].type != STT_TLS)
         relocation.target = symbols[index].value + static_cast<Address>(addend);
@@ -125,7 +130,7 @@ void Image::link_object() {
           (is_here ? section_addresses_[symbol.section] + symbol.value : imports_start_ + index * object_spacing) +
           static_cast<Address>(addend);
       const Address at = region->extent.begin + offset;
-      apply_relocation(file_.header().machine, type, std::span(bytes).subspan(offset), at, target);
+      machine_.relocations.apply(type, std::span(bytes).subspan(offset), at, target);
       relocations_.push_back({at, type, addend, symbol.is_local() && is_here ? "" : symbol.name,
                               is_here ? std::optional(target) : std::nullopt});
     }

@@ -12,6 +12,7 @@
 
 #include "elf/file.h"
 #include "elf/unwind.h"
+#include "isa/machine.h"
 #include "program/function.h"
 
 namespace binsmith::program {
@@ -47,6 +48,7 @@ class Image {
   explicit Image(const elf::File& file);
 
   const elf::File& file() const { return file_; }
+  const isa::Machine& machine() const { return machine_; }
   bool is_object() const { return file_.header().type == ET_REL; }
 
   // Whether its code and data hold absolute addresses that no relocation marks.
@@ -80,6 +82,7 @@ class Image {
   void read_frames();
 
   const elf::File& file_;
+  const isa::Machine& machine_;
   std::vector<Address> section_addresses_;
   std::vector<Region> regions_;
   std::vector<Symbol> symbols_;

@@ -7,9 +7,9 @@
 namespace binsmith::program {
 namespace {
 
-const isa::Isa& isa_of(const elf::File& file) {
+const elf::File& decodable(const elf::File& file) {
   if (!Program::can_read(file)) throw Error("only 64-bit x86-64 and AArch64 files with a section table can be decoded");
-  return *isa::isa_for(file.header().machine);
+  return file;
 }
 
 }  // namespace
@@ -34,14 +34,16 @@ std::string_view describe(Doubt doubt) {
   }
 }
 
+const isa::Isa& Program::isa() const { return image_->machine().isa; }
+
 bool Program::can_read(const elf::File& file) {
   const elf::Header& header = file.header();
-  return file.is_64_bit() && header.identity[EI_DATA] == ELFDATA2LSB && isa::isa_for(header.machine) != nullptr &&
-         !file.sections().empty();
+  return file.is_64_bit() && header.identity[EI_DATA] == ELFDATA2LSB &&
+         isa::machine_numbered(header.machine) != nullptr && !file.sections().empty();
 }
 
 Program::Program(const elf::File& file)
-    : image_(std::make_unique<Image>(file)), isa_(isa_of(file)), functions_(find_functions(*image_, isa_)) {
+    : image_(std::make_unique<Image>(decodable(file))), functions_(find_functions(*image_, isa())) {
   for (uint32_t index = 0; index < functions_.size(); ++index) {
     for (const Extent& extent : functions_[index].parts) parts_.push_back({extent, index});
   }

@@ -23,7 +23,7 @@ class Program {
   ~Program();
 
   const Image& image() const { return *image_; }
-  const isa::Isa& isa() const { return isa_; }
+  const isa::Isa& isa() const;
 
   // By address, with the stubs.
   std::span<const Function> functions() const { return functions_; }
@@ -56,7 +56,6 @@ class Program {
   };
 
   std::unique_ptr<const Image> image_;
-  const isa::Isa& isa_;
   std::vector<Function> functions_;
   std::vector<Part> parts_;  // By address.
 };

@@ -8,9 +8,9 @@
 #include "base/leb128.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "dwarf/sections.h"
 #include "elf/address_map.h"
 #include "elf/tables.h"
-#include "symbols/debug_section.h"
 
 namespace binsmith::symbols {
 namespace {
@@ -70,7 +70,7 @@ struct Supplement {
 };
 
 std::optional<Supplement> supplement_of(const elf::File& file) {
-  const Blob content = read_debug_section(file, "sup");
+  const Blob content = dwarf::read_debug_section(file, "sup");
   if (content.size() == 0) return {};
   Reader in = file.reader(content.bytes(), ".debug_sup");
   if (in.u16() != 5) in.fail("its version is unknown");

@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
-#include "symbols/dwarf/unit_code.h"
+#include "symbols/source/unit_code.h"
 
 namespace binsmith::symbols {
 namespace {
@@ -207,12 +207,12 @@ SourceMap read_source_map(const elf::File& file, const std::string& path, std::s
     const std::optional<DebugFile> shared_file = find_shared_debug_file(file, path, debug_roots);
     std::optional<DebugInfo> shared;
     if (shared_file) {
-      shared.emplace(shared_file->file, nullptr, map.problems);
+      shared.emplace(read_sections(shared_file->file), nullptr, map.problems);
     } else if (const std::optional<SharedLink> link = shared_link_of(file)) {
       map.problems.push_back(
           fmt::format("names are missing, as part of the debug information is in {}, which was not found", link->path));
     }
-    read_units(DebugInfo(file, shared ? &*shared : nullptr, map.problems), code_of(file), map);
+    read_units(DebugInfo(read_sections(file), shared ? &*shared : nullptr, map.problems), code_of(file), map);
   } catch (const FormatError& error) {
     return {.problems = {fmt::format("the debug information is damaged: {}", error.what())}};
   }

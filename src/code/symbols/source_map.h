@@ -5,19 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "dwarf/position.h"
 #include "elf/file.h"
 
 namespace binsmith::symbols {
 
-inline constexpr uint32_t no_index = UINT32_MAX;
-
-struct Position {
-  uint32_t file = no_index;  // An index into SourceMap::files.
-  uint32_t line = 0;         // Zero if unknown.
-  uint32_t column = 0;
-
-  auto operator<=>(const Position&) const = default;
-};
+using dwarf::LineRow;
+using dwarf::no_index;
+using dwarf::Position;  // Its file is an index into SourceMap::files.
 
 struct Parameter {
   std::string type;
@@ -42,14 +37,10 @@ struct Scope {
   Position called_at;
 };
 
-// Each list of these is by address. An item holds from its address up to the next item's.
+// It holds from its address up to the next row's.
 struct ScopeRow {
   uint64_t address = 0;
   uint32_t scope = no_index;  // The innermost.
-};
-struct LineRow {
-  uint64_t address = 0;
-  Position position;
 };
 
 struct SourceMap {

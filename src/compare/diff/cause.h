@@ -7,12 +7,10 @@
 
 namespace binsmith::diff {
 
-// In the order in which reports list them.
+// In the order in which reports list them. What each means for the verdict is in the table in cause.cpp.
 enum class Cause : uint8_t {
-  // The comparison is incomplete.
   damaged,
   not_compared,
-  // Substantive: the two may behave differently.
   code,
   device_code,
   data,
@@ -30,7 +28,6 @@ enum class Cause : uint8_t {
   format,
   manifest_mismatch,
   unexplained,
-  // Incidental: they differ in how they were made.
   build_path,
   embedded_timestamp,
   link_order,
@@ -49,23 +46,27 @@ enum class Cause : uint8_t {
   archive_metadata,
   compression,
   package_metadata,
-  // Only ever a consequence.
   manifest,
   size,
   checksum,
   layout,
   packing,
-  // Only ever set aside.
   excluded,
   masked,
 };
 
-inline bool leaves_incomplete(Cause cause) { return cause <= Cause::not_compared; }
-inline bool is_incidental(Cause cause) { return cause > Cause::unexplained; }
-inline bool can_be_ignored(Cause cause) { return !leaves_incomplete(cause) && cause < Cause::manifest; }
+// What a cause means for the verdict, the gravest first.
+enum class Standing : uint8_t {
+  incomplete,   // Part of the input was not compared.
+  substantive,  // The two may behave differently.
+  incidental,   // They differ only in how they were made.
+  consequence,  // It only ever follows from another difference.
+  set_aside,    // The user asked not to count it.
+};
 
 struct CauseInfo {
   Cause cause;
+  Standing standing;
   std::string_view name;
   std::string_view meaning;
   std::string_view fix;  // A finding may have a more exact one.
@@ -74,5 +75,18 @@ struct CauseInfo {
 std::span<const CauseInfo> all_causes();
 const CauseInfo& info(Cause cause);
 std::optional<Cause> cause_named(std::string_view name);
+
+inline bool leaves_incomplete(Cause cause) { return info(cause).standing == Standing::incomplete; }
+inline bool is_consequence(Cause cause) { return info(cause).standing == Standing::consequence; }
+
+// Whether it leaves a pair equivalent.
+inline bool is_incidental(Cause cause) { return info(cause).standing >= Standing::incidental; }
+
+inline bool can_be_ignored(Cause cause) {
+  return info(cause).standing == Standing::substantive || info(cause).standing == Standing::incidental;
+}
+
+// Of two with one standing, the one that reports list first.
+Cause graver(Cause a, Cause b);
 
 }  // namespace binsmith::diff

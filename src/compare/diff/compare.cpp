@@ -7,15 +7,16 @@
 #include <filesystem>
 
 #include "archive/directory.h"
+#include "archive/formats.h"
 #include "base/mapped_file.h"
 #include "base/paths.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "diff/walk/containers.h"
-#include "diff/walk/content.h"
+#include "diff/conditions/signatures.h"
 #include "diff/evidence/proofs.h"
 #include "diff/evidence/properties.h"
-#include "diff/conditions/signatures.h"
+#include "diff/walk/containers.h"
+#include "diff/walk/content.h"
 
 namespace binsmith::diff {
 namespace {
@@ -59,7 +60,7 @@ bool may_repack(const Both<std::string>& paths, Both<Item*> items) {
   const auto is_unnamed_tarball = [&](Side side) {
     if (contains(base_name(paths[side]), ".") && !paths[side].ends_with(".tar")) return false;
     const Container* content = items[side]->unpacked().container();
-    return content != nullptr && content->format() == archive::Format::tar;
+    return content != nullptr && content->format() == archive::tar_format;
   };
   return for_both(is_unnamed_tarball, true).all(std::identity());
 }
@@ -80,7 +81,7 @@ void compare_inputs(const Scope& scope, const Both<bool>& is_directory, Both<Inp
       true);
 
   if (is_directory.a != is_directory.b) {
-    const auto absent = archive::empty_container(archive::Format::directory, scope.budget(Side::a));
+    const auto absent = archive::empty_container(archive::directory_format, scope.budget(Side::a));
     const auto containers = for_both([&](Side side) -> const Container* {
       if (inputs[side].is_absent) return absent.get();
       return on_disk[side] ? on_disk[side].get() : inputs[side].item->unpacked().container();
@@ -89,6 +90,8 @@ void compare_inputs(const Scope& scope, const Both<bool>& is_directory, Both<Inp
       out.add(Cause::format, is_directory.a ? "directory → file" : "file → directory");
     } else {
       compare_containers(scope, containers, out);
+      require_every_byte(scope, inputs.map([](const Input& input) { return input.item->unpacked().container_kind(); }),
+                         out);
     }
   } else if (on_disk.a && on_disk.b) {
     compare_containers(scope, {on_disk.a.get(), on_disk.b.get()}, out);
@@ -113,7 +116,7 @@ void compare_own_metadata(const Scope& scope, bool are_directories, Difference& 
   }));
   if (excluded == ExcludedMetadata::automatic)
     std::erase_if(changes, [](const PropertyChange& change) { return change.cause != Cause::file_mode; });
-  add_changes(scope, changes, "metadata", out, archive::Format::directory);
+  add_changes(scope, changes, "metadata", out, &archive::directory_format);
 }
 
 void gather(Difference& node, std::vector<const Difference*>& path, const Options& options, Comparison& result) {

@@ -3,10 +3,10 @@
 #include <map>
 
 #include "base/text.h"
+#include "dwarf/sections.h"
 #include "elf/address_map.h"
 #include "elf/names.h"
 #include "program/image.h"
-#include "symbols/debug_section.h"
 #include "symbols/demangle.h"
 
 namespace binsmith::inspect {
@@ -60,7 +60,7 @@ Candidates candidates_for(const listing::Names& names, std::string_view wanted) 
   return found.empty() && unnamed ? at_address(names, *unnamed) : found;
 }
 
-std::string advice_for(const Input& input, std::string_view wanted) {
+std::string advice_for(const listing::Input& input, std::string_view wanted) {
   const listing::Names& names = *input.names();
   const bool is_imported = std::ranges::any_of(names.program().functions(), [&](const Function& function) {
     return function.is_stub && (function.symbol == wanted || symbols::demangle(function.symbol) == wanted);
@@ -81,7 +81,7 @@ std::string advice_for(const Input& input, std::string_view wanted) {
   return "--functions lists those that there are";
 }
 
-const Function& choose(const Input& input, std::string_view wanted) {
+const Function& choose(const listing::Input& input, std::string_view wanted) {
   Candidates found = candidates_for(*input.names(), wanted);
   // In a file that we rewrote, the copy is what runs.
   const auto is_old = [&](const auto& item) {
@@ -102,12 +102,12 @@ const Function& choose(const Input& input, std::string_view wanted) {
 
 uint64_t dwarf_address(const Program& program, Address address) {
   const program::Region* region = program.image().is_object() ? program.image().region_at(address) : nullptr;
-  return region == nullptr ? address : symbols::object_address(region->section->index, program.shown(address));
+  return region == nullptr ? address : dwarf::object_address(region->section->index, program.shown(address));
 }
 
 }  // namespace
 
-listing::Listing disassemble(Input& input, std::string_view wanted) {
+listing::Listing disassemble(listing::Input& input, std::string_view wanted) {
   if (input.is_debug_file())
     throw Error("{} holds no code: inspect the file that it is the debug file of", input.path());
   if (input.names() == nullptr && Program::can_read(input.file()))
@@ -118,13 +118,13 @@ listing::Listing disassemble(Input& input, std::string_view wanted) {
   }
   const Function& function = choose(input, wanted);
 
-  std::optional<symbols::LineTables> tables;
+  std::optional<dwarf::LineFinder> tables;
   bool has_lines = input.attempt("its source lines", [&] { tables.emplace(input.file_with_dwarf()); });
   std::optional<elf::AddressMap> moves;
   input.attempt("its address map", [&] { moves.emplace(input.file()); });
   const auto origin_of = [&](Address address) { return moves ? moves->origin_of(address) : std::nullopt; };
   listing::Listing listing = list_function(*input.names(), function, [&](Address address) {
-    std::optional<symbols::SourceLine> line;
+    std::optional<dwarf::SourceLine> line;
     const auto look_up = [&] {
       line = tables->line_at(dwarf_address(input.names()->program(), address));
       // The original's debug file knows only the old code.

@@ -68,7 +68,7 @@ std::vector<FunctionSummary> functions_from_symbols(const elf::File& file) {
 
 }  // namespace
 
-std::vector<FunctionSummary> functions_of(const Input& input, bool shows_progress) {
+std::vector<FunctionSummary> functions_of(const listing::Input& input, bool shows_progress) {
   if (input.names() != nullptr) return decoded_functions(*input.names(), shows_progress);
   const elf::File& richest = input.file_with_dwarf();
   return functions_from_symbols(richest.find(SHT_SYMTAB) != nullptr ? richest : input.file());

@@ -17,6 +17,6 @@ struct FunctionSummary {
 };
 
 // By address, without stubs. If we cannot decode the file they come from its symbol table, whose damage throws.
-std::vector<FunctionSummary> functions_of(const Input& input, bool shows_progress);
+std::vector<FunctionSummary> functions_of(const listing::Input& input, bool shows_progress);
 
 }  // namespace binsmith::inspect

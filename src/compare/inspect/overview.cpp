@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "cuda/overview.h"
+#include "dwarf/compile_units.h"
 #include "elf/names.h"
 #include "elf/tables.h"
 #include "elf/versions.h"
-#include "symbols/compile_units.h"
 #include "symbols/demangle.h"
 
 namespace binsmith::inspect {
@@ -80,7 +80,7 @@ void read_versions(const elf::File& file, Overview& overview) {
 }
 
 // Distributions strip .comment, but keep it in the debug file. Some compilers sign only their DWARF.
-std::vector<std::string> toolchain_of(const Input& input) {
+std::vector<std::string> toolchain_of(const listing::Input& input) {
   std::set<std::string> tools;
   for (const elf::File* file : {&input.file(), &input.file_with_dwarf()}) {
     const elf::Section* comment = file->find(".comment");
@@ -88,7 +88,7 @@ std::vector<std::string> toolchain_of(const Input& input) {
     for (const std::string_view line : split(comment->bytes, Bytes("\0", 1))) tools.emplace(line);
   }
   if (tools.empty()) {
-    for (const symbols::CompileUnit& unit : symbols::read_compile_units(input.file_with_dwarf())) {
+    for (const dwarf::CompileUnit& unit : dwarf::read_compile_units(input.file_with_dwarf())) {
       if (!unit.producer.empty()) tools.insert(unit.producer.substr(0, unit.producer.find(" -")));
     }
   }
@@ -106,7 +106,7 @@ void read_device_code(const elf::File& file, Overview& overview) {
 
 }  // namespace
 
-Overview overview_of(Input& input, bool shows_progress) {
+Overview overview_of(listing::Input& input, bool shows_progress) {
   const elf::File& file = input.file();
   Overview overview{.path = input.path(), .is_decoded = input.names() != nullptr};
   if (input.debug_file()) overview.debug_file = input.debug_file()->path;

@@ -48,6 +48,6 @@ struct Overview {
   std::vector<std::string> problems;
 };
 
-Overview overview_of(Input& input, bool shows_progress);
+Overview overview_of(listing::Input& input, bool shows_progress);
 
 }  // namespace binsmith::inspect

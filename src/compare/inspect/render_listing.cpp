@@ -20,7 +20,7 @@ std::string remarks_on(const listing::Block& block) {
 }
 
 void print_blocks(const Listing& listing, const report::Terminal& terminal, report::Sink& out) {
-  std::optional<symbols::SourceLine> previous;
+  std::optional<dwarf::SourceLine> previous;
   for (const listing::Block& block : listing.blocks) {
     out.print("\n{}:{}\n", terminal.paint(Style::cyan, block.label), terminal.paint(Style::faint, remarks_on(block)));
     previous.reset();

@@ -1,6 +1,7 @@
 // Slicing text, spelling values, and making untrusted bytes safe to show.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,8 +14,16 @@ namespace binsmith {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+inline bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 inline bool is_lower_hex(char c) { return is_digit(c) || (c >= 'a' && c <= 'f'); }
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+inline bool is_among(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::find(choices.begin(), choices.end(), text) != choices.end();
+}
+
+// Whether `word` stands in `text` with no letter, digit or underscore beside it.
+bool has_word(std::string_view text, std::string_view word);
 
 std::string_view trim(std::string_view text, std::string_view blanks = " \t\r\n");
 std::string lower_case(std::string_view text);

@@ -11,7 +11,6 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr size_t npos = Text::npos;
 constexpr size_t reach = 400;
 constexpr Text between_words = " \t\"'";
 
@@ -111,7 +110,7 @@ std::optional<SecretLoad> load_at(Text sign, Text before, Text rest) {
 std::vector<SecretLoad> secret_loads(Text script) {
   std::vector<SecretLoad> loads;
   for (const Text sign : {"$(", "`", "!=", "read ", "readarray ", "mapfile ", "printf -v ", "define "}) {
-    for (size_t at = script.find(sign); at != npos; at = script.find(sign, at + 1)) {
+    for (size_t at = script.find(sign); at != Text::npos; at = script.find(sign, at + 1)) {
       if (const auto load = load_at(sign, line_before(script, at), script.substr(at + sign.size(), reach)))
         loads.push_back(*load);
     }

@@ -15,9 +15,8 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr size_t npos = Text::npos;
 constexpr size_t longest_value = 8 * KiB;
-constexpr Text ellipsis = "…";
+constexpr Text cut_mark = "…";
 
 // Options whose letter says nothing by itself.
 struct ShortOption {
@@ -139,7 +138,7 @@ bool is_token(Text word) {
 // A password should have its "@" and "/" encoded, but often has not. So the host is the first thing that looks like
 // one.
 size_t end_of_user(Text address) {
-  for (size_t at = address.find('@'); at != npos; at = address.find('@', at + 1)) {
+  for (size_t at = address.find('@'); at != Text::npos; at = address.find('@', at + 1)) {
     const Text host = leading(address.substr(at + 1), is_in_name);
     const Text next = clamped(address, at + 1 + host.size(), 1);
     if (next != "@" && (contains(host, ".") || next == ":")) return at;
@@ -153,13 +152,13 @@ Text secret_in_url(Text address) {
   const size_t end = end_of_user(address);
   // A token may stand in place of the user, with a dummy password or none.
   const Text user = address.substr(0, std::min(colon, end));
-  if (end != npos && user.size() >= 16 && looks_random(user) && (colon > end || address[colon] == ':'))
+  if (end != Text::npos && user.size() >= 16 && looks_random(user) && (colon > end || address[colon] == ':'))
     return address.substr(0, end);
-  if (colon == npos || address[colon] != ':' || colon > end) return {};
-  if (end == npos && !contains(address, ellipsis)) return {};
-  const Text password = address.substr(colon + 1, (end != npos ? end : address.find(ellipsis)) - colon - 1);
+  if (colon == Text::npos || address[colon] != ':' || colon > end) return {};
+  if (end == Text::npos && !contains(address, cut_mark)) return {};
+  const Text password = address.substr(colon + 1, (end != Text::npos ? end : address.find(cut_mark)) - colon - 1);
   const Text port = cut(password, '/').first;
-  const bool is_port = port.size() <= 5 && parse_number(port) && (contains(password, "/") || end == npos);
+  const bool is_port = port.size() <= 5 && parse_number(port) && (contains(password, "/") || end == Text::npos);
   return is_port || clamped(address, end).starts_with("@sha256:") ? Text() : password;
 }
 
@@ -253,7 +252,7 @@ class Search {
   // In any program, a "-p" next to "-u USER" takes a password, if that is what its value looks like.
   Text password_beside_user(Text rest) const {
     const Text value = next_argument(rest);
-    if (!looks_random(value) || value.find_first_of("/:=") != npos) return {};
+    if (!looks_random(value) || value.find_first_of("/:=") != Text::npos) return {};
     const std::vector<Text> earlier = split(just_before(), " ,'\"");
     const Text later = first_word(after_any({value.end(), rest.end()}, " ,'\""));
     constexpr Text user_options = " -u --user --username ";
@@ -278,11 +277,12 @@ class Search {
       pair = is_last_of_flags && !rest.starts_with(':') ? next_argument(rest) : word[1] == 'u' ? joined() : Text();
     }
     const size_t colon = pair.find_first_of(word == "-U" ? ":%" : ":");
-    const Text password = clamped(pair, colon == npos ? npos : colon + 1);
-    if (password.starts_with("//") || password.starts_with(':') || pair.substr(0, colon).find_first_of("/+%=") != npos)
+    const Text password = clamped(pair, colon == Text::npos ? Text::npos : colon + 1);
+    if (password.starts_with("//") || password.starts_with(':') ||
+        pair.substr(0, colon).find_first_of("/+%=") != Text::npos)
       return {};
     // Some services take a key for the user, and no password.
-    if (colon != npos && password.empty() && looks_random(pair)) return if_secret(pair.substr(0, colon));
+    if (colon != Text::npos && password.empty() && looks_random(pair)) return if_secret(pair.substr(0, colon));
     return parse_number(pair.substr(0, colon)) && parse_number(password) ? Text() : if_secret(password);
   }
 
@@ -332,7 +332,7 @@ class Search {
   static Text private_key(Text rest) {
     constexpr Text mark = "PRIVATE KEY";
     const size_t title = rest.substr(0, 40).find(mark);
-    if (title == npos) return {};
+    if (title == Text::npos) return {};
     const Text body = after_any(clamped(rest, rest.find('-', title)), "-");
     return if_secret(trim(body.substr(0, body.find("-----END"))));
   }

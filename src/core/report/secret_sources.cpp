@@ -19,7 +19,7 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr size_t most_bytes = 256 * KiB;
+constexpr size_t largest_source = 256 * KiB;
 constexpr size_t most_files = 20'000;
 
 Text ending_of(Text name) { return contains(name, ".") ? name.substr(name.rfind('.') + 1) : Text(); }
@@ -56,7 +56,7 @@ void SecretSources::learn_piece(Text path, Bytes piece, Secrets& secrets) {
   if (path != line_source_) line_.clear();
   line_source_ = path;
   line_ += piece;
-  if (piece.empty() || piece == "\n" || line_.size() == most_bytes) learn(path, std::exchange(line_, {}), secrets);
+  if (piece.empty() || piece == "\n" || line_.size() == largest_source) learn(path, std::exchange(line_, {}), secrets);
 }
 
 void SecretSources::learn(Text path, Bytes content, Secrets& secrets) {
@@ -122,7 +122,7 @@ void SecretSources::learn_from_disk(Text path, const std::string& link, Secrets&
       fmt::format("{} {} {} {}", path, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   if (!seen_.insert(fast_hash(version)).second) return;
   const Descriptor file(open(link.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::string content(std::min(static_cast<size_t>(status.st_size), most_bytes), '\0');
+  std::string content(std::min(static_cast<size_t>(status.st_size), largest_source), '\0');
   content.resize(static_cast<size_t>(std::max<ssize_t>(read(file.get(), content.data(), content.size()), 0)));
   learn(path, content, secrets);
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "archive/directory.h"
-#include "archive/readers.h"
+#include "archive/formats.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
@@ -35,7 +35,7 @@ Header read_header(Reader& in) {
 }  // namespace
 
 Ar::Ar(const Blob& bytes, Budget& budget, std::optional<std::string> folder)
-    : Container(bytes.bytes().starts_with(thin_magic) ? Format::thin_ar : Format::ar, bytes, budget),
+    : Container(bytes.bytes().starts_with(thin_magic) ? thin_ar_format : ar_format, bytes, budget),
       folder_(std::move(folder)) {
   Reader in(bytes.bytes(), "ar archive");
   in.take(magic.size());
@@ -57,14 +57,14 @@ void Ar::read_member(Reader& in) {
   const size_t start = in.offset();
   const Header header = read_header(in);
   const bool is_gnu_table = header.name == "/" || header.name == "/SYM64/" || header.name == "//";
-  const uint64_t size = format_ == Format::thin_ar && !is_gnu_table ? 0 : header.size;
+  const uint64_t size = format_ == thin_ar_format && !is_gnu_table ? 0 : header.size;
   Member member{.name = header.name, .is_cut = size > in.remaining()};
   member.stored = in.take(std::min<uint64_t>(size, in.remaining()));
   const Bytes padding = in.align(2);
   member.record = in.since(start);
 
   // "/NAME:OFFSET" in a thin archive is the member at that offset of the archive with that name.
-  const auto [reference, nested] = format_ == Format::thin_ar && header.name.starts_with('/')
+  const auto [reference, nested] = format_ == thin_ar_format && header.name.starts_with('/')
                                        ? cut(header.name, ':')
                                        : std::pair(header.name, Bytes());
   if (header.name.starts_with("#1/")) {  // BSD puts a long name before the content.
@@ -89,7 +89,7 @@ void Ar::read_member(Reader& in) {
     index_ = member.stored;
     add_table_fields("index", member.record, padding);
   } else {
-    member.has_context = header.name.starts_with('/') || format_ == Format::thin_ar;
+    member.has_context = header.name.starts_with('/') || format_ == thin_ar_format;
     if (folder_ && !file_within(*folder_, member.name)) member.type = MemberType::missing;
     if (!nested.empty()) {
       const std::optional<uint64_t> offset = parse_number(trim(nested, " /"));
@@ -186,7 +186,7 @@ Fields Ar::fields_of(const Member& member) const {
   fields.add_time("mtime", static_cast<int64_t>(header.mtime));
   fields.add(owner_kind(header.mode), "uid", header.uid);
   fields.add(owner_kind(header.mode), "gid", header.gid);
-  if (format_ == Format::thin_ar) {
+  if (format_ == thin_ar_format) {
     // With the file at hand, the size follows from it. Without, the size is all that we know of it.
     const bool holds = folder_ && member.type == MemberType::file && content(member).size() == header.size;
     fields.add(holds ? FieldKind::checksum : FieldKind::content, "size", header.size);
@@ -209,7 +209,7 @@ Blob Ar::content(const Member& member) const {
   return read_file(*path, budget_);
 }
 
-std::unique_ptr<Container> open_ar(const Blob& bytes, Budget& budget) {
+std::unique_ptr<Container> open_ar(const Blob& bytes, Budget& budget, Surroundings /*surroundings*/) {
   if (!bytes.bytes().starts_with(magic) && !bytes.bytes().starts_with(thin_magic)) return nullptr;
   return std::make_unique<Ar>(bytes, budget, std::nullopt);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "archive/container.h"
+#include "archive/formats.h"
 #include "base/reader.h"
 
 namespace binsmith::archive {
@@ -26,7 +27,7 @@ class Ar final : public Container {
   Blob content(const Member& member) const override;
 
   // False for a thin archive that lies within another container, where its members' files are not looked for.
-  bool has_contents() const { return format_ == Format::ar || folder_; }
+  bool has_contents() const { return format_ == ar_format || folder_; }
 
   // In the order in which a linker searches them.
   const std::vector<Symbol>& symbols() const { return symbols_; }

@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "archive/readers.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
 
@@ -27,12 +26,6 @@ std::string_view Container::keep(std::string_view name) {
 
 void Container::note_damage(std::string_view message) {
   if (damage_.empty()) damage_ = message;
-}
-
-std::string_view name_of(Format format) {
-  constexpr std::array names = {"directory",    "tar archive", "zip archive",      "ar archive", "thin ar archive",
-                                "cpio archive", "RPM package", "Debian file list", "archive"};
-  return names.at(static_cast<size_t>(format));
 }
 
 std::string_view name_of(MemberType type) {
@@ -66,21 +59,12 @@ std::string plain_path(std::string_view name) {
   return path.empty() ? "." : path;
 }
 
-std::unique_ptr<Container> empty_container(Format format, Budget& budget) {
+std::unique_ptr<Container> empty_container(const Format& format, Budget& budget) {
   struct Empty final : Container {
-    Empty(Format format, Budget& budget) : Container(format, {}, budget) {}
+    Empty(const Format& format, Budget& budget) : Container(format, {}, budget) {}
     Fields fields_of(const Member& /*member*/) const override { return {}; }
   };
   return std::make_unique<Empty>(format, budget);
-}
-
-std::unique_ptr<Container> open_container(const Blob& bytes, Budget& budget, Surroundings surroundings) {
-  if (surroundings.is_tarball && all_zero(bytes.bytes())) return open_empty_tar(bytes, budget);
-  for (const auto open : {open_tar, open_ar, open_rpm, open_cpio, open_foreign}) {
-    if (auto container = open(bytes, budget)) return container;
-  }
-  // Zip comes last because it is recognised by its end, and another archive may end with one.
-  return open_zip_at(surroundings.offset, bytes, budget);
 }
 
 }  // namespace binsmith::archive

@@ -7,12 +7,10 @@
 #include <string>
 
 #include "archive/field.h"
+#include "archive/format.h"
 #include "base/budget.h"
 
 namespace binsmith::archive {
-
-// `listing` is a Debian .changes, .buildinfo or .dsc with the files that it names. `foreign` is what libarchive opens.
-enum class Format : uint8_t { directory, tar, zip, ar, thin_ar, cpio, rpm, listing, foreign };
 
 enum class MemberType : uint8_t {
   file,
@@ -46,7 +44,7 @@ class Container {
   Container& operator=(const Container&) = delete;
   virtual ~Container() = default;
 
-  Format format() const { return format_; }
+  const Format& format() const { return format_; }
   const std::deque<Member>& members() const { return members_; }
 
   // What belongs to no single member.
@@ -64,7 +62,8 @@ class Container {
   virtual Blob content(const Member& member) const { return bytes_.slice(member.stored); }
 
  protected:
-  Container(Format format, Blob bytes, Budget& budget) : format_(format), bytes_(std::move(bytes)), budget_(budget) {}
+  Container(const Format& format, Blob bytes, Budget& budget)
+      : format_(format), bytes_(std::move(bytes)), budget_(budget) {}
 
   Member& add(Member member);
   void note_damage(std::string_view message);
@@ -72,7 +71,7 @@ class Container {
   // Storage for a name that does not stand whole in the container's bytes.
   std::string_view keep(std::string_view name);
 
-  Format format_;
+  const Format& format_;
   Blob bytes_;
   Budget& budget_;
   std::deque<Member> members_;
@@ -84,7 +83,6 @@ class Container {
   std::pmr::monotonic_buffer_resource kept_;
 };
 
-std::string_view name_of(Format format);
 std::string_view name_of(MemberType type);
 
 // From the type bits of a Unix mode. No bits mean a file.
@@ -94,7 +92,7 @@ MemberType type_of_mode(uint64_t mode);
 std::string plain_path(std::string_view name);
 
 // For an input that is absent, or a tar archive that is all end marker.
-std::unique_ptr<Container> empty_container(Format format, Budget& budget);
+std::unique_ptr<Container> empty_container(const Format& format, Budget& budget);
 
 // What only the surroundings of some bytes can tell.
 struct Surroundings {
@@ -102,7 +100,7 @@ struct Surroundings {
   bool is_tarball = false;  // A package says so, and zeros are then an archive without members.
 };
 
-// Recognises a container by its content. Null if it is none. Damage is noted in the result; only limits throw.
-std::unique_ptr<Container> open_container(const Blob& bytes, Budget& budget, Surroundings surroundings = {});
+// A format's reader. Null if the bytes are not of its format. Damage is noted in the result; only limits throw.
+using OpenContainer = std::unique_ptr<Container>(const Blob& bytes, Budget& budget, Surroundings surroundings);
 
 }  // namespace binsmith::archive

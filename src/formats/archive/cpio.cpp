@@ -4,8 +4,8 @@
 #include <numeric>
 #include <span>
 
+#include "archive/formats.h"
 #include "archive/hard_links.h"
-#include "archive/readers.h"
 #include "base/error.h"
 #include "base/reader.h"
 #include "base/text.h"
@@ -90,7 +90,7 @@ Entry read_entry(Reader& in) {
 
 class Cpio final : public Container {
  public:
-  Cpio(const Blob& bytes, Budget& budget) : Container(Format::cpio, bytes, budget) {
+  Cpio(const Blob& bytes, Budget& budget) : Container(cpio_format, bytes, budget) {
     Reader in(bytes.bytes(), "cpio archive");
     try {
       while (read_member(in)) {
@@ -192,7 +192,7 @@ bool is_cpio(Bytes bytes) {
 
 }  // namespace
 
-std::unique_ptr<Container> open_cpio(const Blob& bytes, Budget& budget) {
+std::unique_ptr<Container> open_cpio(const Blob& bytes, Budget& budget, Surroundings /*surroundings*/) {
   return is_cpio(bytes.bytes()) ? std::make_unique<Cpio>(bytes, budget) : nullptr;
 }
 

@@ -12,6 +12,7 @@
 
 #include "archive/ar.h"
 #include "archive/deb822.h"
+#include "archive/formats.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/paths.h"
@@ -22,7 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-MemberType type_of(const fs::directory_entry& entry) {
+MemberType type_on_disk(const fs::directory_entry& entry) {
   // These answer from the directory's listing, without a system call.
   std::error_code ignored;
   if (entry.is_symlink(ignored)) return MemberType::symbolic_link;
@@ -67,7 +68,7 @@ Fields fields_of_file(const std::string& path, const struct stat& status) {
 
 class Directory final : public Container {
  public:
-  Directory(const std::string& path, Budget& budget) : Container(Format::directory, {}, budget), root_(path + '/') {
+  Directory(const std::string& path, Budget& budget) : Container(directory_format, {}, budget), root_(path + '/') {
     add_folder("");
   }
 
@@ -100,7 +101,7 @@ class Directory final : public Container {
     std::error_code error;
     for (fs::directory_iterator entry(root_ + prefix, error); !error && entry != fs::directory_iterator();
          entry.increment(error)) {
-      entries.emplace_back(prefix + entry->path().filename().string(), type_of(*entry));
+      entries.emplace_back(prefix + entry->path().filename().string(), type_on_disk(*entry));
     }
     if (error) note_damage(fmt::format("cannot list {}{}: {}", root_, prefix, error.message()));
     std::ranges::sort(entries);
@@ -128,7 +129,7 @@ class Directory final : public Container {
 class Listing final : public Container {
  public:
   Listing(const std::string& path, const Blob& bytes, const std::vector<ListedFile>& files, Budget& budget)
-      : Container(Format::listing, bytes, budget), folder_(folder_of(path)) {
+      : Container(listing_format, bytes, budget), folder_(folder_of(path)) {
     add({.name = keep(base_name(path)), .stored = bytes.bytes()});
     std::set<std::string> names;
     for (const ListedFile& file : files) names.insert(file.name);

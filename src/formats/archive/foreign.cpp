@@ -8,7 +8,7 @@
 
 #include <clocale>
 
-#include "archive/readers.h"
+#include "archive/formats.h"
 #include "base/blob_builder.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -96,7 +96,7 @@ Fields entry_fields(archive_entry* entry) {
 // These formats are read front to back, so all content is unpacked at once, into one blob.
 class Foreign final : public Container {
  public:
-  Foreign(Source& source, Budget& budget) : Container(Format::foreign, {}, budget) {
+  Foreign(Source& source, Budget& budget) : Container(foreign_format, {}, budget) {
     BlobBuilder content;
     std::vector<uint64_t> starts;
     try {
@@ -129,7 +129,7 @@ class Foreign final : public Container {
 
 }  // namespace
 
-std::unique_ptr<Container> open_foreign(const Blob& bytes, Budget& budget) {
+std::unique_ptr<Container> open_foreign(const Blob& bytes, Budget& budget, Surroundings /*surroundings*/) {
   // It would search a program for an archive inside, and take it for a self-extracting one.
   if (bytes.bytes().starts_with("\177ELF") || bytes.bytes().starts_with("MZ") || bytes.bytes().starts_with("PK"))
     return nullptr;
@@ -147,7 +147,7 @@ std::optional<Stream> open_foreign_stream(Bytes bytes, Budget& budget) {
   Source source(
       bytes, {archive_read_support_filter_compress, archive_read_support_filter_lz4, archive_read_support_format_raw});
   if (!source.is_open()) return std::nullopt;
-  Stream stream{.format = is_compress ? "compress" : "legacy lz4", .frames = {bytes}, .shows_every_byte = false};
+  Stream stream{.format = is_compress ? "compress" : "legacy lz4", .frames = {bytes}};
   BlobBuilder content;
   try {
     if (source.next() != nullptr) source.read_content(content, budget);

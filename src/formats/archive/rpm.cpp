@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "archive/readers.h"
+#include "archive/formats.h"
 #include "archive/rpm_header.h"
 #include "archive/sealed.h"
 #include "archive/stream.h"
@@ -65,7 +65,7 @@ bool is_payload_requirement(std::string_view name) {
 
 class Rpm final : public Container {
  public:
-  Rpm(const Blob& bytes, Budget& budget) : Container(Format::rpm, bytes, budget) {
+  Rpm(const Blob& bytes, Budget& budget) : Container(rpm_format, bytes, budget) {
     try {
       Reader in(bytes.bytes(), "RPM package", std::endian::big);
       add_lead_fields(in.take(lead_size, "the lead"));
@@ -212,7 +212,7 @@ class Rpm final : public Container {
     for (size_t file = 0; file < paths.size(); ++file) file_at.emplace(paths[file], file);
     std::vector<bool> is_packed(paths.size());
 
-    payload_ = open_cpio(payload, budget_);
+    payload_ = open_cpio(payload, budget_, {});
     if (!payload_) {
       unread_payload_ = payload;
       add({.name = "(payload)", .stored = payload.bytes()});
@@ -275,7 +275,7 @@ class Rpm final : public Container {
 
 }  // namespace
 
-std::unique_ptr<Container> open_rpm(const Blob& bytes, Budget& budget) {
+std::unique_ptr<Container> open_rpm(const Blob& bytes, Budget& budget, Surroundings /*surroundings*/) {
   return bytes.bytes().starts_with("\xed\xab\xee\xdb") ? std::make_unique<Rpm>(bytes, budget) : nullptr;
 }
 

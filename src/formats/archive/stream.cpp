@@ -122,6 +122,7 @@ class StreamReader {
 
   Stream read() {
     stream_.format = format_.name;
+    stream_.shows_every_byte = true;
     try {
       add_settings();
       while (read_frame()) {

@@ -16,7 +16,7 @@ struct Stream {
   Fields fields;
   std::vector<Bytes> frames;  // The compressed data, without what `fields` shows. These view the input.
   std::string damage;         // If there is any, `content` is what came before it.
-  bool shows_every_byte = true;
+  bool shows_every_byte = false;
 };
 
 inline constexpr std::string_view uncompressed = "uncompressed";

@@ -3,8 +3,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "archive/formats.h"
 #include "archive/hard_links.h"
-#include "archive/readers.h"
 #include "archive/tar_header.h"
 #include "archive/tar_sparse.h"
 #include "base/error.h"
@@ -27,7 +27,7 @@ MemberType type_of(const TarEntry& entry) {
 
 class Tar final : public Container {
  public:
-  Tar(const Blob& bytes, Budget& budget) : Container(Format::tar, bytes, budget) {
+  Tar(const Blob& bytes, Budget& budget) : Container(tar_format, bytes, budget) {
     Reader in(bytes.bytes(), "tar archive");
     while (!all_zero(in.rest().substr(0, tar_block))) {
       try {
@@ -146,15 +146,12 @@ class Tar final : public Container {
 
 }  // namespace
 
-std::unique_ptr<Container> open_tar(const Blob& bytes, Budget& budget) {
+std::unique_ptr<Container> open_tar(const Blob& bytes, Budget& budget, Surroundings surroundings) {
   // The magic lets an archive whose first header is damaged be read on; text may hold the word, but not the NUL.
   const Bytes magic = clamped(bytes.bytes(), 257, 8);
   const bool has_magic = magic == Bytes("ustar\00000", 8) || magic == Bytes("ustar  \0", 8);
-  if (!has_magic && !is_tar_header(bytes.bytes())) return nullptr;
-  return std::make_unique<Tar>(bytes, budget);
-}
-
-std::unique_ptr<Container> open_empty_tar(const Blob& bytes, Budget& budget) {
+  const bool is_empty = surroundings.is_tarball && all_zero(bytes.bytes());
+  if (!has_magic && !is_empty && !is_tar_header(bytes.bytes())) return nullptr;
   return std::make_unique<Tar>(bytes, budget);
 }
 

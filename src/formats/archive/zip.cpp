@@ -4,8 +4,7 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "archive/leading_members.h"
-#include "archive/readers.h"
+#include "archive/formats.h"
 #include "archive/sealed.h"
 #include "archive/zip_entry.h"
 #include "archive/zip_readers.h"
@@ -109,7 +108,7 @@ std::optional<End> find_end(Bytes bytes, uint64_t offset_in_file) {
 
 class Zip final : public Container {
  public:
-  Zip(const Blob& bytes, std::optional<End> end, Budget& budget) : Container(Format::zip, bytes, budget) {
+  Zip(const Blob& bytes, std::optional<End> end, Budget& budget) : Container(zip_format, bytes, budget) {
     try {
       if (!end) throw FormatError("truncated or damaged: the zip archive has no directory at its end");
       read_directory(*end);
@@ -252,7 +251,7 @@ class Zip final : public Container {
     bool matters = false;
     for (const uint32_t index : by_place) {
       const std::string path = plain_path(members_[index].name);
-      matters |= !paths.insert(path).second || must_lead(Format::zip, path);
+      matters |= !paths.insert(path).second || format_.must_lead(path);
       order += fmt::format("{} ", index);
     }
     fields_.add_bytes(matters ? FieldKind::content : FieldKind::order, "order of the data", order);
@@ -297,10 +296,10 @@ class Zip final : public Container {
 
 }  // namespace
 
-std::unique_ptr<Container> open_zip_at(uint64_t offset, const Blob& bytes, Budget& budget) {
+std::unique_ptr<Container> open_zip(const Blob& bytes, Budget& budget, Surroundings surroundings) {
   // An executable with an archive appended is an executable first.
   if (bytes.bytes().starts_with("\177ELF")) return nullptr;
-  std::optional<End> end = find_end(bytes.bytes(), offset);
+  std::optional<End> end = find_end(bytes.bytes(), surroundings.offset);
   if (!end && !bytes.bytes().starts_with(zip_local_magic)) return nullptr;
   return std::make_unique<Zip>(bytes, std::move(end), budget);
 }

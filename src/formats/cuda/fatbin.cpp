@@ -1,12 +1,10 @@
 #include "cuda/fatbin.h"
 
-#include <lz4.h>
-#include <zstd.h>
-
 #include <span>
 
 #include "base/error.h"
 #include "base/reader.h"
+#include "base/unpack.h"
 
 namespace binsmith::cuda {
 namespace {
@@ -66,20 +64,6 @@ Entry read_entry(Reader& in, size_t container) {
   return entry;
 }
 
-bool unpack_lz4(Bytes block, std::span<char> out) {
-  const auto size = static_cast<int>(out.size());
-  return block.size() <= LZ4_MAX_INPUT_SIZE && out.size() <= LZ4_MAX_INPUT_SIZE &&
-         LZ4_decompress_safe(block.data(), out.data(), static_cast<int>(block.size()), size) == size;
-}
-
-// One frame only: the library would skip further ones that hold anything at all.
-bool unpack_zstd(Bytes frame, std::span<char> out) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  if (!context) throw std::bad_alloc();
-  return ZSTD_findFrameCompressedSize(frame.data(), frame.size()) == frame.size() &&
-         ZSTD_decompressDCtx(context.get(), out.data(), out.size(), frame.data(), frame.size()) == out.size();
-}
-
 }  // namespace
 
 std::string Entry::header_without_packing() const {
@@ -124,13 +108,13 @@ Blob unpack(const Entry& entry, Budget& budget) {
   const uint64_t size = entry.unpacked_size;
   budget.check_stream(entry.payload.size(), size);
   budget.add_unpacked(size);
-  // Left uninitialised, so that a size that lies costs no memory.
-  const std::shared_ptr<char> memory(static_cast<char*>(operator new(size)), [](char* at) { operator delete(at); });
-  if (!(entry.packing == Packing::lz4 ? unpack_lz4 : unpack_zstd)(entry.payload, {memory.get(), size})) {
+  std::optional<Blob> content =
+      unpack_whole(entry.packing == Packing::lz4 ? Packed::lz4_block : Packed::zstd_frame, entry.payload, size);
+  if (!content) {
     throw FormatError("fat binary entry at offset {:#x}: its {} data is damaged or has another size", entry.offset,
                       packing_name(entry.packing));
   }
-  return {memory, {memory.get(), size}};
+  return std::move(*content);
 }
 
 }  // namespace binsmith::cuda

@@ -16,8 +16,6 @@ constexpr size_t most_pid_digits = 7;  // Linux stops at 4,194,304.
 constexpr Bytes no_hash = "00000000";
 constexpr Bytes temp_prefix = "tmpxft_";
 
-bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
-
 // Whether "_" and a hash come next.
 bool starts_with_hash(Bytes text) {
   return text.size() > hash_size && text[0] == '_' && std::ranges::all_of(text.substr(1, hash_size), is_lower_hex);

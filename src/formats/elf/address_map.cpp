@@ -23,7 +23,8 @@ AddressMap::AddressMap(const File& file) {
     const uint64_t address = last.address + last.size + read_leb128(in);
     const uint64_t size = read_leb128(in);
     if (address < last.address) in.fail("it is out of order");
-    last = {address, static_cast<uint32_t>(size / 2), size % 2 == 1, last.origin + read_leb128(in, true)};
+    last = {address, static_cast<uint32_t>(size / 2), size % 2 == 1,
+            last.origin + static_cast<uint64_t>(read_signed_leb128(in))};
   }
 }
 

@@ -10,7 +10,7 @@ uint64_t read_value(Reader& in, uint8_t encoding) {
     case 0x1: return read_leb128(in);
     case 0x2: return in.u16();
     case 0x3: return in.u32();
-    case 0x9: return read_leb128(in, true);
+    case 0x9: return static_cast<uint64_t>(read_signed_leb128(in));
     case 0xa: return static_cast<uint64_t>(static_cast<int16_t>(in.u16()));
     case 0xb: return static_cast<uint64_t>(static_cast<int32_t>(in.u32()));
     default: in.fail("a pointer's format is unknown");

@@ -19,7 +19,7 @@ struct Use {
     for (int step = 0; step < longest_chain; ++step) {
       const int64_t filter = read_signed_leb128(in.seek(action));
       action = in.offset();
-      const uint64_t next = read_leb128(in, true);
+      const uint64_t next = static_cast<uint64_t>(read_signed_leb128(in));
       actions_end = std::max<uint64_t>(actions_end, in.offset());
       if (filter > 0) types = std::max(types, static_cast<uint64_t>(filter));
       if (filter < 0) {  // An exception specification: a list of indexes after the types.
@@ -39,7 +39,7 @@ struct Use {
 };
 
 // Offsets count from the table's start.
-struct Header {
+struct TableHeader {
   uint8_t base_encoding = omitted;
   uint64_t base = 0;  // Of the landing pads.
   uint8_t type_encoding = omitted;
@@ -47,15 +47,15 @@ struct Header {
   uint8_t site_encoding = omitted;
   uint64_t sites_end = 0;
 
-  bool operator==(const Header&) const = default;
+  bool operator==(const TableHeader&) const = default;
 };
 
-Header read_header(Reader& in, uint64_t address, uint64_t code) {
+TableHeader read_header(Reader& in, uint64_t address, uint64_t code) {
   const auto read_end = [&] {
     const uint64_t distance = read_leb128(in);
     return in.offset() + distance;
   };
-  Header header{in.u8()};
+  TableHeader header{in.u8()};
   header.base = header.base_encoding == omitted ? code : read_pointer(in, header.base_encoding, address).target;
   header.type_encoding = in.u8();
   if (header.type_encoding != omitted) header.types_end = read_end();
@@ -66,7 +66,7 @@ Header read_header(Reader& in, uint64_t address, uint64_t code) {
 
 // LLVM gives each part of a split function a header and call sites of its own, and all of them one table of actions.
 // The length in each header runs to that table, over the parts that follow.
-bool is_at_next_part(Reader in, const Header& own, uint64_t address) {
+bool is_at_next_part(Reader in, const TableHeader& own, uint64_t address) {
   if (own.base_encoding == omitted) return false;
   const uint64_t padding = -(address + in.offset()) % 4;
   if (in.remaining() <= padding || !all_zero(in.take(padding)) ||
@@ -83,7 +83,7 @@ bool is_at_next_part(Reader in, const Header& own, uint64_t address) {
 
 CallSites read_call_sites(Bytes bytes, uint64_t address, uint64_t code) {
   Reader in(bytes, "exception table");
-  const Header header = read_header(in, address, code);
+  const TableHeader header = read_header(in, address, code);
   const auto [base_encoding, base, type_encoding, types_end, site_encoding, sites_end] = header;
   const bool has_types = type_encoding != omitted;
   Reader sites = Reader(bytes.substr(0, sites_end), "exception table's call sites").seek(in.offset());
@@ -105,7 +105,7 @@ CallSites read_call_sites(Bytes bytes, uint64_t address, uint64_t code) {
   const unsigned format = type_encoding & 7U;
   const uint64_t type_size = format == 2 ? 2 : format == 3 ? 4 : 8;
   // GCC gives a cold part all the actions and types of its function, used or not.
-  for (; in.offset() + 2 + use.types * type_size <= types_end; read_leb128(in, true)) {
+  for (; in.offset() + 2 + use.types * type_size <= types_end; static_cast<uint64_t>(read_signed_leb128(in))) {
     const int64_t filter = read_signed_leb128(in);
     if (filter > 0 && in.offset() + static_cast<uint64_t>(filter) * type_size < types_end)
       use.types = std::max(use.types, static_cast<uint64_t>(filter));

@@ -14,13 +14,6 @@ std::vector<Relocation> read_relocations(const File& file, const Section& sectio
   return relocations;
 }
 
-bool is_known_relocation(uint16_t machine, uint32_t type) {
-  if (machine == EM_X86_64) return type <= R_X86_64_REX_GOTPCRELX;
-  return type == R_AARCH64_NONE || (type >= R_AARCH64_ABS64 && type <= R_AARCH64_LD64_GOTPAGE_LO15) ||
-         (type >= R_AARCH64_TLSGD_ADR_PREL21 && type <= R_AARCH64_TLSLD_LDST128_DTPREL_LO12_NC) ||
-         (type >= R_AARCH64_COPY && type <= R_AARCH64_IRELATIVE);
-}
-
 // An even word is a place. An odd one is a bitmap of the 63 words after the last.
 std::vector<uint64_t> read_relative_places(const File& file, const Section& section) {
   std::vector<uint64_t> places;

@@ -14,9 +14,6 @@ struct Relocation {
 // Of a 64-bit file's SHT_RELA section.
 std::vector<Relocation> read_relocations(const File& file, const Section& section);
 
-// Whether it is one that the x86-64 or AArch64 psABI had when this was written.
-bool is_known_relocation(uint16_t machine, uint32_t type);
-
 // The places that a 64-bit file's SHT_RELR section lists. Each holds an address to which the load address is added.
 std::vector<uint64_t> read_relative_places(const File& file, const Section& section);
 

@@ -15,13 +15,13 @@ struct Encodings {
   uint8_t exception_table = omitted;
 };
 
-Encodings read_cie(Reader& in, FrameRecord& record) {
+Encodings read_encodings(Reader& in, FrameRecord& record) {
   const uint8_t version = in.u8();
   if (version != 1 && version != 3 && version != 4) in.fail("a CIE's version is unknown");
   const Bytes augmentation = in.c_string();
   if (version == 4 && (in.u8() != 8 || in.u8() != 0)) in.fail("a CIE's addresses are not plain ones of 8 bytes");
-  read_leb128(in);        // Code alignment
-  read_leb128(in, true);  // Data alignment
+  read_leb128(in);                                // Code alignment
+  static_cast<uint64_t>(read_signed_leb128(in));  // Data alignment
   version == 1 ? in.u8() : read_leb128(in);
   Encodings encodings{augmentation.starts_with('z')};
   if (!encodings.has_augmentation) return encodings;
@@ -72,7 +72,7 @@ std::vector<FrameRecord> read_frames(Bytes section, uint64_t address) {
       if (cie == cies.end()) all.fail("an FDE has no CIE");
       read_fde(in, cie->second, record);
     } else {
-      cies.emplace(record.at, read_cie(in, record));
+      cies.emplace(record.at, read_encodings(in, record));
     }
     record.instructions = in.rest();
     records.push_back(record);

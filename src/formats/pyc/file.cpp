@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-namespace binsmith::diff {
+namespace binsmith::pyc {
 namespace {
 
 constexpr unsigned deepest = 500;
@@ -20,7 +20,7 @@ constexpr auto parts_since_3_11 =
 
 }  // namespace
 
-PycFile::PycFile(Bytes bytes) : header_(read_pyc_header(bytes).value()) {
+File::File(Bytes bytes) : header_(read_header(bytes).value()) {
   Reader in(bytes, ".pyc file");
   in.seek(header_.size);
   const size_t start = in.offset();
@@ -30,12 +30,12 @@ PycFile::PycFile(Bytes bytes) : header_(read_pyc_header(bytes).value()) {
   trailing_ = in.rest();
 }
 
-std::span<const std::string_view> PycFile::code_parts() const {
+std::span<const std::string_view> File::code_parts() const {
   if (header_.version >= 311) return parts_since_3_11;
   return parts_before_3_11;
 }
 
-PycFile::Id PycFile::read_object(Reader& in, unsigned depth) {
+File::Id File::read_object(Reader& in, unsigned depth) {
   if (depth > deepest) throw LimitError("a .pyc nests objects over {} deep", deepest);
   const uint8_t tag = in.u8();
   Object object{.type = static_cast<char>(tag & ~may_be_referred_to)};
@@ -58,7 +58,7 @@ PycFile::Id PycFile::read_object(Reader& in, unsigned depth) {
   return id;
 }
 
-void PycFile::read_value(Reader& in, Object& object, unsigned depth) {
+void File::read_value(Reader& in, Object& object, unsigned depth) {
   const size_t start = in.offset();
   switch (object.type) {
     case 'i': object.bytes = in.take(4); break;
@@ -98,7 +98,7 @@ void PycFile::read_value(Reader& in, Object& object, unsigned depth) {
   }
 }
 
-void PycFile::read_code(Reader& in, Object& object, unsigned depth) {
+void File::read_code(Reader& in, Object& object, unsigned depth) {
   const size_t counts = header_.version < 300 ? 4 : header_.version >= 308 && header_.version <= 310 ? 6 : 5;
   object.bytes = in.take(4 * counts, "a code object");
   const size_t first_pending = pending_.size();
@@ -109,7 +109,7 @@ void PycFile::read_code(Reader& in, Object& object, unsigned depth) {
   adopt_pending(object, first_pending);
 }
 
-void PycFile::read_children(Reader& in, Object& object, size_t count, unsigned depth) {
+void File::read_children(Reader& in, Object& object, size_t count, unsigned depth) {
   const size_t first_pending = pending_.size();
   for (size_t child = 0; child < count; ++child) pending_.push_back(read_object(in, depth + 1));
   if (object.type == '>') {
@@ -120,7 +120,7 @@ void PycFile::read_children(Reader& in, Object& object, size_t count, unsigned d
   adopt_pending(object, first_pending);
 }
 
-void PycFile::adopt_pending(Object& object, size_t first_pending) {
+void File::adopt_pending(Object& object, size_t first_pending) {
   const std::span own = std::span(pending_).subspan(first_pending);
   object.first_child = static_cast<uint32_t>(children_.size());
   object.child_count = static_cast<uint32_t>(own.size());
@@ -128,4 +128,4 @@ void PycFile::adopt_pending(Object& object, size_t first_pending) {
   pending_.resize(first_pending);
 }
 
-}  // namespace binsmith::diff
+}  // namespace binsmith::pyc

@@ -8,9 +8,9 @@
 #include "base/reader.h"
 #include "pyc/header.h"
 
-namespace binsmith::diff {
+namespace binsmith::pyc {
 
-class PycFile {
+class File {
  public:
   using Id = uint32_t;
 
@@ -24,10 +24,10 @@ class PycFile {
     bool is_shared = false;   // It may be referred to again.
   };
 
-  // The bytes must have a header that read_pyc_header knows.
-  explicit PycFile(Bytes bytes);
+  // The bytes must have a header that read_header knows.
+  explicit File(Bytes bytes);
 
-  const PycHeader& header() const { return header_; }
+  const Header& header() const { return header_; }
   Bytes body() const { return body_; }
   Bytes trailing_bytes() const { return trailing_; }
 
@@ -48,7 +48,7 @@ class PycFile {
   void read_children(Reader& in, Object& object, size_t count, unsigned depth);
   void adopt_pending(Object& object, size_t first_pending);
 
-  PycHeader header_;
+  Header header_;
   Bytes body_;
   Bytes trailing_;
   Id root_ = 0;
@@ -58,4 +58,4 @@ class PycFile {
   std::vector<std::optional<Id>> references_;
 };
 
-}  // namespace binsmith::diff
+}  // namespace binsmith::pyc

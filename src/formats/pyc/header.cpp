@@ -6,7 +6,7 @@
 
 #include "base/reader.h"
 
-namespace binsmith::diff {
+namespace binsmith::pyc {
 namespace {
 
 // The first magic number of each release series.
@@ -64,15 +64,15 @@ uint64_t sip_hash(Bytes bytes, uint64_t key, int rounds_per_word, int final_roun
 
 }  // namespace
 
-bool PycHeader::is_hash_of(Bytes source) const {
+bool Header::is_hash_of(Bytes source) const {
   const uint64_t hash = version >= 311 ? sip_hash(source, magic, 1, 3) : sip_hash(source, magic, 2, 4);
   return hash == Reader(source_stamp, ".pyc header").u64();
 }
 
-std::optional<PycHeader> read_pyc_header(Bytes bytes) {
+std::optional<Header> read_header(Bytes bytes) {
   if (bytes.size() < 17 || bytes.substr(2, 2) != "\r\n") return std::nullopt;
   Reader in(bytes, ".pyc header");
-  PycHeader header{.magic = in.u32()};
+  Header header{.magic = in.u32()};
   const std::optional<int> version = version_of(static_cast<int>(header.magic & 0xffff));
   if (!version) return std::nullopt;
   header.version = *version;
@@ -82,4 +82,4 @@ std::optional<PycHeader> read_pyc_header(Bytes bytes) {
   return header;
 }
 
-}  // namespace binsmith::diff
+}  // namespace binsmith::pyc

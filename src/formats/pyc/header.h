@@ -5,9 +5,9 @@
 
 #include "base/bytes.h"
 
-namespace binsmith::diff {
+namespace binsmith::pyc {
 
-struct PycHeader {
+struct Header {
   int version = 0;  // Such as 311.
   uint32_t magic = 0;
   uint32_t flags = 0;
@@ -20,6 +20,6 @@ struct PycHeader {
 };
 
 // Empty if this is no .pyc of 2.7 or 3.x.
-std::optional<PycHeader> read_pyc_header(Bytes bytes);
+std::optional<Header> read_header(Bytes bytes);
 
-}  // namespace binsmith::diff
+}  // namespace binsmith::pyc

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/ensure.h"
+
 namespace binsmith::jit {
 namespace {
 
@@ -110,6 +112,7 @@ Register Allocator::take(bool xmm, Place hint) {
       return contains(locked_, name) ? 0 : owners_[name] == 0 ? ~uint64_t{0} : next_use(owners_[name]) + uint64_t{1};
     });
   }
+  ensure(!contains(locked_, chosen), "no node needs more registers than there are");
   evict(chosen);
   if (xmm) evict(high_half_of(chosen));
   locked_ |= only(chosen);
@@ -171,7 +174,11 @@ Allocator::Move Allocator::move_of(Place to, Ref ref) const {
   const Node& node = body_.nodes[ref];
   if (node.op == Op::constant) return {to, nowhere, node.immediate};
   if (node.op == Op::stack) return {to, rsp, frame_size};
-  if (!node.deferred) return {to, values_[ref].place != nowhere ? values_[ref].place : values_[ref].slot, 0};
+  if (!node.deferred) {
+    const Place from = values_[ref].place != nowhere ? values_[ref].place : values_[ref].slot;
+    ensure(from != nowhere, "a value that is still needed is in a register or a slot");
+    return {to, from, 0};
+  }
   Move offset = move_of(to, node.a);
   offset.plus += body_.nodes[node.b].immediate;
   return offset;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t largest_trace = 1 << 20;
 
-ZydisRegister name_of(Register number, uint8_t size) {
+ZydisRegister register_of(Register number, uint8_t size) {
   if (number >= xmm_low) return ZydisRegisterEncode(ZYDIS_REGCLASS_XMM, number % 16);
   switch (size) {
     // Zydis lists ah, ch, dh and bh after the first four.
@@ -25,17 +25,17 @@ ZydisEncoderOperand encoded(const Operand& operand) {
   ZydisEncoderOperand out = {};
   if (operand.kind == Operand::Kind::reg) {
     out.type = ZYDIS_OPERAND_TYPE_REGISTER;
-    out.reg.value = name_of(operand.base, operand.size);
+    out.reg.value = register_of(operand.base, operand.size);
   } else if (operand.kind == Operand::Kind::immediate) {
     out.type = ZYDIS_OPERAND_TYPE_IMMEDIATE;
     out.imm.s = operand.value;
   } else {
     out.type = ZYDIS_OPERAND_TYPE_MEMORY;
     out.mem.size = operand.size;
-    out.mem.base = operand.kind == Operand::Kind::memory ? name_of(operand.base, 8) : ZYDIS_REGISTER_RIP;
+    out.mem.base = operand.kind == Operand::Kind::memory ? register_of(operand.base, 8) : ZYDIS_REGISTER_RIP;
     out.mem.displacement = operand.kind == Operand::Kind::pooled ? 0 : operand.value;
     if (operand.index != nowhere) {
-      out.mem.index = name_of(operand.index, 8);
+      out.mem.index = register_of(operand.index, 8);
       out.mem.scale = 1;
     }
   }

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "base/ensure.h"
 #include "jit/engine/engine.h"
 #include "jit/engine/ledger.h"
 
@@ -153,6 +154,7 @@ void Engine::install(Recording& recording) {
     tree.side_traces += path.steps.empty() ? 0 : 1;
     tally.side_traces += path.steps.empty() ? 0 : 1;
     const uint64_t jump = recording.origin->lowered.jumps.front();
+    ensure(fits_32_bits(static_cast<int64_t>(address - (jump + 4))), "an exit can reach where it is to lead");
     CodeCache::write(jump, std::bit_cast<std::array<uint8_t, 4>>(static_cast<int32_t>(address - (jump + 4))));
     return;
   }

@@ -1,8 +1,18 @@
-// Executes a path once more, with nodes for values.
+// Turns the instructions that an interpreter ran for one turn of a loop into the few that the loop needs.
 //
-// A guard does not leave at its own instruction but at the last checkpoint: just after the last store, or the start of
-// the interpreted instruction. The interpreter repeats the few loads in between. Far fewer registers are live there,
-// many guards share one snapshot, and a guard may fail for any reason or none.
+// For `x = x + 1` an interpreter fetches an opcode, jumps through a table, loads x, checks its type, adds, and stores
+// the result. Copying that path as it is would save only the jump. The tempting next step is a pipeline of passes that
+// each remove something, but they feed each other: a known program counter makes the opcode known, which decides a
+// branch, which makes the next program counter known.
+//
+// So there is one pass. It executes the path once more, with nodes in place of values. Values folds each node as it is
+// made, and Memory answers loads from earlier stores. Each branch becomes a guard, which leaves the trace if the branch
+// would go the other way, and which later nodes may take for granted.
+//
+// The rule is that at every exit the interpreter finds its registers and memory as if it had run alone. A snapshot says
+// how to bring that about. A guard does not leave at its own instruction but at the last checkpoint: just after the
+// last store, or the start of the interpreted instruction. The interpreter repeats the few loads in between. Far fewer
+// registers are live there, many guards share one snapshot, and a guard may fail for any reason or none.
 //
 // A loop is peeled by executing the path a second time, from the state that the first left. Every guard and load that
 // the first pass made for values which do not change then folds away.
@@ -10,6 +20,8 @@
 
 #include <algorithm>
 #include <utility>
+
+#include "base/ensure.h"
 
 namespace binsmith::jit {
 namespace {
@@ -120,6 +132,9 @@ class Optimizer {
       if (instruction.stores_twice) take_checkpoint(instruction.address, index);
       bool committed = instruction.hook != Hook::none && obey(instruction);
       committed = execute(instruction) || committed;
+      const size_t observed =
+          index + 1 < path_.steps.size() ? path_.steps[index + 1].observations : path_.observations.size();
+      ensure(observation_ <= path_.observations.data() + observed, "a step uses only what the recorder saw at it");
       follow_stack(step);
       committed = follow_control(step, index) || committed;
       if (committed) take_checkpoint(step.stays_call == Reason::none ? step.next : instruction.next, index + 1);
@@ -357,6 +372,7 @@ class Optimizer {
   }
 
   void transfer(Op op, uint64_t rip, uint32_t step, uint64_t target = 0) {
+    ensure(values_.as_sum(get(rsp)).base == stack_ref, "the stack pointer is known wherever a trace is left");
     memory_.commit_all();
     if (choices_.checks_everywhere) check(rip, step, false);
     take_checkpoint(rip, step);

@@ -11,7 +11,7 @@ namespace {
 
 struct Unsupported {};
 
-using Operand = ZydisDecodedOperand;
+using DecodedOperand = ZydisDecodedOperand;
 using Halves = std::array<Ref, 2>;
 
 class Lifter {
@@ -66,22 +66,22 @@ class Lifter {
     emit({.op = Op::guard, .condition = condition, .a = make(Op::flags_of_subtract, size, a, b)});
   }
 
-  static bool is_memory(const Operand& operand) { return operand.type == ZYDIS_OPERAND_TYPE_MEMORY; }
-  static bool is_xmm(const Operand& operand) {
+  static bool is_memory(const DecodedOperand& operand) { return operand.type == ZYDIS_OPERAND_TYPE_MEMORY; }
+  static bool is_xmm(const DecodedOperand& operand) {
     return operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
            ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_XMM;
   }
-  static bool is_high_byte(const Operand& operand) {
+  static bool is_high_byte(const DecodedOperand& operand) {
     return operand.reg.value >= ZYDIS_REGISTER_AH && operand.reg.value <= ZYDIS_REGISTER_BH;
   }
-  static uint8_t size_of(const Operand& operand) { return static_cast<uint8_t>(std::min(operand.size / 8, 8)); }
+  static uint8_t size_of(const DecodedOperand& operand) { return static_cast<uint8_t>(std::min(operand.size / 8, 8)); }
   static Register index_of(ZydisRegister name) {
     const auto index = number_of(name);
     require(index.has_value());
     return *index;
   }
 
-  Ref address(const Operand& operand) {
+  Ref address(const DecodedOperand& operand) {
     if (address_ != 0) return address_;
     const auto& memory = operand.mem;
     require(memory.segment != ZYDIS_REGISTER_GS);
@@ -99,14 +99,14 @@ class Lifter {
   }
 
   // Bytes above the operand's size are left as they are: most operations ignore them.
-  Ref read(const Operand& operand) {
+  Ref read(const DecodedOperand& operand) {
     if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) return number(operand.imm.value.u);
     if (is_memory(operand)) return make(Op::load, size_of(operand), address(operand));
     const Ref whole = get(index_of(operand.reg.value));
     return is_high_byte(operand) ? make(Op::shift_right, 8, whole, number(8)) : whole;
   }
 
-  void write(const Operand& operand, Ref value) {
+  void write(const DecodedOperand& operand, Ref value) {
     const uint8_t size = size_of(operand);
     if (is_memory(operand)) return void(make(Op::store, size, address(operand), value));
     const Register to = index_of(operand.reg.value);
@@ -119,7 +119,7 @@ class Lifter {
     set(to, value);
   }
 
-  Halves read_halves(const Operand& operand) {
+  Halves read_halves(const DecodedOperand& operand) {
     if (is_memory(operand)) {
       return {make(Op::load, 8, address(operand)), emit({.op = Op::load, .a = address(operand), .immediate = 8})};
     }
@@ -127,7 +127,7 @@ class Lifter {
     return {read(operand), get(high_half(operand))};
   }
 
-  void write_halves(const Operand& operand, Ref low, Ref high) {
+  void write_halves(const DecodedOperand& operand, Ref low, Ref high) {
     if (is_memory(operand)) {
       make(Op::store, 8, address(operand), low);
       emit({.op = Op::store, .a = address(operand), .b = high, .immediate = 8});
@@ -139,7 +139,7 @@ class Lifter {
     set(high_half(operand), high);
   }
 
-  static unsigned high_half(const Operand& operand) { return index_of(operand.reg.value) - xmm_low + xmm_high; }
+  static unsigned high_half(const DecodedOperand& operand) { return index_of(operand.reg.value) - xmm_low + xmm_high; }
 
   Ref pop(Ref top, uint64_t extra = 0) {
     const Ref value = make(Op::load, 8, top);
@@ -446,8 +446,8 @@ class Lifter {
   const Decoded& decoded_;
   Instruction& out_;
   const std::function<bool(uint64_t)>& reads_any_;
-  const Operand& first_;
-  const Operand& second_;
+  const DecodedOperand& first_;
+  const DecodedOperand& second_;
   const uint8_t size_;
   const uint8_t wide_;  // Bytes and words are worked on as four bytes.
   Ref address_ = 0;

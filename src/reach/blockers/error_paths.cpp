@@ -10,7 +10,7 @@ namespace {
 constexpr size_t most_blocks = 24;
 
 bool is_exit(const Routine& routine) {
-  return is_one_of(plain_name(&routine), {"exit", "_exit", "_Exit", "quick_exit"});
+  return is_among(plain_name(&routine), {"exit", "_exit", "_Exit", "quick_exit"});
 }
 
 // Whether a status may be zero, or is the outcome of some work.
@@ -61,7 +61,7 @@ bool sets_error_code(const Graph& graph, Vertex vertex) {
   std::vector<isa::Effect> effects;
   for (Address at = block.address; at < block.address + block.size;) {
     const isa::Instruction instruction = program.isa().decode(program.image().bytes_from(at), at).value();
-    isa::semantics_for(program.image().file().header().machine).add_effects(instruction, effects);
+    isa::semantics_of(program.image().machine()).add_effects(instruction, effects);
     at = instruction.end();
   }
   return std::ranges::any_of(effects, [](const isa::Effect& effect) {

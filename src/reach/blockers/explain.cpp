@@ -16,10 +16,9 @@ namespace {
 
 using isa::Condition;
 using isa::Operation;
-using Kind = Blocker::Kind;
 
 Reading fixed_reading(const std::string& what) {
-  return {Kind::harness, fmt::format("tests what the harness fixes: {}", what), what};
+  return {Blocker::Kind::harness, fmt::format("tests what the harness fixes: {}", what), what};
 }
 
 std::string character_text(char c) { return fmt::format("'{}{}'", c == '\'' || c == '\\' ? "\\" : "", c); }
@@ -40,7 +39,7 @@ class Explainer {
         depth_(depth) {}
 
   Reading of_gate(const Gate& gate) const {
-    if (gate.kind == Gate::Kind::exception) return {Kind::error_path, "makes a call that never threw"};
+    if (gate.kind == Gate::Kind::exception) return {Blocker::Kind::error_path, "makes a call that never threw"};
     if (gate.kind == Gate::Kind::indirect) return of_indirect_call(gate);
     const auto branch = std::ranges::find(values_.branches, gate.address, &Values::Branch::address);
     Reading reading;
@@ -54,10 +53,10 @@ class Explainer {
     } else if (const Values::Call* jump = values_.call_at(gate.address)) {
       reading = of_switch(*jump, graph_.blocks[gate.to].address);
     }
-    const bool is_settled =
-        reading.kind == Kind::environment || reading.kind == Kind::harness || reading.kind == Kind::error_path;
+    const bool is_settled = reading.kind == Blocker::Kind::environment || reading.kind == Blocker::Kind::harness ||
+                            reading.kind == Blocker::Kind::error_path;
     if (depth_ == 0 && !is_settled && is_error_path(origins_, gate, reading.is_failed_call))
-      reading.kind = Kind::error_path;
+      reading.kind = Blocker::Kind::error_path;
     return reading;
   }
 
@@ -67,15 +66,16 @@ class Explainer {
   Reading of_indirect_call(const Gate& gate) const {
     const std::string callee = label_of(graph_.routine_of(gate.to));
     if (!gate.table || gate.slot == 0)
-      return {Kind::indirect, fmt::format("calls through a pointer, and never went to {}", callee), callee};
+      return {Blocker::Kind::indirect, fmt::format("calls through a pointer, and never went to {}", callee), callee};
     const Datum& table = graph_.datum(*gate.table);
     const std::string name =
         table.symbol.empty() ? fmt::format("the table at {:#x}", table.extent.begin) : symbols::demangle(table.symbol);
     if (gate.is_table_unused)
-      return {Kind::indirect, fmt::format("calls through a table, and never chose {}, which holds {}", name, callee),
-              name};
+      return {Blocker::Kind::indirect,
+              fmt::format("calls through a table, and never chose {}, which holds {}", name, callee), name};
     const std::string slot = fmt::format("slot {} of {}", (gate.slot - table.extent.begin) / table.slot_size(), name);
-    return {Kind::indirect, fmt::format("calls through a table, and never chose {}, which is {}", slot, callee), slot};
+    return {Blocker::Kind::indirect,
+            fmt::format("calls through a table, and never chose {}, which is {}", slot, callee), slot};
   }
 
   // The place that a jump reads its table from, which is the table's address plus the scaled value, less the first
@@ -145,19 +145,19 @@ class Explainer {
 
   std::optional<Reading> of_outside_cause(const Test& test, bool wants_failure) const {
     if (wants_failure && is_allocation(origins_, at(test.left)))
-      return Reading{Kind::error_path, "checks an allocation, which never failed"};
+      return Reading{Blocker::Kind::error_path, "checks an allocation, which never failed"};
     for (const Term side : {test.left, test.right}) {
       const std::optional<Setting> setting = setting_behind(origins_, at(side));
       if (!setting) continue;
       if (reads_variable(setting->asked_by))
-        return Reading{Kind::environment,
+        return Reading{Blocker::Kind::environment,
                        setting->subject.empty()
                            ? "depends on an environment variable"
                            : fmt::format("depends on the environment variable {}", setting->subject),
                        setting->subject};
       if (wants_failure)
-        return Reading{Kind::error_path, fmt::format("checks {}, which never failed", setting->asked_by)};
-      return Reading{Kind::environment,
+        return Reading{Blocker::Kind::error_path, fmt::format("checks {}, which never failed", setting->asked_by)};
+      return Reading{Blocker::Kind::environment,
                      fmt::format("depends on what {}({}) finds on the system", setting->asked_by,
                                  setting->subject.empty() ? "" : quoted(setting->subject)),
                      setting->subject};
@@ -238,11 +238,11 @@ class Explainer {
     const std::vector<const Routine*> callees = origins_.callees_of(routine_, call);
     if (const std::optional<Reading> within = callees.size() == 1 ? of_predicate(test, *callees[0]) : std::nullopt) {
       // As in has_tag(input, "IHDR"), which itself compares two unknowns.
-      const Bytes text = within->kind == Kind::computed ? text_passed_by(origins_, routine_, call) : Bytes();
+      const Bytes text = within->kind == Blocker::Kind::computed ? text_passed_by(origins_, routine_, call) : Bytes();
       return !text.empty() ? input_never_matched(text) : *within;
     }
     Reading reading = of_constant(test, false);
-    if (reading.kind == Kind::other && !callees.empty())
+    if (reading.kind == Blocker::Kind::other && !callees.empty())
       reading.summary = fmt::format("needs {} to return {}", callee_text(call), wanted_text(test));
     return reading;
   }
@@ -270,8 +270,8 @@ class Explainer {
     const Value& value = values_[test.left];
     const bool takes_input = is_input(origins_, at(test.left));
     if (test.wanted == Condition::equal && !is_case && is_digest(origins_, at(test.left)))
-      return {Kind::computed, fmt::format("compares what it computes from the input with {} and never matched",
-                                          number_text(test.signed_number()))};
+      return {Blocker::Kind::computed, fmt::format("compares what it computes from the input with {} and never matched",
+                                                   number_text(test.signed_number()))};
     if (is_input_size(origins_, at(test.left)))
       return {.summary = fmt::format(
                   "needs the input's size to be {}",
@@ -280,7 +280,7 @@ class Explainer {
         value.is(Operation::bit_and) && value.second.is_number() && test.is_against(0) && test.is_equality();
     if (is_mask) {
       const std::string mask = number_text(value.second.offset);
-      return {takes_input ? Kind::constant : Kind::other,
+      return {takes_input ? Blocker::Kind::constant : Blocker::Kind::other,
               fmt::format("tests the bits {} of {}, which were {}", mask,
                           takes_input ? "the input" : subject_of(value.first),
                           test.wanted == Condition::equal ? "never clear" : "never set"),
@@ -289,7 +289,7 @@ class Explainer {
     if (test.wanted != Condition::equal ||
         (!takes_input && test.signed_number() >= -1 && test.signed_number() <= 1 && !is_case)) {
       const bool is_range = takes_input && !test.is_equality() && test.left.offset == 0;
-      return {is_range ? Kind::constant : Kind::other,
+      return {is_range ? Blocker::Kind::constant : Blocker::Kind::other,
               test.left.offset != 0
                   ? "needs a value within a range that it never met"
                   : fmt::format("needs {} to be {}", takes_input ? "a value of the input" : subject_of(test.left),
@@ -353,7 +353,7 @@ class Explainer {
     }
     const auto is_data = [&](Term side) { return is_input(origins_, at(side)) || is_digest(origins_, at(side)); };
     if (is_data(test.left) || is_data(test.right))
-      return {Kind::computed, "compares the input with a value that it computes, and never matched"};
+      return {Blocker::Kind::computed, "compares the input with a value that it computes, and never matched"};
     return {.summary = "compares two values that were never equal"};
   }
 

@@ -85,7 +85,7 @@ bool Origins::find_cells(const Routine& routine, const Values& values, Term plac
   if (value.kind == Value::Kind::result) {
     const Values::Call& call = values.calls[value.index];
     const std::string_view name = plain_name(callee_of(routine, call));
-    if (is_one_of(name, {"malloc", "calloc", "operator new"}) || name.starts_with("__asan_stack_malloc"))
+    if (is_among(name, {"malloc", "calloc", "operator new"}) || name.starts_with("__asan_stack_malloc"))
       return found(Cell::Kind::allocation, call.address);
   }
   if (value.kind == Value::Kind::load || value.kind == Value::Kind::operation) return false;
@@ -220,10 +220,6 @@ std::string_view plain_name(const Routine* routine) {
   }
   if (name.starts_with("__asan_mem")) return name.substr(name.find("mem"));
   return name.starts_with("__") && name.ends_with("_chk") && name.size() > 6 ? name.substr(2, name.size() - 6) : name;
-}
-
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, name) > 0;
 }
 
 }  // namespace binsmith::reach

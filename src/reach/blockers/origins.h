@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "base/text.h"
 #include "reach/graph/graph.h"
 #include "reach/graph/values.h"
 
@@ -97,7 +98,6 @@ class Origins {
 // "memcpy" for __asan_memcpy, __interceptor_memcpy and __memcpy_chk too.
 std::string_view plain_name(const Routine* routine);
 
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names);
-inline bool reads_variable(std::string_view name) { return is_one_of(name, {"getenv", "secure_getenv", "g_getenv"}); }
+inline bool reads_variable(std::string_view name) { return is_among(name, {"getenv", "secure_getenv", "g_getenv"}); }
 
 }  // namespace binsmith::reach

@@ -30,19 +30,19 @@ bool finds(const Origins& origins, Origin start, const std::function<Origins::St
 }
 
 bool asks_system(std::string_view name) {
-  return reads_variable(name) || is_one_of(name, {"access",      "faccessat",
-                                                  "stat",        "stat64",
-                                                  "lstat",       "lstat64",
-                                                  "fopen",       "fopen64",
-                                                  "open",        "open64",
-                                                  "opendir",     "dlopen",
-                                                  "isatty",      "getuid",
-                                                  "geteuid",     "getgid",
-                                                  "getegid",     "getpid",
-                                                  "getauxval",   "sysconf",
-                                                  "gethostname", "time",
-                                                  "setlocale",   "nl_langinfo",
-                                                  "get_nprocs",  "std::thread::hardware_concurrency"});
+  return reads_variable(name) || is_among(name, {"access",      "faccessat",
+                                                 "stat",        "stat64",
+                                                 "lstat",       "lstat64",
+                                                 "fopen",       "fopen64",
+                                                 "open",        "open64",
+                                                 "opendir",     "dlopen",
+                                                 "isatty",      "getuid",
+                                                 "geteuid",     "getgid",
+                                                 "getegid",     "getpid",
+                                                 "getauxval",   "sysconf",
+                                                 "gethostname", "time",
+                                                 "setlocale",   "nl_langinfo",
+                                                 "get_nprocs",  "std::thread::hardware_concurrency"});
 }
 
 std::string first_text(const Origins& origins, const Routine& routine, const Values::Call& call) {
@@ -86,10 +86,10 @@ bool is_filled(const Origins& origins, Origin pointer, uint64_t reach) {
     const auto& [first, second, third, fourth, fifth, sixth] = call.arguments;
     if (!holds(first, {}) && !holds(first, third) && !holds(second, third)) return false;
     const std::string_view name = plain_name(origins.callee_of(*pointer.routine, call));
-    if (is_one_of(name, {"memcpy", "memmove", "strncpy"}))
+    if (is_among(name, {"memcpy", "memmove", "strncpy"}))
       return holds(first, third) && origins.constant_bytes({pointer.routine, second}).empty();
-    return is_one_of(name, {"fread", "fgets"}) ? holds(first, {})
-                                               : is_one_of(name, {"read", "recv"}) && holds(second, third);
+    return is_among(name, {"fread", "fgets"}) ? holds(first, {})
+                                              : is_among(name, {"read", "recv"}) && holds(second, third);
   };
   const auto copies_by_index = [&](const Values::Store& store) {
     const Value& place = values[store.place];
@@ -200,7 +200,7 @@ std::optional<Setting> setting_behind(const Origins& origins, Origin origin) {
                                                 : variable_read_in(origins, *callee);
       if (setting && setting->subject.empty()) setting->subject = first_text(origins, *visit.routine, call);
       const bool converts =
-          is_one_of(plain_name(callee), {"atoi", "atol", "strtol", "strtoul", "strcmp", "strcasecmp", "strlen"});
+          is_among(plain_name(callee), {"atoi", "atol", "strtol", "strtoul", "strcmp", "strcasecmp", "strlen"});
       if (converts && visit.term == origin.term && call.arguments[0] != origin.term)
         setting = setting_behind(origins, {visit.routine, call.arguments[0]});
       return setting ? found : callee->block_count <= 8 ? deeper : no_deeper;
@@ -230,8 +230,8 @@ bool is_input(const Origins& origins, Origin origin) {
   return finds(origins, origin, [&](const Visit& visit) {
     const Values& values = origins.values_of(*visit.routine);
     const std::string_view name = plain_name(callee_of(origins, visit));
-    if (is_one_of(name, {"getc", "fgetc", "getchar", "getc_unlocked", "tolower", "toupper", "ntohl", "ntohs", "atoi",
-                         "strtol", "strtoul"}))
+    if (is_among(name, {"getc", "fgetc", "getchar", "getc_unlocked", "tolower", "toupper", "ntohl", "ntohs", "atoi",
+                        "strtol", "strtoul"}))
       return found;
     if (visit.value->is(Operation::compare)) return no_deeper;  // What the input merely picks is not the input.
     if (visit.value->kind != Kind::load || visit.value->first.is_number()) return deeper;

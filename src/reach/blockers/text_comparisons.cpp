@@ -14,7 +14,7 @@ struct Verdict {
   bool is_match = false;
 };
 
-std::optional<Verdict> verdict_of(std::string_view name) {
+std::optional<Verdict> verdict_for_function(std::string_view name) {
   static constexpr auto says_same =
       std::to_array<std::string_view>({"equal", "equals", "eq", "streq", "starts", "startswith", "prefix", "strstr",
                                        "strcasestr", "memmem", "matches"});
@@ -60,7 +60,7 @@ Bytes compared_bytes(const Origins& origins, const Routine& caller, const Values
 std::optional<Reading> read_text_comparison(const Origins& origins, const Routine& caller, const Values::Call& call,
                                             const Test& test) {
   const std::string_view name = plain_name(origins.callee_of(caller, call));
-  const std::optional<Verdict> verdict = verdict_of(name);
+  const std::optional<Verdict> verdict = verdict_for_function(name);
   if (!verdict || !test.is_equality() || !test.is_against(verdict->result)) return std::nullopt;
   const bool wants_match = (test.wanted == isa::Condition::equal) == verdict->is_match;
   const Bytes bytes = compared_bytes(origins, caller, call, name);

@@ -23,7 +23,7 @@ std::vector<std::string> emulator_for(const rewrite::Original& harness, const st
   const uint16_t machine = harness.file().header().machine;
   const std::string cross = cross_folder(machine);
   if (cross.empty()) return {};
-  const std::string name = machine == EM_X86_64 ? "qemu-x86_64" : "qemu-aarch64";
+  const std::string name = fmt::format("qemu-{}", harness.program().image().machine().name);
   std::optional<std::string> qemu = find_program(name);
   if (!qemu) qemu = find_program(name + "-static");
   if (!qemu)

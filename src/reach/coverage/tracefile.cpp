@@ -28,7 +28,7 @@ uint32_t line_number(std::string_view field) {
 }
 
 // Perl writes a large sum with an exponent. Threads that race make gcov's counts negative, which lcov takes for zero.
-uint64_t count(std::string_view field) {
+uint64_t count_of(std::string_view field) {
   field = trim(field);
   if (const std::optional<uint64_t> whole = parse_number(field)) return *whole;
   double number = 0;
@@ -60,15 +60,15 @@ class TracefileReader {
       file_ = &coverage_[std::string(name(value))];
       starts_.clear();
     } else if (key == "DA") {  // LINE,COUNT[,CHECKSUM]
-      file().add_line(line_number(first), count(second));
+      file().add_line(line_number(first), count_of(second));
     } else if (key == "FN") {  // LINE[,LAST_LINE],NAME
       file().add_function(name(parse_number(trim(second)) ? third : rest), {.line = line_number(first)});
     } else if (key == "FNDA") {  // COUNT,NAME
-      file().add_function(name(rest), {.calls = count(first)});
+      file().add_function(name(rest), {.calls = count_of(first)});
     } else if (key == "FNL") {  // INDEX,LINE[,LAST_LINE]
       starts_[trim(first)] = line_number(second);
     } else if (key == "FNA") {  // INDEX,COUNT,NAME
-      file().add_function(name(third), {starts_[trim(first)], count(second)});
+      file().add_function(name(third), {starts_[trim(first)], count_of(second)});
     }
   }
 

@@ -6,9 +6,9 @@
 
 #include "base/parallel.h"
 #include "program/image.h"
-#include "reach/pointers/data_layout.h"
 #include "reach/graph/folding.h"
 #include "reach/graph/outline.h"
+#include "reach/pointers/data_layout.h"
 
 namespace binsmith::reach {
 namespace {
@@ -144,7 +144,7 @@ class GraphBuilder {
       for (const auto& [slot, target] : pointers) found.pointers.push_back({slot, module, target});
     };
     for (const program::Relocation& relocation : image.relocations()) {
-      if (!is_searched(image.region_at(relocation.at)) || is_thread_local(image.file().header().machine, relocation))
+      if (!is_searched(image.region_at(relocation.at)) || image.machine().relocations.is_thread_local(relocation.type))
         continue;
       if (const std::optional<Pointer> pointer = resolve(module, relocation)) found.pointers.push_back(*pointer);
     }
@@ -303,7 +303,7 @@ class GraphBuilder {
     } else if (is_got(image.region_at(target))) {
       const program::Relocation* relocation = image.relocation_at(target);
       const Pointer* pointer = program::last_at_or_before(modules_[routine.module].pointers, target, &Pointer::slot);
-      if (relocation != nullptr && is_thread_local(image.file().header().machine, *relocation)) {
+      if (relocation != nullptr && image.machine().relocations.is_thread_local(relocation->type)) {
         link_thread_local_slot(block, from, routine.module, *relocation);
       } else if (use == isa::Use::address) {
         holdings.push_back({block, from, routine.module, target});

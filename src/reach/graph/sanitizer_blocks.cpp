@@ -32,7 +32,7 @@ enum class Report : uint8_t {
 Report report_by(std::string_view callee) {
   if (callee.starts_with("__asan_report_")) return Report::address;
   if (callee.starts_with("__msan_warning") || callee.starts_with("__ubsan_handle_type_mismatch")) return Report::use;
-  return callee.starts_with("__ubsan_handle_") || is_one_of(callee, {"__msan_chain_origin", "__stack_chk_fail"})
+  return callee.starts_with("__ubsan_handle_") || is_among(callee, {"__msan_chain_origin", "__stack_chk_fail"})
              ? Report::value
              : Report::none;
 }
@@ -260,7 +260,7 @@ class Marker {
   };
 
   Work work_of(Vertex vertex) const {
-    const isa::Semantics& semantics = isa::semantics_for(program_.image().file().header().machine);
+    const isa::Semantics& semantics = isa::semantics_of(program_.image().machine());
     const isa::Block& block = body_.blocks[vertex - routine_.first_block];
     std::vector<isa::Effect> effects;
     for (const isa::Instruction& instruction : std::span(body_.instructions).subspan(block.first, block.count))

@@ -59,7 +59,7 @@ class Evaluator {
         body_(body),
         is_harmless_(is_harmless),
         formed_(formed),
-        semantics_(isa::semantics_for(image_.file().header().machine)),
+        semantics_(isa::semantics_of(image_.machine())),
         convention_(semantics_.convention()),
         predecessors_(body.blocks.size()),
         exits_(body.blocks.size()) {

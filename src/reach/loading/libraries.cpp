@@ -3,6 +3,7 @@
 #include "reach/loading/libraries.h"
 
 #include <glob.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <deque>
@@ -14,6 +15,7 @@
 #include "base/mapped_file.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "isa/machine.h"
 #include "reach/loading/needs.h"
 
 namespace binsmith::reach {
@@ -21,14 +23,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-#ifdef __x86_64__
-constexpr uint16_t this_machine = EM_X86_64;
-#else
-constexpr uint16_t this_machine = EM_AARCH64;
-#endif
-
-std::string platform_of(uint16_t machine) {
-  return machine == EM_X86_64 ? "x86_64" : machine == EM_AARCH64 ? "aarch64" : machine == EM_386 ? "i386" : "";
+// The loader's name for it. Empty if we know none.
+std::string platform_of(uint16_t number) {
+  const isa::Machine* machine = isa::machine_numbered(number);
+  return machine != nullptr ? std::string(machine->name) : "";
 }
 
 // Empty for what cannot be read, and for pipes and devices, which might never end.
@@ -217,7 +215,9 @@ std::vector<Library> find_libraries(const std::string& program, const std::strin
 
 std::string cross_folder(uint16_t machine) {
   const std::string platform = platform_of(machine);
-  return machine == this_machine || platform.empty() ? "" : fmt::format("/usr/{}-linux-gnu", platform);
+  utsname host{};
+  uname(&host);
+  return platform == host.machine || platform.empty() ? "" : fmt::format("/usr/{}-linux-gnu", platform);
 }
 
 }  // namespace binsmith::reach

@@ -42,7 +42,7 @@ void read_imports(const elf::File& file, Module& module) {
 }
 
 void decode(Module& module, const Options& options, std::vector<std::string>& warnings) {
-  inspect::Input& input = module.input.emplace(module.path, options.debug_roots);
+  listing::Input& input = module.input.emplace(module.path, options.debug_roots);
   if (input.file().header().type != ET_EXEC && input.file().header().type != ET_DYN)
     throw Error("{} is not linked: give an executable or a shared library", module.path);
   if (input.is_debug_file()) throw Error("{} is a debug file: give the program itself", module.path);

@@ -17,7 +17,7 @@ struct Module {
 
   std::string path;
   std::string name;                     // What the loader looks for. Empty for the harness.
-  std::optional<inspect::Input> input;  // Only if it is decoded, which the system's libraries are not.
+  std::optional<listing::Input> input;  // Only if it is decoded, which the system's libraries are not.
   symbols::SourceMap source;
   std::unordered_map<std::string_view, Export> exports;
   std::vector<std::string_view> imports;  // Only if it is not decoded: the symbols that the loader looks up for it.

@@ -16,8 +16,8 @@
 
 #include "base/writer.h"
 #include "program/image.h"
-#include "reach/pointers/unmarked_pointers.h"
 #include "reach/graph/values.h"
+#include "reach/pointers/unmarked_pointers.h"
 
 namespace binsmith::reach {
 namespace {
@@ -141,7 +141,7 @@ class AddressFinder {
         image_(program.image()),
         function_(function),
         body_(body),
-        has_anchors_(isa::semantics_for(image_.file().header().machine).convention().has_anchors),
+        has_anchors_(isa::semantics_of(image_.machine()).convention().has_anchors),
         is_large_model_(std::ranges::any_of(
             body.instructions, [&](const isa::Instruction& instruction) { return holds_long_offset(instruction); })) {}
 
@@ -189,7 +189,7 @@ class AddressFinder {
 
   bool adds(const isa::Instruction& instruction) const {
     std::vector<isa::Effect> effects;
-    isa::semantics_for(image_.file().header().machine).add_effects(instruction, effects);
+    isa::semantics_of(image_.machine()).add_effects(instruction, effects);
     return std::ranges::count(effects, Operation::add, &isa::Effect::operation) > 0;
   }
 

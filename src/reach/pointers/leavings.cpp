@@ -131,7 +131,7 @@ class LeavingsFinder {
   // Registers keep what earlier calls were given, so only those count that are set on the way to this one. The first
   // is often an earlier call's result.
   std::vector<Term> arguments_of(const Values::Call& call) const {
-    const isa::Semantics& semantics = isa::semantics_for(program_.image().file().header().machine);
+    const isa::Semantics& semantics = isa::semantics_of(program_.image().machine());
     std::vector<isa::Effect> effects;
     auto at = std::ranges::lower_bound(body_.instructions, call.address, {}, &isa::Instruction::address);
     while (at != body_.instructions.begin() && effects.size() < 256) {
@@ -244,9 +244,9 @@ Leavings find_leavings(const Graph& graph, const Routine& routine, const Routine
 }
 
 bool brings_signals(const Routine& routine) {
-  return is_one_of(library_name(&routine), {"raise", "kill", "killpg", "tgkill", "pthread_kill", "sigqueue",
-                                            "pthread_sigqueue", "abort", "alarm", "ualarm", "setitimer",
-                                            "timer_settime", "pause", "sigsuspend", "sigprocmask", "pthread_sigmask"});
+  return is_among(library_name(&routine), {"raise", "kill", "killpg", "tgkill", "pthread_kill", "sigqueue",
+                                           "pthread_sigqueue", "abort", "alarm", "ualarm", "setitimer", "timer_settime",
+                                           "pause", "sigsuspend", "sigprocmask", "pthread_sigmask"});
 }
 
 }  // namespace binsmith::reach

@@ -5,8 +5,8 @@
 // One set often ends where the next starts. Code that holds both ends of the first is taken not to mean the second.
 #include "reach/pointers/linker_sets.h"
 
-#include "reach/pointers/data_layout.h"
 #include "reach/graph/folding.h"
+#include "reach/pointers/data_layout.h"
 
 namespace binsmith::reach {
 namespace {

@@ -94,7 +94,7 @@ class LookupLinker {
     bool looks_up = false;
     graph_.for_each_exit(routine, [&](Vertex, const Edge& edge) {
       looks_up = looks_up || (edge.kind == Edge::Kind::call &&
-                              is_one_of(plain_name(&graph_.routine_of(edge.to)), {"dlopen", "dlsym", "dlvsym"}));
+                              is_among(plain_name(&graph_.routine_of(edge.to)), {"dlopen", "dlsym", "dlvsym"}));
     });
     if (!looks_up) return;
     const program::Program& program = graph_.module_of(routine).program();

@@ -3,6 +3,7 @@
 // number that is added to the thread pointer. Where that number is not plain, any variable of the block may be meant.
 #include "reach/pointers/thread_locals.h"
 
+#include "base/error.h"
 #include "elf/tables.h"
 #include "isa/thread_local_fields.h"
 
@@ -29,22 +30,24 @@ Uses x86_64_uses(std::span<const isa::Instruction> code) {
   return uses.empty() ? Uses{{first->address}} : uses;
 }
 
-}  // namespace
-
-Uses find_thread_local_uses(const program::Program& program, const program::Body& body) {
-  if (program.image().file().header().machine == EM_X86_64) return x86_64_uses(body.instructions);
-  // GCC reaches all the variables of a source file from the offset of one.
+// GCC reaches all the variables of a source file from the offset of one.
+Uses aarch64_uses(std::span<const isa::Instruction> code) {
   Uses uses;
-  for (const isa::Instruction& instruction : body.instructions) {
+  for (const isa::Instruction& instruction : code) {
     if (reads_tpidr_el0(instruction)) uses.push_back({instruction.address});
   }
   return uses;
 }
 
-bool is_thread_local(uint16_t machine, const program::Relocation& relocation) {
-  const uint32_t type = relocation.type;
-  if (machine != EM_X86_64) return type >= R_AARCH64_TLS_DTPMOD && type <= R_AARCH64_TLSDESC;
-  return (type >= R_X86_64_DTPMOD64 && type <= R_X86_64_TPOFF64) || type == R_X86_64_TLSDESC;
+}  // namespace
+
+Uses find_thread_local_uses(const program::Program& program, const program::Body& body) {
+  const isa::Machine& machine = program.image().machine();
+  switch (machine.number) {
+    case EM_X86_64: return x86_64_uses(body.instructions);
+    case EM_AARCH64: return aarch64_uses(body.instructions);
+    default: throw Error("cannot find the uses of thread-local variables on {}", machine.name);
+  }
 }
 
 ThreadLocalBlock::ThreadLocalBlock(const elf::File& file) {

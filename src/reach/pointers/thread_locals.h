@@ -14,9 +14,6 @@ struct ThreadLocalUse {
 
 std::vector<ThreadLocalUse> find_thread_local_uses(const program::Program& program, const program::Body& body);
 
-// Whether the loader fills the slot with the way to a thread-local variable.
-bool is_thread_local(uint16_t machine, const program::Relocation& relocation);
-
 // A module's block of them. Each has the address of its first value, which zeroed ones only seem to have.
 struct ThreadLocalBlock {
   explicit ThreadLocalBlock(const elf::File& file);

@@ -13,7 +13,6 @@
 #include "explain/messages.h"
 #include "explain/suspects.h"
 #include "trace/calls/syscall.h"
-#include "trace/notation.h"
 
 namespace binsmith::explain {
 namespace {
@@ -25,7 +24,7 @@ int status_of(const End& end) {
 
 // What scripts run on their way out, whatever went wrong.
 bool cleans_up(const Process& process) {
-  return process.has_executed && trace::has_flag("rm rmdir unlink kill pkill killall umount", process.name());
+  return process.has_executed && has_word("rm rmdir unlink kill pkill killall umount", process.name());
 }
 
 // Whether, after the child's end, the parent gave a reason that is not just the news of that.
@@ -58,9 +57,10 @@ bool has_own_reason(const History& history, ProcessId id, Order since) {
   });
 }
 
-class Search {
+class CulpritSearch {
  public:
-  explicit Search(const History& history, ProcessId root) : history_(history), last_work_(history.processes().size()) {
+  explicit CulpritSearch(const History& history, ProcessId root)
+      : history_(history), last_work_(history.processes().size()) {
     for (ProcessId id = 0; id < history.processes().size(); ++id) {
       const Process& process = history[id];
       // A log may not show who started a process. The root can only have started those that came after it.
@@ -173,7 +173,7 @@ class Search {
 }  // namespace
 
 Culprit find_culprit(const History& history, ProcessId root) {
-  const Search search(history, root);
+  const CulpritSearch search(history, root);
   Culprit culprit = search.descend({root});
   const Process& process = history[culprit.process];
   if (process.end.kind == End::Kind::killed || could_not_start(process) || has_own_reason(history, culprit.process, 0))

@@ -62,7 +62,7 @@ bool blame_tracing(const History& history, Cause& cause) {
 // Compilers, run-times and sanitizers catch a fault, report it, and exit.
 std::string_view reported_fault(const Dossier& dossier) {
   for (const auto& [name, delivery] : dossier.signals) {
-    if (!contains(delivery.info, "si_addr") && name != "SIGABRT") continue;
+    if (!delivery.info.fault_address && name != "SIGABRT") continue;
     for (const char* cue :
          {"segmentation", "segv", "signal", "illegal instruction", "bus error", "floating point", "aborted", "crash"}) {
       if (said(dossier, cue, delivery.order)) return name;

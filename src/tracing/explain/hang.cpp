@@ -24,9 +24,9 @@ struct Path {
   }
 };
 
-class Search {
+class HangSearch {
  public:
-  explicit Search(const Waits& waits) : waits_(waits) {}
+  explicit HangSearch(const Waits& waits) : waits_(waits) {}
 
   // The one that tells most. It is empty only if every path was dismissed.
   Path path_from(ProcessId root) {
@@ -141,7 +141,7 @@ void add_waits(const History& history, const Path& path, Cause& cause) {
 
 Cause explain_hang(const History& history, const Standstill& standstill, ProcessId root) {
   const Waits waits = waits_in(history, standstill);
-  const Path path = Search(waits).path_from(root);
+  const Path path = HangSearch(waits).path_from(root);
   Cause cause{.kind = Cause::Kind::blocked, .process = root, .thread = history[root].pid};
   cause.summary = history[root].name() + " did not finish.";
   if (!path.waits.empty()) blame(history, path, cause);

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "trace/notation.h"
+#include "base/text.h"
 
 namespace binsmith::explain {
 namespace {
@@ -152,7 +152,7 @@ constexpr auto rows = std::to_array<Row>({
 
 Meaning meaning_of(const Failure& failure) {
   const auto* found = std::ranges::find_if(rows, [&](const Row& row) {
-    return trace::has_flag(row.errors, failure.error) && trace::has_flag(row.calls, failure.call) &&
+    return has_word(row.errors, failure.error) && has_word(row.calls, failure.call) &&
            failure.subject.starts_with(row.folder);
   });
   return found != rows.end() && !failure.is_injected ? found->meaning : Meaning();

@@ -8,17 +8,14 @@
 #include "explain/evidence.h"
 #include "explain/suspects.h"
 #include "trace/calls/syscall.h"
-#include "trace/notation.h"
 
 namespace binsmith::explain {
 namespace {
 
-using trace::field;
-
-std::string with_words(std::string_view signal, std::string_view info) {
+std::string with_words(std::string_view signal, const trace::SignalInfo& info) {
   const std::optional<int> number = trace::signal_number(signal);
   const char* words = number ? sigdescr_np(*number) : nullptr;
-  if (field(info, "si_code") == "FPE_INTDIV") words = "integer division by zero";
+  if (info.code == "FPE_INTDIV") words = "integer division by zero";
   return words != nullptr ? fmt::format("{} ({})", signal, lower_case(words)) : std::string(signal);
 }
 
@@ -28,7 +25,7 @@ std::string amount(std::optional<int64_t> limit, bool is_size) {
 }
 
 bool is_unexplained_kill(std::string_view signal, const Delivery& delivery) {
-  return signal == "SIGKILL" && delivery.sender == no_process && !contains(delivery.info, "si_syscall");
+  return signal == "SIGKILL" && delivery.sender == no_process && delivery.info.forbidden_call.empty();
 }
 
 bool diagnose_limit(const Process& process, std::string_view signal, const Delivery& delivery, Cause& cause) {
@@ -60,17 +57,16 @@ bool diagnose_limit(const Process& process, std::string_view signal, const Deliv
 
 // The stack is very deep, or the address lies where x86-64 and AArch64 keep the first thread's.
 bool looks_like_overflow(const Delivery& delivery) {
-  const int64_t address = trace::number_in(field(delivery.info, "si_addr")).value_or(0);
+  const auto address = static_cast<int64_t>(delivery.info.fault_address.value_or(0));
   const bool is_by_stack = address >> 34 == 0x7ffc'0000'0000 >> 34 || address >> 30 == 0xffff'c000'0000 >> 30;
-  return (is_by_stack && field(delivery.info, "si_code") == "SEGV_MAPERR") ||
-         (address > 0xffff && delivery.frames.size() >= 200);
+  return (is_by_stack && delivery.info.code == "SEGV_MAPERR") || (address > 0xffff && delivery.frames.size() >= 200);
 }
 
 // The signal names it, if it was seen. Old logs and those of a newer kernel give only a number.
 std::string forbidden_call(const Process& process, const Delivery& delivery) {
-  const std::string named = replace_all(field(delivery.info, "si_syscall"), "__NR_", "");
+  const std::string& named = delivery.info.forbidden_call;
   const std::string& last = process.dossier->last_call;
-  const bool is_number = trace::number_in(named).has_value();
+  const bool is_number = !named.empty() && is_digit(named.front());
   if (!named.empty() && !is_number) return ", as a seccomp filter forbids " + named;
   if (process.dossier->died_in_last_call) return ", as a seccomp filter forbids " + last;
   if (is_number) return ", as a seccomp filter forbids the call with the number " + named;
@@ -82,19 +78,19 @@ std::string forbidden_call(const Process& process, const Delivery& delivery) {
 // Who sent it, or where it struck.
 std::string circumstances(const History& history, const Process& process, std::string_view signal,
                           const Delivery& delivery) {
-  const std::string_view address = field(delivery.info, "si_addr");
-  const std::optional<int64_t> sender = trace::number_in(field(delivery.info, "si_pid"));
+  const std::optional<uint64_t> address = delivery.info.fault_address;
+  const std::optional<Tid> sender = delivery.info.sender;
   if (signal == "SIGSYS" && delivery.sender == no_process && !sender) return forbidden_call(process, delivery);
-  if (const std::string_view call = field(delivery.info, "si_syscall"); signal == "SIGKILL" && !call.empty())
-    return ", as it had entered seccomp's strict mode, which forbids " + replace_all(call, "__NR_", "");
+  if (signal == "SIGKILL" && !delivery.info.forbidden_call.empty())
+    return ", as it had entered seccomp's strict mode, which forbids " + delivery.info.forbidden_call;
   if (delivery.sender != no_process && &history[delivery.sender] != &process)
     return ", sent by " + with_pid(history[delivery.sender]);
   if (delivery.sender == no_process && sender && *sender != process.pid && process.pid != 0)
     return fmt::format(", sent by pid {}, which was not traced", *sender);
   if (delivery.sender == no_process && signal == "SIGKILL") return ", which no traced process sent";
   std::string text;
-  if (!address.empty() && (signal == "SIGSEGV" || signal == "SIGBUS"))
-    text = fmt::format(" at address {}", address == "NULL" ? "0" : address);
+  if (address && (signal == "SIGSEGV" || signal == "SIGBUS"))
+    text = *address == 0 ? " at address 0" : fmt::format(" at address {:#x}", *address);
   if (const std::string place = place_of(delivery.frames); !place.empty()) text += " in " + place;
   if (delivery.thread != 0 && delivery.thread != process.pid) text += fmt::format(", on thread {}", delivery.thread);
   if (signal == "SIGSEGV" && looks_like_overflow(delivery)) text += ", probably as its stack overflowed";
@@ -119,10 +115,10 @@ void add_hints(const History& history, std::string_view signal, const Delivery& 
   }
   if (is_unexplained_kill(signal, delivery))
     cause.add("A guess", {"the kernel may have killed it for want of memory; dmesg or journalctl -k would say so"});
-  if (signal == "SIGILL" && contains(delivery.info, "si_addr"))
+  if (signal == "SIGILL" && delivery.info.fault_address)
     cause.add("A guess",
               {"it was built for a newer processor than this one, or it reached a trap that the compiler placed"});
-  if (signal == "SIGBUS" && field(delivery.info, "si_code") == "BUS_ADRERR")
+  if (signal == "SIGBUS" && delivery.info.code == "BUS_ADRERR")
     cause.add("A guess", {"a file that it had mapped was cut short, or its file system (such as /dev/shm) is full"});
   if (signal == "SIGSEGV" && looks_like_overflow(delivery))
     cause.advise(fmt::format("look for endless recursion or a huge local array, or raise ulimit -s (RLIMIT_STACK{})",

@@ -5,14 +5,12 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "explain/record/targets.h"
-#include "trace/notation.h"
 
 namespace binsmith::explain {
 namespace {
 
-using trace::argument;
-using trace::has_flag;
+namespace action = trace::action;
+using trace::Slot;
 using Waiter = Standstill::Waiter;
 
 constexpr size_t most_helpers = 256;
@@ -35,19 +33,21 @@ class Survey {
 
   std::vector<Wait> waits_of(ProcessId id, const Waiter& waiter) const {
     const std::string& call = waiter.call;
-    const std::string_view first = argument(waiter.arguments, 0);
     Wait wait{Wait::Kind::other, id, waiter.thread, "waits in " + call};
     if (std::optional<Wait> only = single_wait(wait, waiter)) return {*std::move(only)};
     if (call.starts_with("futex")) wait = plain(wait, Wait::Kind::thread, "waits in futex for another thread");
 
-    const bool reads = has_flag("read readv recvfrom recvmsg splice", call);
-    std::vector<Wait> waits = reads ? std::vector{on_descriptor(wait, first, true)} : on_polled(wait, waiter);
+    const auto* transfer = std::get_if<action::Transfer>(&waiter.action);
+    const Slot* source = transfer != nullptr && transfer->from ? &*transfer->from : nullptr;
+    std::vector<Wait> waits =
+        source != nullptr ? std::vector{on_descriptor(wait, *source, true)} : on_polled(wait, waiter);
     // With nothing better to wait for, a parent waits for its children, by whatever means.
     const auto children = children_.find(id);
     const bool is_for_children = children != children_.end() && std::ranges::none_of(waits, &Wait::is_for_holder) &&
-                                 (!reads || is_pipe(opened(id, first).target));
+                                 (source == nullptr || is_pipe(opened(id, *source).target));
     if (!is_for_children) return waits.empty() ? std::vector{wait} : waits;
-    const ProcessId named = call.starts_with("wait") ? history_.process_of(descriptor_in(first)) : no_process;
+    const auto* reaping = std::get_if<action::Wait>(&waiter.action);
+    const ProcessId named = reaping != nullptr ? history_.process_of(reaping->awaited) : no_process;
     wait.helpers = standstill_.members.contains(named) ? std::vector{named} : children->second;
     return {plain(wait, Wait::Kind::child, "waits for its child")};
   }
@@ -56,24 +56,29 @@ class Survey {
   // For a call that can wait for just one thing.
   std::optional<Wait> single_wait(const Wait& wait, const Waiter& waiter) const {
     const std::string& call = waiter.call;
-    const std::string_view first = argument(waiter.arguments, 0);
     if (waiter.is_stopped) return plain(wait, Wait::Kind::stopped, "is stopped by a signal, and waits for SIGCONT");
     if (call.empty())
       return plain(
           wait, Wait::Kind::running,
           history_.shows_transfers ? "is still running" : "is running, or waits in a call that the log leaves out");
-    if (call == "flock" || (call.starts_with("fcntl") && contains(waiter.arguments, "SETLKW")))
-      return on_lock(wait, waiter);
-    if (waits_for_mutex(waiter)) return on_mutex(wait, waiter);
+    const trace::Action& does = waiter.action;
+    if (const auto* lock = std::get_if<action::Lock>(&does); lock != nullptr && lock->may_wait)
+      return on_lock(wait, call, lock->file);
+    if (std::holds_alternative<action::AwaitMutex>(does)) return on_mutex(wait, waiter);
     if (contains(call, "sleep") || call == "restart_syscall") return plain(wait, Wait::Kind::sleep, "sleeps");
-    if (has_flag("write writev sendto sendmsg sendfile", call)) return on_descriptor(wait, first, false);
-    if (call == "connect")
-      return plain(wait, Wait::Kind::outside, "waits to connect to " + address_in(argument(waiter.arguments, 1)));
-    if (call.starts_with("accept"))
-      return plain(wait, Wait::Kind::outside, "waits for a connection on " + opened(wait.process, first).target);
-    if (const auto path = trace::string_in(waiter.arguments); path && call.starts_with("open"))
+    // Of the two ends of a copy, splice is likelier to wait for its source, which is mostly a pipe.
+    if (const auto* transfer = std::get_if<action::Transfer>(&does);
+        transfer != nullptr && transfer->to && call != "splice")
+      return on_descriptor(wait, *transfer->to, false);
+    if (const auto* connect = std::get_if<action::Connect>(&does); connect != nullptr && call == "connect")
+      return plain(wait, Wait::Kind::outside, "waits to connect to " + connect->address);
+    if (const auto* accept = std::get_if<action::MakeDescriptor>(&does); accept != nullptr && accept->listener)
       return plain(wait, Wait::Kind::outside,
-                   fmt::format("waits to open {}, probably a named pipe whose other end nobody opens", path->bytes));
+                   "waits for a connection on " + opened(wait.process, *accept->listener).target);
+    if (const auto* open = std::get_if<action::Open>(&does); open != nullptr && !open->path.name.bytes.empty())
+      return plain(
+          wait, Wait::Kind::outside,
+          fmt::format("waits to open {}, probably a named pipe whose other end nobody opens", open->path.name.bytes));
     return {};
   }
 
@@ -97,7 +102,7 @@ class Survey {
 
   std::vector<Wait> on_polled(const Wait& wait, const Waiter& waiter) const {
     std::vector<Wait> waits;
-    for (const std::string& descriptor : polled_by(waiter)) {
+    for (const Slot& descriptor : polled_by(waiter)) {
       if (!opened(wait.process, descriptor).target.starts_with("anon_inode:"))
         waits.push_back(on_descriptor(wait, descriptor, true));
     }
@@ -117,16 +122,16 @@ class Survey {
     return found;
   }
 
-  Opened opened(ProcessId id, std::string_view descriptor) const {
+  Opened opened(ProcessId id, const Slot& descriptor) const {
     const Descriptors& all = standstill_.members.at(id).descriptors;
-    const auto found = all.find(descriptor_in(descriptor));
+    const auto found = all.find(descriptor.number);
     Opened result = found != all.end() ? found->second : Opened();
     if (result.target.empty())
-      result.target = trace::target_in(descriptor).value_or(fmt::format("descriptor {}", descriptor));
+      result.target = descriptor.target.value_or(fmt::format("descriptor {}", descriptor.number));
     return result;
   }
 
-  Wait on_descriptor(Wait wait, std::string_view descriptor, bool reads) const {
+  Wait on_descriptor(Wait wait, const Slot& descriptor, bool reads) const {
     const Opened own = opened(wait.process, descriptor);
     if (own.is_fifo || is_pipe(own.target))
       wait.helpers = holders(own.target, [&](const Opened& other) { return reads ? other.writes : other.reads; });
@@ -140,17 +145,17 @@ class Survey {
     } else {
       wait.kind = Wait::Kind::outside;
       const bool is_terminal = own.target.starts_with("/dev/pts/") || own.target.starts_with("/dev/tty");
-      const bool is_input = trace::number_in(descriptor) == 0 && own.target != "standard input";
+      const bool is_input = descriptor.number == 0 && own.target != "standard input";
       wait.doing = fmt::format("waits to {} {}{}", reads ? "read from" : "write to",
                                is_terminal ? "the terminal" : name, is_input ? ", its standard input" : "");
     }
     return wait;
   }
 
-  Wait on_lock(Wait wait, const Waiter& waiter) const {
-    const std::string target = opened(wait.process, argument(waiter.arguments, 0)).target;
+  Wait on_lock(Wait wait, std::string_view call, const Slot& file) const {
+    const std::string target = opened(wait.process, file).target;
     wait.kind = Wait::Kind::lock;
-    wait.doing = fmt::format("waits in {} for a lock on {}", waiter.call, target);
+    wait.doing = fmt::format("waits in {} for a lock on {}", call, target);
     wait.helpers = holders(target, [](const Opened& other) { return other.holds_lock; });
     if (wait.helpers.size() > 1) std::erase(wait.helpers, wait.process);
     const auto outsider = standstill_.outside_lock_holders.find(target);
@@ -162,19 +167,10 @@ class Survey {
   }
 
   // The descriptors that it waits to read.
-  static std::vector<std::string> polled_by(const Waiter& waiter) {
-    std::vector<std::string> descriptors;
-    descriptors.reserve(waiter.polled.size());
-    for (const int number : waiter.polled) descriptors.push_back(std::to_string(number));
-    if (waiter.call == "poll" || waiter.call == "ppoll") {
-      for (const std::string_view item : trace::elements(argument(waiter.arguments, 0))) {
-        if (contains(item, "POLLIN")) descriptors.emplace_back(trace::field(item, "fd"));
-      }
-    } else if (contains(waiter.call, "select")) {
-      for (const std::string_view item : split(argument(waiter.arguments, 1), " ")) {
-        if (trace::number_in(trim(item, "["))) descriptors.emplace_back(item.substr(item.starts_with('[') ? 1 : 0));
-      }
-    }
+  static std::vector<Slot> polled_by(const Waiter& waiter) {
+    const auto* poll = std::get_if<action::Poll>(&waiter.action);
+    std::vector<Slot> descriptors = poll != nullptr ? poll->awaited : std::vector<Slot>();
+    for (const int number : waiter.polled) descriptors.push_back({number});
     return descriptors;
   }
 
@@ -186,12 +182,6 @@ class Survey {
 
 }  // namespace
 
-// glibc marks a mutex that has waiters with 2.
-bool waits_for_mutex(const Waiter& waiter) {
-  return waiter.call.starts_with("futex") && argument(waiter.arguments, 1) == "FUTEX_WAIT_PRIVATE" &&
-         argument(waiter.arguments, 2) == "2";
-}
-
 Standstill standstill_in(const History& history) {
   Standstill standstill;
   for (const auto& [tid, thread] : history.threads()) {
@@ -200,7 +190,8 @@ Standstill standstill_in(const History& history) {
     Standstill::Member& member = standstill.members[thread.process];
     if (member.threads.empty() && process.dossier) member.descriptors = *process.dossier->descriptors;
     member.threads.push_back({tid, process.is_seen ? thread.call : "a call that the log does not show",
-                              thread.arguments, thread.is_stopped});
+                              process.is_seen && !thread.call.empty() ? thread.action : trace::Action(),
+                              thread.is_stopped});
   }
   for (auto& [id, member] : standstill.members) std::ranges::sort(member.threads, {}, &Waiter::thread);
   return standstill;

@@ -10,7 +10,7 @@ struct Standstill {
   struct Waiter {
     Tid thread = 0;
     std::string call;  // Empty if it is running.
-    std::string arguments;
+    trace::Action action;
     bool is_stopped = false;
     std::vector<int> polled;  // What an epoll descriptor watches.
     Tid mutex_owner = 0;      // If it waits for a mutex, and the run is live.
@@ -24,8 +24,6 @@ struct Standstill {
   std::map<ProcessId, Member> members;
   std::map<std::string, std::string> outside_lock_holders;  // By path: "apt (pid 12)".
 };
-
-bool waits_for_mutex(const Standstill::Waiter& waiter);
 
 // As far as the calls in a log show it.
 Standstill standstill_in(const History& history);

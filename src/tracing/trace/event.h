@@ -1,8 +1,8 @@
 // What happened in a traced run. The live tracer and the log reader both produce these; printing and explaining consume
 // them, one at a time.
 //
-// Arguments are text in strace's notation, since that is all that a log holds. It also names flags and errors, whose
-// numbers differ between architectures, so a consumer need not know where the run took place.
+// A call comes in two forms. Its text, in strace's notation, is for printing. Its action holds values, and is for those
+// who reason about it. Errors and signals go by name in both, as their numbers differ between architectures.
 #pragma once
 
 #include <chrono>
@@ -12,10 +12,9 @@
 #include <string>
 #include <string_view>
 
-namespace binsmith::trace {
+#include "trace/actions/call_view.h"
 
-// A thread's id, which for a process's first thread is the process id. Zero in a log that does not give it.
-using Tid = int32_t;
+namespace binsmith::trace {
 
 // Since the epoch. In a log, since whatever its stamps count from; they never wrap at midnight.
 using Time = std::chrono::nanoseconds;
@@ -56,6 +55,10 @@ struct Event {
   std::optional<Time> duration;
   bool is_injected = false;
 
+  const CallView* call = nullptr;           // For an entry or a return.
+  const SignalInfo* signal_info = nullptr;  // For a signal.
+  bool returns_at_once = false;             // For an entry in a log: the next event is its outcome.
+
   Tid other = 0;
   bool is_thread = false;     // `other` is in this thread's process.
   bool shares_files = false;  // `other` uses this thread's table of descriptors, not a copy.
@@ -67,6 +70,9 @@ struct Event {
   std::optional<uint64_t> instruction;
   Time system_time{};     // What the call took in the kernel, if that was asked for.
   std::string_view data;  // What a call read or wrote, if that was asked for.
+
+  // Of a return.
+  bool has_outcome() const { return result != "?"; }
 };
 
 class EventSink {
@@ -76,6 +82,10 @@ class EventSink {
 
   // Asked after a live call's entry. Under a kernel filter, a no saves one of the call's two stops.
   virtual bool awaits_return() const { return true; }
+
+  // Whether it looks at a thread in /proc, or keeps it from making a call. A source that cannot hold threads still
+  // while they are reported must refuse such a sink.
+  virtual bool needs_stopped_thread() const { return false; }
 };
 
 }  // namespace binsmith::trace

@@ -9,6 +9,7 @@
 #include "base/leb128.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "base/unpack.h"
 #include "base/writer.h"
 #include "runtime/interface.h"
 
@@ -26,13 +27,10 @@ std::string packed(Bytes bytes) {
   return out;
 }
 
-std::string unpacked(Bytes bytes) {
-  // Real maps shrink to about a third.
-  const uint64_t size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
-  std::string out(size <= 16 * MiB + 100 * bytes.size() ? size : 0, '\0');
-  if (ZSTD_decompress(out.data(), out.size(), bytes.data(), bytes.size()) != size || out.size() != size)
-    throw FormatError("its map is damaged");
-  return out;
+Blob unpacked(Bytes bytes) {
+  std::optional<Blob> map = unpack_whole(Packed::zstd, bytes, ZSTD_getFrameContentSize(bytes.data(), bytes.size()));
+  if (!map) throw FormatError("its map is damaged");
+  return std::move(*map);
 }
 
 Function read_function(Reader& map, Reader& counters, Reader& sites) {
@@ -46,7 +44,7 @@ Function read_function(Reader& map, Reader& counters, Reader& sites) {
   function.blocks.resize(count());
   Address end = function.address;
   for (Block& block : function.blocks) {
-    block = {end + read_leb128(map, true), static_cast<uint32_t>(read_leb128(map))};
+    block = {end + static_cast<uint64_t>(read_signed_leb128(map)), static_cast<uint32_t>(read_leb128(map))};
     end = block.address + block.size;
   }
   if (std::ranges::adjacent_find(function.blocks, std::greater_equal(), &Block::address) != function.blocks.end())
@@ -56,7 +54,7 @@ Function read_function(Reader& map, Reader& counters, Reader& sites) {
   uint32_t from = 0;
   function.edges.resize(count());
   for (Edge& edge : function.edges) {
-    from += static_cast<uint32_t>(read_leb128(map, true));
+    from += static_cast<uint32_t>(static_cast<uint64_t>(read_signed_leb128(map)));
     const int64_t to = read_signed_leb128(map);
     edge = {from, (to & 2) != 0 ? outside : from + static_cast<uint32_t>(to >> 2), 0, (to & 1) != 0};
     if (edge.has_counter) edge.count = counters.u64();
@@ -69,7 +67,7 @@ Function read_function(Reader& map, Reader& counters, Reader& sites) {
       std::erase_if(function.edges, [](const Edge& edge) { return edge.from == outside && edge.to == outside; }) > 0;
   for (uint64_t left = count(); left > 0; --left) {
     const auto stored = load_raw<runtime::CallSite>(sites.take(sizeof(runtime::CallSite)).data());
-    CallSite site{function.address + read_leb128(map, true), {}, stored.overflow};
+    CallSite site{function.address + static_cast<uint64_t>(read_signed_leb128(map)), {}, stored.overflow};
     for (uint32_t slot = 0; slot < runtime::CallSite::slots; ++slot) {
       if (stored.counts[slot] != 0 && stored.targets[slot] != 0)
         site.targets.emplace_back(stored.targets[slot], stored.counts[slot]);
@@ -175,8 +173,8 @@ Profile parse_profile(Bytes bytes) {
   if (fast_hash(in.take(header.map_size, "its map")) != header.map_hash) throw FormatError("its map is damaged");
   if (!in.at_end()) throw FormatError("there are bytes after its end; use binsmith profile merge to join profiles");
 
-  const std::string text = unpacked(bytes.substr(runtime::map_offset(header)));
-  Reader map(text, "profile's map");
+  const Blob text = unpacked(bytes.substr(runtime::map_offset(header)));
+  Reader map(text.bytes(), "profile's map");
   Profile profile{std::to_array(header.program), std::string(map.c_string()), header.is_exact != 0, header.runs};
   while (!map.at_end()) profile.functions.push_back(read_function(map, counters, sites));
   if (!counters.at_end() || !sites.at_end()) throw FormatError("its map does not match its counters");

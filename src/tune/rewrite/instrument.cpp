@@ -21,6 +21,14 @@ extern const std::string_view x86_64_runtime, aarch64_runtime;
 namespace binsmith::rewrite {
 namespace {
 
+Bytes runtime_for(const isa::Machine& machine) {
+  switch (machine.number) {
+    case EM_X86_64: return embedded::x86_64_runtime;
+    case EM_AARCH64: return embedded::aarch64_runtime;
+    default: throw Error("there is no run-time that counts on {}", machine.name);
+  }
+}
+
 class Instrumenter {
  public:
   Instrumenter(const Original& original, const InstrumentOptions& options)
@@ -29,8 +37,7 @@ class Instrumenter {
         functions_(original.program().functions()),
         copies_(functions_.size()),
         notes_(functions_.size()),
-        runtime_(original.file().header().machine == EM_X86_64 ? embedded::x86_64_runtime : embedded::aarch64_runtime) {
-  }
+        runtime_(runtime_for(original.program().image().machine())) {}
 
   Outcome run(OutputFile& out) {
     const std::vector<bool> is_chosen = chosen_functions(original_, options_.choice);

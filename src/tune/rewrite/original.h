@@ -20,7 +20,7 @@ class Original {
   const elf::File& file() const { return *file_; }
   const program::Program& program() const { return *program_; }
   const program::Image& image() const { return program_->image(); }
-  const isa::Encoder& encoder() const { return isa::encoder_for(file_->header().machine); }
+  const isa::Encoder& encoder() const { return encoder_of(program().image().machine()); }
 
   // Whether new code, which goes after all the old data, may be out of a jump's reach. Then the two meet only at
   // functions' entries, through veneers.

@@ -8,7 +8,7 @@ namespace {
 
 using Damage = Workspace;
 
-class Limits : public Workspace {
+class InputLimits : public Workspace {
  protected:
   // Under a cap on processor time and, where no sanitizer needs terabytes of addresses, on memory.
   Report capped_diff(const std::string& options = "") const {
@@ -57,13 +57,13 @@ TEST_F(Damage, AnIncompleteComparisonNeverPasses) {
   EXPECT_THAT(run("binsmith diff a b").out, HasSubstr("incomplete"));
 }
 
-TEST_F(Limits, ATimeOutGivesAPartialReport) {
+TEST_F(InputLimits, ATimeOutGivesAPartialReport) {
   EXPECT_TRUE(is_incomplete(diff_pair("pick 1 2 >root/x; tarball . | gzip >$out", "--timeout 0"), "--timeout"));
   // Two folders may be equal for all that is known.
   EXPECT_EQ(diff_pair("mv root $out", "--timeout 0").status, 2);
 }
 
-TEST_F(Limits, NestingStopsAtFifty) {
+TEST_F(InputLimits, NestingStopsAtFifty) {
   const auto nest = [&](const std::string& pack, int depth) {
     build_pair(fmt::format("pick 1 2 >x; for n in $(seq {}); do {} >y; mv y x; done; mv x $out", depth, pack));
     return capped_diff();
@@ -74,7 +74,7 @@ TEST_F(Limits, NestingStopsAtFifty) {
   }
 }
 
-TEST_F(Limits, ABombIsRefusedAndItsNeighboursAreCompared) {
+TEST_F(InputLimits, ABombIsRefusedAndItsNeighboursAreCompared) {
   // 512 GiB, as 8,192 frames.
   build_pair(
       "head -c 64M /dev/zero | zstd -q >z; for n in $(seq 13); do cat z z >y; mv y z; done\n"
@@ -84,7 +84,7 @@ TEST_F(Limits, ABombIsRefusedAndItsNeighboursAreCompared) {
   EXPECT_THAT(report.lines(), HasSubstr("text at small"));
 }
 
-TEST_F(Limits, ANestedBombIsRefusedThoughEachStreamIsModest) {
+TEST_F(InputLimits, ANestedBombIsRefusedThoughEachStreamIsModest) {
   build_pair(
       "(pick 1 2; head -c 32M /dev/zero) | zstd -q >x\n"
       "for level in 1 2 3; do rm -r root; mkdir root; for n in $(seq 30); do cp x root/$n; done; tarball . | zstd -q "
@@ -92,7 +92,7 @@ TEST_F(Limits, ANestedBombIsRefusedThoughEachStreamIsModest) {
   EXPECT_TRUE(is_incomplete(capped_diff(), "--max-unpack-ratio"));
 }
 
-TEST_F(Limits, ZipMembersMayNotShareTheirData) {
+TEST_F(InputLimits, ZipMembersMayNotShareTheirData) {
   build_pair(R"(python - $side $out <<'END'
 import sys, zipfile
 with zipfile.ZipFile(sys.argv[2], "w", zipfile.ZIP_DEFLATED) as out:
@@ -102,7 +102,7 @@ END)");
   EXPECT_TRUE(is_incomplete(capped_diff(), "zip bomb"));
 }
 
-TEST_F(Limits, LongNamesAndManyLinksTakeLinearTime) {
+TEST_F(InputLimits, LongNamesAndManyLinksTakeLinearTime) {
   build_pair(R"(python - $side $out <<'END'
 import io, sys, tarfile
 is_a = sys.argv[1] == "a"
@@ -121,7 +121,7 @@ END)");
   EXPECT_TRUE(is_different(capped_diff(), {"data", "member-order", "member-renamed"}));
 }
 
-TEST_F(Limits, SizeAndMemberCountsHaveTheirOptions) {
+TEST_F(InputLimits, SizeAndMemberCountsHaveTheirOptions) {
   build_pair("pick 1 2 >root/x; tarball . | gzip -n >$out");
   EXPECT_TRUE(is_incomplete(capped_diff("--max-members 5"), "over 5 members (--max-members)"));
   EXPECT_TRUE(is_different(capped_diff("--max-members 6"), {"text"}));
@@ -129,7 +129,7 @@ TEST_F(Limits, SizeAndMemberCountsHaveTheirOptions) {
 }
 
 #ifndef BINSMITH_SANITIZED
-TEST_F(Limits, FewerThreadsAndWorkersDoWhereNotAllCanStart) {
+TEST_F(InputLimits, FewerThreadsAndWorkersDoWhereNotAllCanStart) {
   build_pair("for n in $(seq 200); do pick 1 2 >root/$n; done; settle; mv root $out");
   const std::string report = run("binsmith diff a b -j 1 --text -").out;
   // No stack fits under the second, as it is larger than the address space.
@@ -140,7 +140,7 @@ TEST_F(Limits, FewerThreadsAndWorkersDoWhereNotAllCanStart) {
 }
 #endif
 
-TEST_F(Limits, LargeContentSpillsToDiskAndStaysOutOfMemory) {
+TEST_F(InputLimits, LargeContentSpillsToDiskAndStaysOutOfMemory) {
   build_pair("(head -c 600M /dev/zero; pick 1 2) | zstd -q -1 >$out");
   EXPECT_TRUE(is_different(diff("a b"), {"data"}, "offset 0x25800000"));
   EXPECT_THAT(run("TMPDIR=$PWD/nowhere binsmith diff a b").out, HasSubstr("cannot write a temporary file"));

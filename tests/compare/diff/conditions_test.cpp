@@ -87,7 +87,7 @@ TEST_F(Order, AWhiteoutIsInTheWayOfWhatItDeletes) {
 }
 
 // Two objects that each have $common, in which N is 1 or 2.
-const std::string two_objects =
+const std::string make_two_objects =
     "for n in 1 2; do echo \"$common int f$n() { return ${use:-0}; }\" | g++ -O2 -fno-inline -DN=$n -xc++ -c - -o "
     "$n.o; done\n"
     "ar rcD $out $(pick '1.o 2.o' '2.o 1.o')";
@@ -97,19 +97,20 @@ TEST_F(LibraryOrder, ListsThatTheLinkerJoinsMakeItMatter) {
        {std::pair("int g(); __attribute__((constructor)) static void s() { g(); }", "both have constructors"),
         {"int g(); __attribute__((destructor)) static void s() { g(); }", "both have destructors"},
         {"__attribute__((section(\"rows\"), used)) static int r = N;", "both have entries in rows"}}) {
-    EXPECT_TRUE(is_different(diff_pair(std::string("common='") + common + "'\n" + two_objects),
+    EXPECT_TRUE(is_different(diff_pair(std::string("common='") + common + "'\n" + make_two_objects),
                              {"data", "member-order"}, mention));
   }
-  EXPECT_TRUE(is_equivalent(
-      diff_pair("common='int g(); __attribute__((constructor(200 + N))) static void s() { g(); }'\n" + two_objects),
-      {"member-order"}));
+  EXPECT_TRUE(
+      is_equivalent(diff_pair("common='int g(); __attribute__((constructor(200 + N))) static void s() { g(); }'\n" +
+                              make_two_objects),
+                    {"member-order"}));
 }
 
 TEST_F(LibraryOrder, CopiesOfAnInlineFunctionMustBeEqual) {
   const std::string function = "use='*name()'; common='inline const char* name() { return ";
-  EXPECT_TRUE(is_equivalent(diff_pair(function + "\"x\"; }'\n" + two_objects), {"member-order"}));
-  EXPECT_TRUE(is_different(diff_pair(function + "N == 1 ? \"x\" : \"y\"; }'\n" + two_objects), {"data", "member-order"},
-                           "both define _Z4namev"));
+  EXPECT_TRUE(is_equivalent(diff_pair(function + "\"x\"; }'\n" + make_two_objects), {"member-order"}));
+  EXPECT_TRUE(is_different(diff_pair(function + "N == 1 ? \"x\" : \"y\"; }'\n" + make_two_objects),
+                           {"data", "member-order"}, "both define _Z4namev"));
 }
 
 TEST_F(LibraryOrder, AMemberThatMovesCanChangeTheOrderOfTwoThatStay) {

@@ -1,4 +1,4 @@
-// What the real nvcc writes. It takes seconds a file, so the finer points are tested in tests/cuda.
+// What the real nvcc writes. It takes seconds a file, so the finer points are tested in device_code_test.cpp.
 #include <fmt/core.h>
 
 #include "support/workspace.h"

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "formats/cuda/samples.h"
 #include "diff/kinds/cuda/fatbin.h"
+#include "formats/cuda/samples.h"
 
 namespace binsmith::test {
 namespace {

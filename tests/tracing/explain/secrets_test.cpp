@@ -7,8 +7,8 @@
 #include <random>
 
 #include "base/text.h"
-#include "tracing/explain/explaining.h"
 #include "report/secret_sources.h"
+#include "tracing/explain/explaining.h"
 
 namespace binsmith::test {
 namespace {

@@ -6,7 +6,7 @@ namespace binsmith::test {
 namespace {
 
 // What comes before getppid is the loader's work, which is not compared.
-constexpr std::string_view program = R"c(
+constexpr std::string_view calling_program = R"c(
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -156,7 +156,7 @@ class Calls : public Workspace {
 };
 
 TEST_F(Calls, ReadAsInStrace) {
-  build(program);
+  build(calling_program);
   for (const std::string options : {"", "-v", "-y", "-yy", "-x", "-xx", "-s 0", "-s 3", "-s 5000"}) {
     SCOPED_TRACE(options);
     const std::string ours = log_of("binsmith trace " + options);

@@ -1,8 +1,10 @@
-#include "trace/notation.h"
+#include "trace/log/notation.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
+
+#include "base/text.h"
 
 namespace binsmith::trace {
 namespace {
@@ -39,8 +41,8 @@ TEST(Notation, NumbersAndFlags) {
   EXPECT_EQ(number_in("-1"), -1);
   EXPECT_EQ(number_in("3</x>"), 3);
   EXPECT_EQ(number_in("NULL"), std::nullopt);
-  EXPECT_TRUE(has_flag("O_RDONLY|O_CLOEXEC", "O_CLOEXEC"));
-  EXPECT_FALSE(has_flag("CLONE_PARENT_SETTID", "CLONE_PARENT"));
+  EXPECT_TRUE(has_word("O_RDONLY|O_CLOEXEC", "O_CLOEXEC"));
+  EXPECT_FALSE(has_word("CLONE_PARENT_SETTID", "CLONE_PARENT"));
 }
 
 TEST(Notation, Targets) {

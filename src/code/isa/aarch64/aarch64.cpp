@@ -1,12 +1,11 @@
 #include "isa/aarch64/encoding.h"
-#include "isa/architectures.h"
+#include "isa/isa.h"
 
 namespace binsmith::isa {
 namespace {
 
 using a64::Word;
 
-constexpr uint32_t nop = 0xd503201f;
 constexpr uint32_t lld_trap = 0xd4d4d4d4;
 
 class AArch64 final : public Isa {
@@ -51,7 +50,7 @@ class AArch64 final : public Isa {
     size_t size = 0;
     for (; code.size() - size >= 4; size += 4) {
       const uint32_t bits = Word(code.data() + size).bits;
-      if (bits != nop && bits != 0 && bits != lld_trap) return size;
+      if (bits != a64::nop && bits != 0 && bits != lld_trap) return size;
     }
     return all_zero(code.substr(size)) ? code.size() : size;
   }

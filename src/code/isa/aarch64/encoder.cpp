@@ -11,7 +11,6 @@ namespace {
 using a64::Word;
 using Kind = Fixup::Kind;
 
-constexpr uint32_t nop = 0xd503201f;
 constexpr uint32_t jump = 0x14000000;
 constexpr uint32_t zero_register = 31;
 constexpr State monitor = 1;
@@ -54,7 +53,7 @@ uint32_t aimed(Branch branch, int64_t distance) {
 void move_literal_load(Word word, Goal pool, Code& out) {
   const uint32_t size = word.field(30, 2);
   if (word.field(26, 1) == 0) {
-    if (size == 3 || word.rd() == zero_register) return put(nop, out);  // A prefetch.
+    if (size == 3 || word.rd() == zero_register) return put(a64::nop, out);  // A prefetch.
     put_address(word.rd(), pool, out);
     return put((size == 0 ? 0xb9400000 : size == 1 ? 0xf9400000 : 0xb9800000) | word.rd() << 5 | word.rd(), out);
   }
@@ -74,7 +73,7 @@ class AArch64Encoder final : public Encoder {
     if (word.is_branch_26()) return put(word.bits, Kind::branch_26, {Goal::Space::old_code, original.target}, out);
     if (word.is_literal_load()) return move_literal_load(word, data, out);
     if (!word.is_adr() && !word.is_adrp()) return put(word.bits, out);
-    if (word.rd() == zero_register) return put(nop, out);
+    if (word.rd() == zero_register) return put(a64::nop, out);
     // The model may have completed the page to an address within it.
     word.is_adr() ? put_address(word.rd(), data, out)
                   : put_page(word.rd(), {Goal::Space::old_data, page_of(word, original.address)}, out);
@@ -106,7 +105,7 @@ class AArch64Encoder final : public Encoder {
   }
 
   void pad(size_t size, std::string& out) const override {
-    for (; size >= 4; size -= 4) append_raw(out, nop);
+    for (; size >= 4; size -= 4) append_raw(out, a64::nop);
   }
 
   Bytes landing_mark(Bytes code) const override {

@@ -7,6 +7,8 @@
 
 namespace binsmith::isa::a64 {
 
+inline constexpr uint32_t nop = 0xd503201f;
+
 struct Word {
   uint32_t bits = 0;
 

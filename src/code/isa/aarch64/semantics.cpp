@@ -208,7 +208,7 @@ class Translation {
 class AArch64Semantics final : public Semantics {
  public:
   Convention convention() const override {
-    return {{0, 1, 2, 3, 4, 5}, 0, sp, true, 29, 0xbff80000, Place::of_register(30)};
+    return {{0, 1, 2, 3, 4, 5}, 0, sp, true, 29, 0xbff80000, Place::of_register(30), {6, 7}, true};
   }
 
   void add_effects(const Instruction& instruction, std::vector<Effect>& out) const override {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "isa/architectures.h"
+#include "isa/isa.h"
 #include "isa/x86_64/parts.h"
 
 namespace binsmith::isa {

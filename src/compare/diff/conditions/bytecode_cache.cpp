@@ -3,6 +3,7 @@
 #include <ctime>
 #include <list>
 
+#include "archive/formats.h"
 #include "archive/zip_readers.h"
 #include "base/reader.h"
 #include "base/text.h"
@@ -13,7 +14,6 @@ namespace binsmith::diff {
 namespace {
 
 using archive::Container;
-using archive::Format;
 using archive::Member;
 
 // When Python runs the bytecode, in words. Empty if it never does.
@@ -21,7 +21,8 @@ using Freshness = std::string;
 
 constexpr const char* always = "always";
 
-constexpr std::string_view fix = "compile with --invalidation-mode checked-hash, after the last change to the sources";
+constexpr std::string_view bytecode_fix =
+    "compile with --invalidation-mode checked-hash, after the last change to the sources";
 
 bool is_bytecode(const Member* member) {
   return member != nullptr && member->type == archive::MemberType::file &&
@@ -53,10 +54,10 @@ class Cache {
  public:
   explicit Cache(const Container& container)
       : files_(container),
-        is_wheel_(container.format() == Format::zip &&
+        is_wheel_(container.format() == archive::zip_format &&
                   std::ranges::any_of(container.members(), archive::marks_wheel, &Member::name)) {
     for (const Member& member : container.members()) {
-      if (container.format() == Format::tar && member.has_context)
+      if (container.format() == archive::tar_format && member.has_context)
         first_names_.try_emplace(member.stored.data(), &member);
     }
   }
@@ -73,11 +74,11 @@ class Cache {
   Freshness freshness(const Container& holder, const Member& bytecode, const Member& source) const {
     const Container& container = files_.container();
     const Blob bytes = holder.content(bytecode);
-    const std::optional<PycHeader> header = read_pyc_header(bytes.bytes());
+    const std::optional<pyc::Header> header = pyc::read_header(bytes.bytes());
     if (!header) return "";
     // Beside its source, Python 3 looks at a .pyc only when it imports from a zip.
     const bool is_beside = !is_in_cache_folder(archive::plain_path(bytecode.name));
-    if (is_beside && header->version >= 300 && container.format() != Format::zip) return "";
+    if (is_beside && header->version >= 300 && container.format() != archive::zip_format) return "";
     if (header->is_hash_based()) {
       const bool is_run = !header->checks_source() || header->is_hash_of(container.content(source).bytes());
       return is_run ? always : "";
@@ -93,7 +94,7 @@ class Cache {
   // What it asks of a source that another package brings. Empty if no source can make Python choose it.
   std::string wanted_source(const Member& bytecode) const {
     const Blob bytes = files_.container().content(bytecode);
-    const std::optional<PycHeader> header = read_pyc_header(bytes.bytes());
+    const std::optional<pyc::Header> header = pyc::read_header(bytes.bytes());
     if (!header || (header->version >= 300 && !is_in_cache_folder(archive::plain_path(bytecode.name)))) return "";
     return fmt::format("{} {}", header->flags, header->source_stamp);
   }
@@ -102,7 +103,7 @@ class Cache {
   Freshness freshness_by_time(uint32_t recorded, const Member& source, bool is_beside) const {
     const Container& container = files_.container();
     const archive::Fields fields = container.fields_of(source);
-    const bool is_zip = container.format() == Format::zip;
+    const bool is_zip = container.format() == archive::zip_format;
     // unzip prefers the exact time, if there is one. Python's own reader does not, and forgives a second.
     const std::optional<int64_t> exact = !is_zip     ? time_in(fields, "mtime")
                                          : is_beside ? std::nullopt
@@ -127,7 +128,7 @@ class Cache {
   std::unordered_map<const char*, const Member*> first_names_;  // By content. A hard link's own time is not restored.
 };
 
-std::string describe(const Both<Freshness>& freshness, std::string_view source) {
+std::string describe_freshness(const Both<Freshness>& freshness, std::string_view source) {
   if (!freshness.a.empty() && !freshness.b.empty())
     return fmt::format("Python runs it in place of {}: in A {}, and in B {}", source, freshness.a, freshness.b);
   const Side stale = freshness.a.empty() ? Side::a : Side::b;
@@ -191,14 +192,16 @@ void compare_bytecode_caches(const Scope& scope, Both<const Container*> containe
       const auto sources = for_both([&](Side side) { return caches[side].source_of(*bytecode[side]); });
       if (sources.a == nullptr && sources.b == nullptr && !is_layer && has_changed(at) && !fails_anyway(at) &&
           !for_both([&](Side side) { return caches[side].wanted_source(*bytecode[side]); }).same())
-        found[index].add(Cause::code, "its source is not here, and may fit the bytecode of one side only", fix);
+        found[index].add(Cause::code, "its source is not here, and may fit the bytecode of one side only",
+                         bytecode_fix);
       if (sources.a == nullptr || sources.b == nullptr) return;
       const size_t source_at = sources.a->index;
       if (fails_anyway(at) || fails_anyway(source_at) || (!has_changed(at) && !has_changed(source_at))) return;
       scope.clock().check_time();
       const auto freshness = for_both(
           [&](Side side) { return caches[side].freshness(*containers[side], *bytecode[side], *sources[side]); });
-      if (!freshness.same()) found[index].add(Cause::code, describe(freshness, base_name(sources.a->name)), fix);
+      if (!freshness.same())
+        found[index].add(Cause::code, describe_freshness(freshness, base_name(sources.a->name)), bytecode_fix);
     });
   });
   for (size_t index = 0; index < candidates.size(); ++index) {
@@ -219,7 +222,7 @@ void compare_bytecode_across_layers(const Scope& scope, const Both<Package>& ima
       std::vector<std::string> alone;
       std::ranges::set_difference(fresh[side], fresh[other(side)], std::back_inserter(alone));
       if (!alone.empty())
-        out.add(Cause::code, fmt::format("only in {}, Python runs {}", label(side), some_of(alone, 1)), fix);
+        out.add(Cause::code, fmt::format("only in {}, Python runs {}", label(side), some_of(alone, 1)), bytecode_fix);
     }
   });
 }

@@ -156,7 +156,7 @@ std::vector<List> lists_among(const Scope& scope, Both<const Container*> contain
   std::vector<List> lists;
   for (const Members& members : distinct_files(pairs, &MemberPair::is_ordinary)) lists.push_back({containers, members});
   // A .deb keeps its lists and scripts in another tarball than its files.
-  if (scope.package == nullptr || scope.package->a.kind != Package::Kind::deb) return lists;
+  if (scope.package == nullptr || !scope.package->a.is(deb_package)) return lists;
   const Both<const Container*> records = scope.package->map(&Package::records);
   if (scope.package->a.files != containers.a || records.a == nullptr || records.b == nullptr) return lists;
   for (const Members& members : distinct_files(pair_members(records, {}, scope.clock()))) {

@@ -17,7 +17,7 @@ constexpr Alphabet alphabet_of(std::string_view characters) {
   return alphabet;
 }
 
-constexpr Alphabet hex = alphabet_of("0123456789abcdefABCDEF");
+constexpr Alphabet hex_alphabet = alphabet_of("0123456789abcdefABCDEF");
 constexpr Alphabet base64 = alphabet_of("0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+/-_");
 
 // A run of `least` characters cannot lie between two probes that are as far apart, so most bytes are never looked at.
@@ -62,7 +62,7 @@ std::vector<SpelledDigest> find_digests(Bytes text) {
   std::vector<SpelledDigest> digests;
   for_each_run(text, base64, md5_in_base64, [&](Bytes run) {
     const size_t known = digests.size();
-    for_each_run(run, hex, md5_in_hex, [&](Bytes digits) {
+    for_each_run(run, hex_alphabet, md5_in_hex, [&](Bytes digits) {
       const std::string_view algorithm = algorithm_of(digits.size() / 2);
       if (!algorithm.empty()) digests.push_back({digits, algorithm, lower_case(digits)});
     });

@@ -8,13 +8,10 @@
 
 namespace binsmith::diff {
 
-// Who unpacks a container.
-enum class Installer : uint8_t { any, dpkg, conda, npm, image_runtime };
-
 // `scope` is the one in which the container was met, and `own` says what it is as a package itself.
 Installer installer_of(const Scope& scope, const archive::Container& container, const Package& own);
 
-// A finding for each thing that stops dpkg or conda on one side only.
+// A finding for each thing that stops the installer on one side only.
 void compare_obstacles(Both<const archive::Container*> containers, const Both<Package>& packages, Difference& out);
 
 }  // namespace binsmith::diff

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <unordered_map>
 
-#include "archive/leading_members.h"
+#include "archive/formats.h"
 #include "archive/zip_readers.h"
 #include "base/text.h"
 #include "diff/evidence/properties.h"
@@ -16,7 +16,6 @@ namespace binsmith::diff {
 namespace {
 
 using archive::Container;
-using archive::Format;
 using archive::Member;
 using archive::MemberType;
 using Breaches = std::set<std::string>;
@@ -69,8 +68,8 @@ bool is_read_only(const Container& container, const Member& member) {
 // GNU tar does, but it sets a folder's mode as soon as it leaves, and can then not come back to a read-only one.
 void add_folder_breaches(const Container& container, Installer installer, Breaches& breaches) {
   const bool needs_folders_first =
-      installer == Installer::dpkg || installer == Installer::image_runtime || container.format() == Format::cpio;
-  if (!needs_folders_first && (container.format() != Format::tar || installer != Installer::any)) return;
+      installer == Installer::dpkg || installer == Installer::image_runtime || container.format().needs_folders_first;
+  if (!needs_folders_first && (container.format() != archive::tar_format || installer != Installer::any)) return;
   std::unordered_map<std::string, const Member*> folders;
   for (const Member& member : container.members()) {
     if (member.type == MemberType::directory) folders.try_emplace(archive::plain_path(member.name) + '/', &member);
@@ -92,11 +91,13 @@ void add_folder_breaches(const Container& container, Installer installer, Breach
 
 // Those that must lead may follow the entry of their folder, and some of them need each other in order too.
 void add_leading_breaches(const Container& container, Breaches& breaches) {
+  const auto must_lead = container.format().must_lead;
+  if (must_lead == nullptr) return;
   bool is_front = true;
   std::string previous;
   for (const Member& member : container.members()) {
     const std::string path = archive::plain_path(member.name);
-    if (!archive::must_lead(container.format(), path)) {
+    if (!must_lead(path)) {
       is_front &= previous.empty() && (path == "META-INF" || path == ".");
     } else if (!is_front) {
       breaches.insert(fmt::format("{} is not at the front, where readers look for it", path));
@@ -112,7 +113,7 @@ void add_leading_breaches(const Container& container, Breaches& breaches) {
 std::vector<std::string_view> class_path(const Container* container) {
   std::vector<std::string_view> jars;
   for (const Member& member : container->members()) {
-    if (container->format() == Format::zip && archive::is_nested_jar(member.name)) jars.push_back(member.name);
+    if (container->format() == archive::zip_format && archive::is_nested_jar(member.name)) jars.push_back(member.name);
   }
   return jars;
 }
@@ -135,7 +136,7 @@ std::string order_hazard(Both<const Container*> containers, Installer installer)
   return "";
 }
 
-std::string listing(const Container& container) {
+std::string member_listing(const Container& container) {
   std::string names;
   for (const Member& member : container.members()) names += printable(member.name) + '\n';
   return names;
@@ -143,18 +144,14 @@ std::string listing(const Container& container) {
 
 }  // namespace
 
-void compare_order(const Scope& scope, Both<const Container*> containers, Package::Kind package, Installer installer,
-                   const std::vector<MemberPair>& pairs, Difference& out) {
-  if (!containers.all([](const Container* container) {
-        return container->format() != Format::directory && container->format() != Format::listing;
-      }))
-    return;
+void compare_order(const Scope& scope, Both<const Container*> containers, const PackageKind& package,
+                   Installer installer, const std::vector<MemberPair>& pairs, Difference& out) {
+  if (!containers.a->format().has_order || !containers.b->format().has_order) return;
   const MemberPair* previous = nullptr;
   for (const MemberPair& pair : pairs) {
     // A new name may rightly sort elsewhere.
     if (pair.members.a == nullptr || pair.members.b == nullptr) continue;
-    if (pair.by == MemberPair::By::likeness || (pair.by == MemberPair::By::role && package == Package::Kind::image))
-      continue;
+    if (pair.by == MemberPair::By::likeness || (pair.by == MemberPair::By::role && package.names_are_hashes)) continue;
     if (previous == nullptr || previous->members.b->index < pair.members.b->index) {
       previous = &pair;
       continue;
@@ -162,7 +159,7 @@ void compare_order(const Scope& scope, Both<const Container*> containers, Packag
     const std::string swap =
         fmt::format("{} comes before {} in A, and after it in B", previous->members.a->name, pair.members.a->name);
     const std::string hazard =
-        package == Package::Kind::deb ? "dpkg needs them in one order" : order_hazard(containers, installer);
+        package.fixed_order.empty() ? order_hazard(containers, installer) : std::string(package.fixed_order);
     const std::string_view fix = fix_for(Cause::member_order, containers.a->format());
     if (hazard.empty()) {
       out.add(Cause::member_order, swap, fix);
@@ -171,7 +168,8 @@ void compare_order(const Scope& scope, Both<const Container*> containers, Packag
               fix.empty() ? info(Cause::member_order).fix : fix);
     }
     if (scope.options().wants_detail)
-      out.add_view("order of members", unified_diff(scope, {listing(*containers.a), listing(*containers.b)}));
+      out.add_view("order of members",
+                   unified_diff(scope, {member_listing(*containers.a), member_listing(*containers.b)}));
     return;
   }
 }

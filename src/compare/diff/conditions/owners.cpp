@@ -67,8 +67,7 @@ struct Holding {
 
 bool Owners::judge() const {
   // These give every file to whoever unpacks it.
-  const Format format = containers_.a->format();
-  if (format == Format::ar || format == Format::thin_ar || installer_ == Installer::conda) return true;
+  if (!containers_.a->format().restores_owners || installer_ == Installer::conda) return true;
 
   std::map<std::pair<Owner, Owner>, Holding> holdings;
   size_t owned = 0;

@@ -7,7 +7,7 @@
 namespace binsmith::diff {
 namespace {
 
-constexpr std::string_view fix = "compare the two before they are signed";
+constexpr std::string_view signature_fix = "compare the two before they are signed";
 
 bool carries_signature(Bytes content) {
   return contains(content.substr(0, KiB), "-----BEGIN PGP SIGNED MESSAGE-----") ||
@@ -40,7 +40,8 @@ bool is_signature(const archive::Field& field) {
 void check_own_signature(const Scope& scope, Both<Bytes> contents, Difference& out) {
   if ((carries_signature(contents.a) || carries_signature(contents.b)) && !contents.same() &&
       !out.has_substantive_reason(scope.options().ignored))
-    out.add(Cause::manifest_mismatch, "it is signed, and the signature cannot be proved to hold on both sides", fix);
+    out.add(Cause::manifest_mismatch, "it is signed, and the signature cannot be proved to hold on both sides",
+            signature_fix);
 }
 
 void check_own_signature(const Scope& scope, Both<Item*> items, Difference& out) {
@@ -55,7 +56,8 @@ void check_signed_members(const Scope& scope, const archive::Container& containe
                           const std::vector<MemberPair>& pairs, Difference& out) {
   if (out.has_substantive_reason(scope.options().ignored)) return;
   const auto report = [&](std::string_view path, std::string_view signature) {
-    out.add(Cause::manifest_mismatch, fmt::format("{} changed under its signature in {}", path, signature), fix);
+    out.add(Cause::manifest_mismatch, fmt::format("{} changed under its signature in {}", path, signature),
+            signature_fix);
   };
   std::set<std::string> changed;
   for (const MemberPair& pair : pairs) {

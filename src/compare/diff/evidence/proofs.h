@@ -1,19 +1,25 @@
 // Proofs that a change within a text is incidental.
 //
+// "Built on 2024-01-01" and "Built on 2024-03-05" differ harmlessly. The tempting answer is to blank whatever looks
+// like a date or a path on both sides, and compare the rest. But "expires on 2024-01-01" looks the same, and so does
+// the path of a key that the program trusts. A shape can find the value that changed, but says nothing of what it
+// means.
+//
+// So a change passes only on a ground, of which there are three kinds. The format says what the field is, as a comment
+// does. Each side's own records vouch for the value, as DWARF does for a folder. Or the use shows what it is, as a call
+// of __assert_fail does.
+//
 // A proof walks both texts from one difference to the next. At each it asks a ground for a rewriting: a value on each
 // side that covers the difference, and that is known to be a record of the build. It goes on behind that value, so
-// every other byte must be equal and no cause can cover for another.
-//
-// There are three kinds of ground. The format says what the field is, as a comment does. Each side's own records vouch
-// for the value, as DWARF does for a folder. Or the use shows what it is, as a call of __assert_fail does.
+// every other byte must be equal, and a harmless change cannot cover for another beside it.
 #pragma once
 
 #include <functional>
 #include <vector>
 
 #include "diff/difference.h"
-#include "diff/scope.h"
 #include "diff/evidence/shapes.h"
+#include "diff/scope.h"
 
 namespace binsmith::diff {
 

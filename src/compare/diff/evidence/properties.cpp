@@ -4,10 +4,11 @@
 #include <map>
 #include <unordered_map>
 
+#include "archive/formats.h"
 #include "base/text.h"
-#include "diff/walk/pair_by_key.h"
 #include "diff/evidence/proofs.h"
 #include "diff/evidence/unified.h"
+#include "diff/walk/pair_by_key.h"
 
 namespace binsmith::diff {
 namespace {
@@ -37,33 +38,34 @@ Cause cause_of(FieldKind kind) {
 
 struct ExactFix {
   Cause cause;
-  Format format;
+  const Format& format;
   std::string_view fix;
 };
 
 constexpr std::string_view deterministic_ar = "archive with ar D and ranlib -D";
 
 constexpr auto exact_fixes = std::to_array<ExactFix>({
-    {Cause::archive_mtime, Format::tar,
+    {Cause::archive_mtime, archive::tar_format,
      "set SOURCE_DATE_EPOCH, or pack with tar --mtime=@$SOURCE_DATE_EPOCH --clamp-mtime"},
-    {Cause::archive_mtime, Format::zip,
+    {Cause::archive_mtime, archive::zip_format,
      "for a zip, set SOURCE_DATE_EPOCH, or touch the files to that time and run TZ=UTC zip -X"},
-    {Cause::archive_mtime, Format::ar, deterministic_ar},
-    {Cause::archive_mtime, Format::thin_ar, deterministic_ar},
-    {Cause::archive_mtime, Format::rpm, "set SOURCE_DATE_EPOCH, and define %clamp_mtime_to_source_date_epoch as 1"},
-    {Cause::archive_mtime, Format::directory,
+    {Cause::archive_mtime, archive::ar_format, deterministic_ar},
+    {Cause::archive_mtime, archive::thin_ar_format, deterministic_ar},
+    {Cause::archive_mtime, archive::rpm_format,
+     "set SOURCE_DATE_EPOCH, and define %clamp_mtime_to_source_date_epoch as 1"},
+    {Cause::archive_mtime, archive::directory_format,
      "touch the files to SOURCE_DATE_EPOCH, or compare with --exclude-directory-metadata yes"},
-    {Cause::archive_owner, Format::tar,
+    {Cause::archive_owner, archive::tar_format,
      "pack with tar --owner=0 --group=0 --numeric-owner, or dpkg-deb --root-owner-group"},
-    {Cause::archive_owner, Format::zip, "pack with zip -X"},
-    {Cause::archive_owner, Format::ar, deterministic_ar},
-    {Cause::archive_owner, Format::thin_ar, deterministic_ar},
-    {Cause::archive_owner, Format::cpio, "pack with cpio --owner=0:0"},
-    {Cause::archive_owner, Format::directory,
+    {Cause::archive_owner, archive::zip_format, "pack with zip -X"},
+    {Cause::archive_owner, archive::ar_format, deterministic_ar},
+    {Cause::archive_owner, archive::thin_ar_format, deterministic_ar},
+    {Cause::archive_owner, archive::cpio_format, "pack with cpio --owner=0:0"},
+    {Cause::archive_owner, archive::directory_format,
      "install as the same user, or compare with --exclude-directory-metadata yes"},
-    {Cause::member_order, Format::tar, "pack with tar --sort=name, or sort the list of files with LC_ALL=C"},
-    {Cause::format, Format::zip, "pack both with the same tool and options; every reader has deflate"},
-    {Cause::archive_metadata, Format::cpio, "pack with cpio --reproducible, in the same format"},
+    {Cause::member_order, archive::tar_format, "pack with tar --sort=name, or sort the list of files with LC_ALL=C"},
+    {Cause::format, archive::zip_format, "pack both with the same tool and options; every reader has deflate"},
+    {Cause::archive_metadata, archive::cpio_format, "pack with cpio --reproducible, in the same format"},
 });
 
 std::string_view value_or_none(const std::optional<std::string>& value) { return value ? *value : std::string_view(); }
@@ -93,14 +95,14 @@ Finding classify(const Scope& scope, const PropertyChange& change) {
   if (!options.masks.empty() && !values.same() && options.masks.apply(values.a) == options.masks.apply(values.b)) {
     return {Cause::masked, Role::set_aside};
   }
-  if (change.cause >= Cause::manifest) return {change.cause, Role::follows};
+  if (is_consequence(change.cause)) return {change.cause, Role::follows};
   const bool is_metadata =
       change.cause == Cause::archive_mtime || change.cause == Cause::archive_owner || change.cause == Cause::file_mode;
   return {change.cause,
           is_metadata && options.excluded_metadata == ExcludedMetadata::everywhere ? Role::set_aside : Role::root};
 }
 
-std::string view_of(const Scope& scope, const PropertyChanges& changes) {
+std::string changes_view(const Scope& scope, const PropertyChanges& changes) {
   Both<std::string> texts;
   for (const PropertyChange& change : changes) {
     for (const Side side : sides) {
@@ -129,7 +131,7 @@ PropertyChanges changes_between(Both<Properties> properties) {
     if (a.value == b.value && !is_stale) return;
     const bool only_stale = a.value == b.value;
     changes.push_back(
-        {std::min(a.cause, b.cause), std::move(a.name), {std::move(a.value), std::move(b.value)}, only_stale});
+        {graver(a.cause, b.cause), std::move(a.name), {std::move(a.value), std::move(b.value)}, only_stale});
   };
 
   for (const auto [a, b] : pair_by_key(properties.a, properties.b, &Property::name)) {
@@ -155,7 +157,7 @@ std::string describe(const PropertyChange& change) {
 }
 
 void add_changes(const Scope& scope, const PropertyChanges& changes, const std::string& view, Difference& out,
-                 std::optional<Format> format) {
+                 const Format* format) {
   if (changes.empty()) return;
   constexpr size_t most_described = 4;
   std::map<std::pair<Cause, Role>, std::vector<std::string>> descriptions;
@@ -165,10 +167,10 @@ void add_changes(const Scope& scope, const PropertyChanges& changes, const std::
     list.push_back(list.size() < most_described ? describe(change) : "");
   }
   for (const auto& [kind, list] : descriptions) {
-    out.findings.push_back(
-        {kind.first, kind.second, some_of(list, most_described), format ? fix_for(kind.first, *format) : ""});
+    out.findings.push_back({kind.first, kind.second, some_of(list, most_described),
+                            format != nullptr ? fix_for(kind.first, *format) : ""});
   }
-  if (scope.options().wants_detail && !view.empty()) out.add_view(view, view_of(scope, changes));
+  if (scope.options().wants_detail && !view.empty()) out.add_view(view, changes_view(scope, changes));
 }
 
 void drop_one_sided(PropertyChanges& changes) {
@@ -178,7 +180,7 @@ void drop_one_sided(PropertyChanges& changes) {
   });
 }
 
-std::string_view fix_for(Cause cause, Format format) {
+std::string_view fix_for(Cause cause, const Format& format) {
   const auto* found = std::ranges::find_if(
       exact_fixes, [&](const ExactFix& fix) { return fix.cause == cause && fix.format == format; });
   return found == exact_fixes.end() ? "" : found->fix;

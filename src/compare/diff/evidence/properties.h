@@ -36,7 +36,7 @@ std::string describe(const PropertyChange& change);
 // One finding for each cause, and a view with all the values if `view` names one. With a format, the fixes are for
 // that format's tools.
 void add_changes(const Scope& scope, const PropertyChanges& changes, const std::string& view, Difference& out,
-                 std::optional<archive::Format> format = std::nullopt);
+                 const archive::Format* format = nullptr);
 
 Properties as_properties(archive::Fields fields);
 
@@ -45,6 +45,6 @@ Properties as_properties(archive::Fields fields);
 void drop_one_sided(PropertyChanges& changes);
 
 // Empty if the cause's usual fix is as good.
-std::string_view fix_for(Cause cause, archive::Format format);
+std::string_view fix_for(Cause cause, const archive::Format& format);
 
 }  // namespace binsmith::diff

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "diff/scope.h"
 #include "diff/evidence/sequence.h"
+#include "diff/scope.h"
 
 namespace binsmith::diff {
 

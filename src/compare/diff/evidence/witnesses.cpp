@@ -91,7 +91,7 @@ std::optional<Both<std::string>> replaced_prefix(const Scope& scope) {
   Both<std::string> prefix;
   for (const Side side : sides) {
     const Package& package = (*scope.package)[side];
-    if (package.kind != Package::Kind::conda || package.records == nullptr || package.files != scope.containers[side])
+    if (!package.is(conda_package) || package.records == nullptr || package.files != scope.containers[side])
       return std::nullopt;
     prefix[side] = placeholder_of(package, *scope.members[side]);
   }

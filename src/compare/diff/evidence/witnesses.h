@@ -1,8 +1,8 @@
 // What each side's own records say about its build, and so which values in a file they vouch for.
 #pragma once
 
-#include "diff/scope.h"
 #include "diff/evidence/shapes.h"
+#include "diff/scope.h"
 
 namespace binsmith::diff {
 

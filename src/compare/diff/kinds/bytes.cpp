@@ -2,9 +2,9 @@
 #include <fmt/compile.h>
 
 #include "base/text.h"
-#include "diff/kinds/leaves.h"
 #include "diff/evidence/proofs.h"
 #include "diff/evidence/unified.h"
+#include "diff/kinds/leaves.h"
 
 namespace binsmith::diff {
 namespace {

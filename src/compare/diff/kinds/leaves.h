@@ -18,7 +18,7 @@ std::string describe_bytes(Both<Bytes> bytes);
 std::string hex_diff(const Scope& scope, Both<Bytes> bytes);
 
 bool is_pyc(Bytes bytes);
-void compare_pyc(const Scope& scope, Both<Bytes> files, Difference& out);
+void compare_pyc(const Scope& scope, const Both<Blob>& blobs, Difference& out);
 
 void compare_elf(const Scope& scope, const Both<Blob>& files, Difference& out);
 

@@ -3,27 +3,27 @@
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "diff/kinds/leaves.h"
 #include "diff/evidence/proofs.h"
 #include "diff/evidence/properties.h"
-#include "pyc/file.h"
 #include "diff/evidence/unified.h"
+#include "diff/kinds/leaves.h"
+#include "pyc/file.h"
 
 namespace binsmith::diff {
 namespace {
 
-using Id = PycFile::Id;
+using ObjectId = pyc::File::Id;
 
 constexpr std::string_view path_fix =
     "build in the same folder, or run compileall with -d or -s and -p to record the installed path";
 
-std::string_view function_name(const PycFile& file, Id code) {
+std::string_view function_name(const pyc::File& file, ObjectId code) {
   return file[file.children(code)[7]].bytes;  // The qualified name, or before 3.11 the name.
 }
 
 // Nested tuples are shown only so deep and so long: through references, a small file can hold a vast one.
-std::string spell(const PycFile& file, Id id, unsigned depth = 0) {
-  const PycFile::Object& object = file[id];
+std::string spell(const pyc::File& file, ObjectId id, unsigned depth = 0) {
+  const pyc::File::Object& object = file[id];
   switch (object.type) {
     case 'N': return "None";
     case 'T': return "True";
@@ -44,16 +44,16 @@ std::string spell(const PycFile& file, Id id, unsigned depth = 0) {
 }
 
 // Every code object, a part or an item a line.
-std::string listing(const PycFile& file) {
+std::string object_listing(const pyc::File& file) {
   std::string out;
-  for (Id id = 0; id < file.object_count() && out.size() < 16 * MiB; ++id) {
+  for (ObjectId id = 0; id < file.object_count() && out.size() < 16 * MiB; ++id) {
     if (file[id].type != 'c') continue;
     out += fmt::format("{}, counts and flags {}\n", spell(file, id), to_hex(file[id].bytes));
     for (size_t part = 0; part < file.code_parts().size(); ++part) {
-      const Id child = file.children(id)[part];
+      const ObjectId child = file.children(id)[part];
       const std::string_view name = file.code_parts()[part];
       if (name == "line numbers") out += fmt::format("  first line: {}\n", file[id].first_line);
-      for (const Id item : file[child].type == '(' ? file.children(child) : std::span(&child, 1))
+      for (const ObjectId item : file[child].type == '(' ? file.children(child) : std::span(&child, 1))
         out += fmt::format("  {}: {}\n", name, printable(spell(file, item)));
     }
   }
@@ -62,7 +62,7 @@ std::string listing(const PycFile& file) {
 
 class ObjectComparer {
  public:
-  ObjectComparer(const Scope& scope, Both<const PycFile*> files, Difference& out)
+  ObjectComparer(const Scope& scope, Both<const pyc::File*> files, Difference& out)
       : scope_(scope), files_(files), out_(out) {}
 
   // Returns whether the two must come from different sources.
@@ -85,9 +85,9 @@ class ObjectComparer {
     if (seen_functions_.insert(place.function).second) changed_.push_back(elide_end(place.function, 100));
   }
 
-  void compare(Both<Id> ids, const Place& place, unsigned depth) {
-    const PycFile::Object& a = (*files_.a)[ids.a];
-    const PycFile::Object& b = (*files_.b)[ids.b];
+  void compare(Both<ObjectId> ids, const Place& place, unsigned depth) {
+    const pyc::File::Object& a = (*files_.a)[ids.a];
+    const pyc::File::Object& b = (*files_.b)[ids.b];
     if (a.type == b.type && a.child_count == 0 && b.child_count == 0 && a.bytes == b.bytes) return;
     if (a.child_count > 0 && (a.is_shared || b.is_shared) && !visited_.emplace(ids.a, ids.b).second) return;
     if (depth > 1000) throw LimitError("a .pyc nests objects over 1,000 deep");
@@ -107,9 +107,9 @@ class ObjectComparer {
     }
   }
 
-  void compare_code(Both<Id> ids, unsigned depth) {
-    const PycFile::Object& a = (*files_.a)[ids.a];
-    const PycFile::Object& b = (*files_.b)[ids.b];
+  void compare_code(Both<ObjectId> ids, unsigned depth) {
+    const pyc::File::Object& a = (*files_.a)[ids.a];
+    const pyc::File::Object& b = (*files_.b)[ids.b];
     const std::string_view function = function_name(*files_.a, ids.a);
     moved_ |= a.first_line != b.first_line;
     for (size_t part = 0; part < a.child_count; ++part)
@@ -126,14 +126,14 @@ class ObjectComparer {
     return true;
   }
 
-  Both<Id> child(Both<Id> ids, size_t at) const {
+  Both<ObjectId> child(Both<ObjectId> ids, size_t at) const {
     return {files_.a->children(ids.a)[at], files_.b->children(ids.b)[at]};
   }
 
   const Scope& scope_;
-  Both<const PycFile*> files_;
+  Both<const pyc::File*> files_;
   Difference& out_;
-  std::set<std::pair<Id, Id>> visited_;
+  std::set<std::pair<ObjectId, ObjectId>> visited_;
   std::set<std::string_view> seen_functions_;
   std::vector<std::string> changed_;
   std::string first_change_;
@@ -145,8 +145,8 @@ class ObjectComparer {
 
 // A size or hash of the source that changed follows from changed code. With the same code, the source changed in a way
 // that the code does not show, or the file is stale.
-Properties header_properties(const PycFile& file, Cause source_cause) {
-  const PycHeader& header = file.header();
+Properties pyc_properties(const pyc::File& file, Cause source_cause) {
+  const pyc::Header& header = file.header();
   const bool is_checked = header.checks_source();
   Properties properties{{is_checked ? Cause::pyc_mtime : Cause::data, "invalidation",
                          header.flags == 0 ? "timestamp"
@@ -166,14 +166,15 @@ Properties header_properties(const PycFile& file, Cause source_cause) {
 
 }  // namespace
 
-bool is_pyc(Bytes bytes) { return read_pyc_header(bytes) && !looks_like_text(bytes); }
+bool is_pyc(Bytes bytes) { return pyc::read_header(bytes) && !looks_like_text(bytes); }
 
-void compare_pyc(const Scope& scope, Both<Bytes> bytes, Difference& out) {
-  const Both<PycFile> files = for_both([&](Side side) { return PycFile(bytes[side]); });
+void compare_pyc(const Scope& scope, const Both<Blob>& blobs, Difference& out) {
+  const Both<Bytes> bytes = blobs.map(&Blob::bytes);
+  const Both<pyc::File> files = for_both([&](Side side) { return pyc::File(bytes[side]); });
   bool source_differs = files.a.header().magic != files.b.header().magic;
   if (source_differs) {
-    const auto versions = files.map([](const PycFile& file) {
-      const PycHeader& header = file.header();
+    const auto versions = files.map([](const pyc::File& file) {
+      const pyc::Header& header = file.header();
       return fmt::format("{}.{} (magic {})", header.version / 100, header.version % 100, header.magic & 0xffff);
     });
     out.add(Cause::code, fmt::format("compiled for Python {} → {}", versions.a, versions.b),
@@ -183,12 +184,12 @@ void compare_pyc(const Scope& scope, Both<Bytes> bytes, Difference& out) {
     if (out.findings.empty()) out.add(Cause::pyc_encoding, "the same objects, shared or ordered differently");
   }
   if (scope.options().wants_detail && files.a.body() != files.b.body()) {
-    const Both<std::string> listings = files.map(listing);
+    const Both<std::string> listings = files.map(object_listing);
     out.unified_diff = unified_diff(scope, {listings.a, listings.b});
   }
 
   PropertyChanges changes = changes_between(files.map(
-      [&](const PycFile& file) { return header_properties(file, source_differs ? Cause::checksum : Cause::data); }));
+      [&](const pyc::File& file) { return pyc_properties(file, source_differs ? Cause::checksum : Cause::data); }));
   if (files.a.header().is_hash_based() != files.b.header().is_hash_based()) drop_one_sided(changes);
   add_changes(scope, changes, "header", out);
 }

@@ -3,9 +3,9 @@
 
 #include "base/digest.h"
 #include "diff/evidence/json_properties.h"
-#include "diff/kinds/leaves.h"
 #include "diff/evidence/line_proofs.h"
 #include "diff/evidence/unified.h"
+#include "diff/kinds/leaves.h"
 
 namespace binsmith::diff {
 namespace {

@@ -2,10 +2,11 @@
 
 #include <map>
 
+#include "archive/formats.h"
 #include "base/digest.h"
 #include "base/text.h"
-#include "diff/walk/pair_by_key.h"
 #include "diff/evidence/proofs.h"
+#include "diff/walk/pair_by_key.h"
 
 namespace binsmith::diff {
 namespace {
@@ -58,8 +59,8 @@ enum class Outcome : uint8_t {
 
 // An installed wheel lists its scripts, which lie outside site-packages.
 Outcome absence_of(const ListedFile& entry, const FileIndex& files) {
-  return entry.name.starts_with("../") && files.container().format() != archive::Format::listing ? Outcome::outside
-                                                                                                 : Outcome::absent;
+  return entry.name.starts_with("../") && files.container().format() != archive::listing_format ? Outcome::outside
+                                                                                                : Outcome::absent;
 }
 
 Outcome judge_one_sided(const ListedFile& entry, Side side, Both<const FileIndex*> files) {
@@ -166,7 +167,7 @@ void compare_manifests(const Scope& scope, const Both<Manifest>& manifests, Both
   for (auto& [outcome, list] : paths) {
     std::ranges::sort(list);
     list.erase(std::unique(list.begin(), list.end()), list.end());
-    report(outcome, list, files.a->container().format() == archive::Format::listing, out);
+    report(outcome, list, files.a->container().format() == archive::listing_format, out);
   }
   compare_attributes(scope, pairs, out);
 }

@@ -4,8 +4,8 @@
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "diff/packages/file_index.h"
 #include "diff/evidence/json_properties.h"
+#include "diff/packages/file_index.h"
 
 namespace binsmith::diff {
 namespace {
@@ -29,7 +29,7 @@ std::string claimed_digest(std::string_view name) {
   return is_digest(stem) ? std::string(stem) : "";
 }
 
-std::optional<Json> read_document(const Container& container, const Member* member) {
+std::optional<Json> read_json_member(const Container& container, const Member* member) {
   if (member == nullptr || member->type != archive::MemberType::file) return std::nullopt;
   try {
     const Blob text = container.content(*member);
@@ -57,7 +57,7 @@ class ImageReader {
       if (!name(member,
                 fmt::format("{}{}", inner, depth == 0 ? "manifest" : fmt::format("manifest at depth {}", depth))))
         continue;
-      const Json manifest = read_document(index_.container(), member).value_or(Json());
+      const Json manifest = read_json_member(index_.container(), member).value_or(Json());
       read_oci_index(manifest, inner, depth + 1);
       std::vector<const Member*> layers;
       for (const Json& layer : manifest["layers"].items) layers.push_back(blob(layer));
@@ -81,7 +81,7 @@ class ImageReader {
     std::multimap<std::string, std::pair<std::string, const Member*>> by_parent;
     for (const Member& member : index_.container().members()) {
       if (package_.roles.contains(&member) || claimed_digest(member.name).empty()) continue;
-      const Json document = read_document(index_.container(), &member).value_or(Json());
+      const Json document = read_json_member(index_.container(), &member).value_or(Json());
       if (is_digest(document["id"].text))
         by_parent.emplace(document["parent"].text, std::pair(document["id"].text, &member));
     }
@@ -110,7 +110,8 @@ class ImageReader {
   void name_image(const Member* config, const std::vector<const Member*>& layers, const std::string& prefix) {
     name(config, prefix + "config");
     const auto [known, is_new] = diff_ids_.try_emplace(config);
-    if (is_new) known->second = read_document(index_.container(), config).value_or(Json())["rootfs"]["diff_ids"].items;
+    if (is_new)
+      known->second = read_json_member(index_.container(), config).value_or(Json())["rootfs"]["diff_ids"].items;
     const std::vector<Json>& diff_ids = known->second;
     for (size_t at = 0; at < layers.size(); ++at) {
       const std::string role = fmt::format("{}layer {}", prefix, at + 1);
@@ -187,7 +188,7 @@ class Resolver {
 };
 
 // Only the keys that the image format defines. A runtime refuses a config whose time it cannot parse.
-Cause cause_of(const Property& property) {
+Cause image_field_cause(const Property& property) {
   static const RE2 typed_time(R"((?:history\[\d+\]\.)?created)");
   static const RE2 rfc_3339(
       R"re("\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])T(?:[01]\d|2[0-3])(?::[0-5]\d){2}(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)")re");
@@ -213,9 +214,7 @@ bool is_diff_id_of(std::string_view diff_id, Bytes packed, Budget& budget) {
   return hex_digest(algorithm, stream ? stream->content.bytes() : packed) == digest;
 }
 
-}  // namespace
-
-bool recognise_image(const Container& container, Package& package) {
+bool recognise_image(const Container& container, Budget& /*budget*/, Package& package) {
   const auto document = [&](std::string_view path) {
     const std::optional<Blob> text = read_member(container, path);
     return text && text->size() <= largest_document ? parse_json(text->bytes()).value_or(Json()) : Json();
@@ -231,23 +230,18 @@ bool recognise_image(const Container& container, Package& package) {
   if (is_docker) reader.read_docker_manifest(manifest);
   if (package.roles.empty()) return false;
   reader.name_legacy_documents();
+  package.files = package.records = &container;
   return true;
 }
 
-void check_blob_names(Both<const Member*> members, const Both<Blob>& contents, Difference& out) {
-  const auto holds = for_both(
-      [&](Side side) {
-        const std::string claimed = claimed_digest(members[side]->name);
-        return claimed.empty() || members[side]->type != archive::MemberType::file ||
-               hex_digest("sha256", contents[side].bytes()) == claimed;
-      },
-      true);
-  for (const Side side : sides) {
-    if (!holds[side])
-      out.add(Cause::manifest_mismatch, fmt::format("in {}, its name is not the hash of its content", label(side)));
-  }
+Record image_record(const Package& package, const Member& member, std::string_view path) {
+  if (package.payloads.contains(&member)) return Record::image_payload;
+  const bool is_document =
+      package.roles.contains(&member) || is_among(path, {"index.json", "manifest.json", "repositories"});
+  return is_document ? Record::image_document : Record::none;
 }
 
+// A runtime checks each layer against the hash that the config gives for it. This does so for the layers that differ.
 void check_diff_ids(const Scope& scope, const Both<Package>& images, Difference& out) {
   const Both<FileIndex> files{FileIndex(*images.a.files), FileIndex(*images.b.files)};
   for (const auto& layer : images.a.layers) {
@@ -270,6 +264,28 @@ void check_diff_ids(const Scope& scope, const Both<Package>& images, Difference&
   }
 }
 
+}  // namespace
+
+const PackageKind image_package{.recognise = recognise_image,
+                                .record_of = image_record,
+                                .renamed_part = Cause::manifest,
+                                .names_are_hashes = true,
+                                .check = check_diff_ids};
+
+void check_blob_names(Both<const Member*> members, const Both<Blob>& contents, Difference& out) {
+  const auto holds = for_both(
+      [&](Side side) {
+        const std::string claimed = claimed_digest(members[side]->name);
+        return claimed.empty() || members[side]->type != archive::MemberType::file ||
+               hex_digest("sha256", contents[side].bytes()) == claimed;
+      },
+      true);
+  for (const Side side : sides) {
+    if (!holds[side])
+      out.add(Cause::manifest_mismatch, fmt::format("in {}, its name is not the hash of its content", label(side)));
+  }
+}
+
 bool compare_image_documents(const Scope& scope, const Both<Package>& images, Both<Bytes> texts, Difference& out) {
   if (texts.a.size() > largest_document || texts.b.size() > largest_document) return false;
   const Both<std::optional<Json>> documents = texts.map(parse_json);
@@ -278,7 +294,7 @@ bool compare_image_documents(const Scope& scope, const Both<Package>& images, Bo
     Json document = *documents[side];
     Resolver(images[side]).resolve(document);
     Properties properties = json_properties(document);
-    for (Property& property : properties) property.cause = cause_of(property);
+    for (Property& property : properties) property.cause = image_field_cause(property);
     return properties;
   }));
 

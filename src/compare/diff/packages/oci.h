@@ -8,14 +8,8 @@
 
 namespace binsmith::diff {
 
-// Fills the package's roles and blobs, if the container is an image.
-bool recognise_image(const archive::Container& container, Package& package);
-
 // For a pair of members that play the same part: a finding if either is not what its name says.
 void check_blob_names(Both<const archive::Member*> members, const Both<Blob>& contents, Difference& out);
-
-// A runtime checks each layer against the hash that the config gives for it. This does so for the layers that differ.
-void check_diff_ids(const Scope& scope, const Both<Package>& images, Difference& out);
 
 // Compares two of an image's JSON documents, with each hash read as the part that it names. False if they are not JSON.
 bool compare_image_documents(const Scope& scope, const Both<Package>& images, Both<Bytes> texts, Difference& out);

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "diff/packages/kind.h"
 #include "diff/walk/item.h"
-#include "diff/scope.h"
 
 namespace binsmith::diff {
 
@@ -23,9 +23,7 @@ struct ImageLayer {
 };
 
 struct Package {
-  enum class Kind : uint8_t { none, conda, deb, image, listing };
-
-  Kind kind = Kind::none;
+  const PackageKind* kind = &no_package;
 
   // Members that pair by the part they play, as their names hold versions or hashes.
   std::unordered_map<const archive::Member*, std::string> roles;
@@ -43,10 +41,19 @@ struct Package {
 
   // Blobs that are what the image ships, and not its records: layers, and the config of what is no container image.
   std::unordered_set<const archive::Member*> payloads;
+
+  bool is(const PackageKind& wanted) const { return kind == &wanted; }
 };
 
 // Never throws for bad input: the comparison of the members will meet the same trouble, and report it.
 Package recognise_package(const archive::Container& container, Budget& budget);
+
+// The tarball at the top of the container whose name starts so. Null unless there is exactly one.
+const archive::Member* only_tarball(const archive::Container& container, std::string_view prefix);
+
+// Opens the two tarballs of a .deb or .conda. A truncated package may lack one.
+void open_parts(const archive::Container& container, const archive::Member* records, const archive::Member* files,
+                Budget& budget, Package& package);
 
 // The last member at this plain path, if it is a file that can be read.
 std::optional<Blob> read_member(const archive::Container& container, std::string_view path);

@@ -2,12 +2,13 @@
 
 #include <array>
 
+#include "archive/formats.h"
 #include "base/text.h"
-#include "diff/walk/content.h"
-#include "diff/packages/oci.h"
 #include "diff/evidence/json_properties.h"
-#include "diff/packages/manifest.h"
 #include "diff/evidence/unified.h"
+#include "diff/packages/manifest.h"
+#include "diff/packages/oci.h"
+#include "diff/walk/content.h"
 
 namespace binsmith::diff {
 namespace {
@@ -15,10 +16,6 @@ namespace {
 using archive::Container;
 using archive::Member;
 using archive::MemberType;
-
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
 
 // What may be in any container: a wheel's records, also once installed, and Debian's lists beside their files.
 Record portable_kind(std::string_view name) {
@@ -28,16 +25,6 @@ Record portable_kind(std::string_view name) {
   if (name.ends_with(".changes") || name.ends_with(".buildinfo") || name.ends_with(".dsc"))
     return Record::debian_listing;
   return Record::none;
-}
-
-Record conda_kind(std::string_view path) {
-  if (path == "info/index.json") return Record::conda_index;
-  if (path == "info/paths.json") return Record::conda_paths;
-  if (path == "info/files") return Record::conda_files;
-  const std::string_view entry = path.starts_with("info/") ? cut(path.substr(5), '/').first : "";
-  const bool is_origin = is_among(entry, {"recipe", "recipe.tar", "recipe_log.json", "recipe_log.txt", "test", "tests",
-                                          "about.json", "hash_input.json", "git", "used_build_tool.json"});
-  return is_origin ? Record::origin : Record::none;
 }
 
 // The cause of a change in one field of a document.
@@ -158,7 +145,7 @@ Records::Records(const Scope& scope, Both<const Container*> containers) {
   }
   const bool has_manifest = std::ranges::any_of(
       containers.a->members(), [](const Member& member) { return is_manifest(portable_kind(member.name)); });
-  if ((has_manifest || containers.a->format() == archive::Format::listing) &&
+  if ((has_manifest || containers.a->format() == archive::listing_format) &&
       containers.all([](const Container* container) { return container->damage().empty(); })) {
     own_files_ = for_both([&](Side side) { return index(containers[side]); }, containers.a->members().size() > 1000);
   }
@@ -179,20 +166,10 @@ bool Records::stays_in_its_folder(Side side, const Member& member) const {
 }
 
 Record Records::kind_by_name(Side side, const Member& member) const {
-  const Record portable = portable_kind(member.name);
-  if (package_ == nullptr) return portable;
-  const std::string path = archive::plain_path(member.name);
-  const bool has_role = (*package_)[side].roles.contains(&member);
-  switch (package_->a.kind) {
-    case Package::Kind::conda: return conda_kind(path) != Record::none ? conda_kind(path) : portable;
-    case Package::Kind::deb:
-      return path == "md5sums" ? Record::md5sums : path == "control" ? Record::deb_control : Record::install_script;
-    case Package::Kind::image:
-      if ((*package_)[side].payloads.contains(&member)) return Record::image_payload;
-      return has_role || is_among(path, {"index.json", "manifest.json", "repositories"}) ? Record::image_document
-                                                                                         : portable;
-    default: return has_role ? Record::debian_listing : portable;
-  }
+  const Record own = package_ != nullptr
+                         ? package_->a.kind->record_of((*package_)[side], member, archive::plain_path(member.name))
+                         : Record::none;
+  return own != Record::none ? own : portable_kind(member.name);
 }
 
 bool Records::compare_as_manifest(const Scope& scope, Record record, Both<std::string_view> names, Both<Bytes> texts,
@@ -204,7 +181,7 @@ bool Records::compare_as_manifest(const Scope& scope, Record record, Both<std::s
   const Both<std::unique_ptr<FileIndex>>& files = lists_own_files ? own_files_ : package_files_;
   if (files.a) {
     const bool is_in_conda_package = record == Record::wheel_record && scope.package != nullptr &&
-                                     scope.package->a.kind == Package::Kind::conda &&
+                                     scope.package->a.is(conda_package) &&
                                      scope.package->a.files == &files.a->container();
     compare_manifests(scope, {*manifests.a, *manifests.b}, {files.a.get(), files.b.get()},
                       is_in_conda_package ? Written::before_patching : Written::last, out);

@@ -7,27 +7,6 @@
 
 namespace binsmith::diff {
 
-enum class Record : uint8_t {
-  none,
-  // Manifests.
-  wheel_record,
-  conda_paths,
-  conda_files,
-  md5sums,
-  debian_listing,
-  // Documents whose fields have causes of their own.
-  wheel_description,
-  conda_index,
-  deb_control,
-  image_document,
-  // Whole files.
-  image_payload,   // A layer, which is named by its hash and is otherwise like any file.
-  origin,          // A recipe, or where the source came from: never installed to be used.
-  install_script,  // Or anything else that the installer obeys.
-};
-
-inline bool is_manifest(Record record) { return record != Record::none && record <= Record::debian_listing; }
-
 // The records of one pair of containers.
 class Records {
  public:

@@ -91,7 +91,7 @@ bool is_searched_in_another_order(Both<const Ar*> archives, const std::vector<Me
   return !std::ranges::is_sorted(partners) || !archives.all(is_index_in_order);
 }
 
-std::string listing(const Ar& archive) {
+std::string index_listing(const Ar& archive) {
   std::string lines;
   for (const Ar::Symbol& symbol : archive.symbols())
     lines += fmt::format("{} in {}\n", symbol.name, archive.members()[symbol.member].name);
@@ -102,7 +102,7 @@ std::string listing(const Ar& archive) {
 
 void compare_symbol_indexes(const Scope& scope, Both<const Ar*> archives, const std::vector<MemberPair>& pairs,
                             Difference& out) {
-  const Both<std::string> listings = archives.map([](const Ar* archive) { return listing(*archive); });
+  const Both<std::string> listings = archives.map([](const Ar* archive) { return index_listing(*archive); });
   const bool is_in_order = std::ranges::all_of(pairs, [](const MemberPair& pair) {
     return pair.members.a != nullptr && pair.members.b != nullptr && pair.members.a->index == pair.members.b->index;
   });

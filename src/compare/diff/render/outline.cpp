@@ -114,7 +114,7 @@ std::string brief_list(std::span<const Located> findings) {
   std::vector<std::string> items;
   for (const Group& group : group_by_cause(findings)) {
     // Which checksums and offsets moved is of no interest.
-    const bool names_files = group.cause <= Cause::manifest || group.cause >= Cause::excluded;
+    const bool names_files = !is_consequence(group.cause) || group.cause == Cause::manifest;
     std::set<std::string> names;
     for (const Example& example : group.examples) {
       for (const Located* place : example.places) {

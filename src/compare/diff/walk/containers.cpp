@@ -6,13 +6,12 @@
 #include "base/text.h"
 #include "diff/conditions/bytecode_cache.h"
 #include "diff/conditions/digest_lists.h"
-#include "diff/packages/oci.h"
 #include "diff/conditions/installers.h"
-#include "diff/walk/members.h"
 #include "diff/conditions/order.h"
-#include "diff/evidence/properties.h"
 #include "diff/conditions/signatures.h"
+#include "diff/evidence/properties.h"
 #include "diff/packages/static_library.h"
+#include "diff/walk/members.h"
 
 namespace binsmith::diff {
 namespace {
@@ -108,11 +107,11 @@ void compare_own_fields(const Scope& scope, Both<const Container*> containers, I
     // All that a tarball as a whole demands is an unfilled last block, and runtimes read that.
     if (installer == Installer::image_runtime && change.cause == Cause::format) change.cause = Cause::layout;
   }
-  add_changes(scope, changes, "metadata", out, containers.a->format());
+  add_changes(scope, changes, "metadata", out, &containers.a->format());
 }
 
 // Padding, inode numbers and the like follow from almost any other change. If there is none, they are the change.
-void promote_consequences(Format format, Difference& out) {
+void promote_consequences(const Format& format, Difference& out) {
   if (out.has_reason()) return;
   const auto promote = [&](const auto& self, Difference& node) -> void {
     for (Finding& finding : node.findings) {
@@ -134,30 +133,30 @@ void promote_consequences(Format format, Difference& out) {
 void compare_containers(const Scope& outer, Both<const Container*> containers, Difference& out) {
   Scope scope = outer;
   scope.may_repack = scope.is_package_part = scope.is_layer = scope.is_cut = false;
-  const Both<Format> formats = containers.map(&Container::format);
-  if (formats.a != Format::directory) scope.clock().check_depth(++scope.depth);
+  const Both<const Format*> formats{&containers.a->format(), &containers.b->format()};
+  if (!formats.a->is_on_disk) scope.clock().check_depth(++scope.depth);
 
   const Both<std::string> damage = for_both([&](Side side) { return damage_of(side, containers, outer); });
   const bool is_whole = damage.all(&std::string::empty);
   for (const Side side : sides) {
     if (damage[side].empty()) continue;
-    out.add(formats[side] == Format::directory ? Cause::not_compared : Cause::damaged,
+    out.add(formats[side]->is_on_disk ? Cause::not_compared : Cause::damaged,
             fmt::format("in {}: {}", label(side), damage[side]));
   }
-  if (!formats.same()) out.add(Cause::format, fmt::format("{} → {}", name_of(formats.a), name_of(formats.b)));
+  if (!formats.same()) out.add(Cause::format, fmt::format("{} → {}", formats.a->name, formats.b->name));
 
   const Both<Package> packages = recognise_packages(scope, containers);
   const Installer installer = installer_of(outer, *containers.a, packages.a);
   if (formats.same() && is_whole && containers.a->members().empty() == containers.b->members().empty())
     compare_own_fields(scope, containers, installer, out);
   if (is_whole) compare_obstacles(containers, packages, out);
-  if (is_whole && packages.a.kind == Package::Kind::image) check_diff_ids(scope, packages, out);
+  if (is_whole && packages.a.kind->check != nullptr) packages.a.kind->check(scope, packages, out);
   const std::vector<Both<std::string>> paths = build_paths(scope, packages);
   scope.build_paths = paths;
-  if (packages.a.kind != Package::Kind::none) scope.package = &packages;
+  if (!packages.a.is(no_package)) scope.package = &packages;
 
   std::vector<MemberPair> pairs = pair_members(containers, packages, scope.clock());
-  compare_order(scope, containers, packages.a.kind, installer, pairs, out);
+  compare_order(scope, containers, *packages.a.kind, installer, pairs, out);
   const Both<const archive::Ar*> archives =
       containers.map([](const Container* container) { return dynamic_cast<const archive::Ar*>(container); });
   if (archives.a != nullptr && archives.b != nullptr && is_whole) compare_symbol_indexes(scope, archives, pairs, out);
@@ -183,12 +182,7 @@ void compare_containers(const Scope& outer, Both<const Container*> containers, D
   compare_bytecode_across_layers(scope, packages, out);
 
   // The parts of a package answer to the package: a changed md5sums has its reason in another tarball.
-  if (!outer.is_package_part) promote_consequences(formats.a, out);
-  if ((formats.a == Format::foreign || formats.b == Format::foreign) &&
-      !out.has_substantive_reason(scope.options().ignored)) {
-    out.add(Cause::unexplained, "not every byte of this format is read, so the two cannot be proved equivalent",
-            "unpack both, and compare the folders");
-  }
+  if (!outer.is_package_part) promote_consequences(*formats.a, out);
 }
 
 }  // namespace binsmith::diff

@@ -1,12 +1,11 @@
 // Recognises two files by their content, unpacks them if they are compressed, and hands them to their comparer.
 #include "diff/walk/content.h"
 
+#include "archive/formats.h"
 #include "base/text.h"
-#include "diff/walk/containers.h"
-#include "diff/kinds/cuda/fatbin.h"
-#include "diff/kinds/leaves.h"
 #include "diff/evidence/properties.h"
-#include "elf/file.h"
+#include "diff/kinds/leaves.h"
+#include "diff/walk/containers.h"
 
 namespace binsmith::diff {
 namespace {
@@ -18,9 +17,8 @@ constexpr size_t least_for_two_threads = 16 * KiB;
 
 std::string_view kind_of(Item& item) {
   if (const Stream* stream = item.stream()) return stream->format;
-  if (const archive::Container* container = item.container()) return archive::name_of(container->format());
-  if (elf::is_elf(item.bytes())) return "ELF file";
-  if (is_pyc(item.bytes())) return ".pyc file";
+  if (const archive::Container* container = item.container()) return container->format().name;
+  if (const FileKind* kind = kind_with_comparer(item.bytes())) return kind->title;
   return item.bytes().empty() ? "empty" : looks_like_text(item.bytes()) ? "text" : "data";
 }
 
@@ -84,29 +82,30 @@ void compare_leaves(const Scope& scope, Both<Bytes> bytes, Difference& out) {
   }
 }
 
-// If a structured file cannot be read, its bytes can still be shown.
-template <typename Comparer>
-void compare_structured(const Scope& scope, Both<Bytes> bytes, Difference& out, Comparer compare) {
+void compare_as(const FileKind& kind, const Scope& scope, Both<Item*> items, Difference& out) {
   try {
-    compare();
+    kind.compare(scope, items.map(&Item::blob), out);
   } catch (const FormatError& error) {
+    // The bytes can still be shown.
     out.add(Cause::damaged, error.what());
-    out.unified_diff = hex_diff(scope, bytes);
+    out.unified_diff = hex_diff(scope, items.map(&Item::bytes));
   }
+  require_every_byte(scope, {&kind, &kind}, out);
 }
 
 // Only one of the two is a container.
 void compare_with_container(const Scope& scope, Both<Item*> items, Both<const archive::Container*> containers,
                             Difference& out) {
   const Side plain = containers.a == nullptr ? Side::a : Side::b;
-  const archive::Format format = containers[other(plain)]->format();
+  const archive::Format& format = containers[other(plain)]->format();
   const Bytes bytes = items[plain]->bytes();
-  const bool is_empty_tar = format == archive::Format::tar && bytes.size() >= KiB && all_zero(bytes);
+  const bool is_empty_tar = format == archive::tar_format && bytes.size() >= KiB && all_zero(bytes);
   if (!is_empty_tar) out.add(Cause::format, fmt::format("{} → {}", kind_of(*items.a), kind_of(*items.b)));
   if (is_empty_tar || bytes.empty()) {
     const std::unique_ptr<archive::Container> empty = archive::empty_container(format, scope.budget(plain));
     containers[plain] = empty.get();
     compare_containers(scope, containers, out);
+    require_every_byte(scope, items.map(&Item::container_kind), out);
   } else {
     out.unified_diff = hex_diff(scope, items.map(&Item::bytes));
   }
@@ -114,16 +113,8 @@ void compare_with_container(const Scope& scope, Both<Item*> items, Both<const ar
 
 void dispatch(const Scope& scope, Both<Item*> items, Difference& out) {
   const Both<Bytes> bytes = items.map(&Item::bytes);
-  if (bytes.all(elf::is_elf)) {
-    if (!scope.is_cut) compare_structured(scope, bytes, out, [&] { compare_elf(scope, items.map(&Item::blob), out); });
-    return;
-  }
-  if (bytes.all(is_fatbin)) {
-    if (!scope.is_cut) compare_structured(scope, bytes, out, [&] { compare_fatbins(scope, bytes, out); });
-    return;
-  }
-  if (bytes.all(is_pyc)) {
-    if (!scope.is_cut) compare_structured(scope, bytes, out, [&] { compare_pyc(scope, bytes, out); });
+  if (const Both<const FileKind*> kinds = bytes.map(kind_with_comparer); kinds.a != nullptr && kinds.same()) {
+    if (!scope.is_cut) compare_as(*kinds.a, scope, items, out);
     return;
   }
   const auto containers =
@@ -133,6 +124,7 @@ void dispatch(const Scope& scope, Both<Item*> items, Difference& out) {
     compare_streams(scope, items, out);
   } else if (containers.a != nullptr && containers.b != nullptr) {
     compare_containers(scope, containers, out);
+    require_every_byte(scope, items.map(&Item::container_kind), out);
   } else if (scope.is_cut) {
     return;
   } else if (containers.a != nullptr || containers.b != nullptr) {
@@ -149,6 +141,13 @@ void require_reason(const Scope& scope, Both<Bytes> bytes, Difference& out) {
   out.add(Cause::unexplained, fmt::format("the bytes differ from offset {:#x}, but not in anything that they describe",
                                           common_prefix(bytes.a, bytes.b)));
   attempt(out, [&] { out.unified_diff = hex_diff(scope, bytes); });
+}
+
+void require_every_byte(const Scope& scope, Both<const FileKind*> kinds, Difference& out) {
+  const bool is_all_shown = kinds.all([](const FileKind* kind) { return kind == nullptr || kind->shows_every_byte; });
+  if (is_all_shown || out.has_substantive_reason(scope.options().ignored)) return;
+  out.add(Cause::unexplained, "not every byte of this format is read, so the two cannot be proved equivalent",
+          "unpack both, and compare the folders");
 }
 
 void compare_items(const Scope& scope, Both<Item*> items, Difference& out) {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "archive/container.h"
 #include "archive/stream.h"
+#include "diff/kinds/table.h"
 
 namespace binsmith::diff {
 
@@ -36,21 +36,15 @@ class Item {
     return container_.get();
   }
 
- private:
-  void open() {
-    if (!std::exchange(is_open_, true)) {
-      try {
-        stream_ = archive::open_stream(bytes(), budget_);
-        if (stream_)
-          unpacked_ = std::make_unique<Item>(stream_->content, budget_,
-                                             archive::Surroundings{.is_tarball = surroundings_.is_tarball});
-        if (!stream_) container_ = archive::open_container(blob_, budget_, surroundings_);
-      } catch (...) {
-        failure_ = std::current_exception();
-      }
-    }
-    if (failure_) std::rethrow_exception(failure_);
+  // Null unless it is a container itself.
+  const FileKind* container_kind() {
+    open();
+    return container_kind_;
   }
+
+ private:
+  void open();
+  void unpack_or_list();
 
   Blob blob_;
   Budget& budget_;
@@ -60,6 +54,7 @@ class Item {
   std::optional<archive::Stream> stream_;
   std::unique_ptr<Item> unpacked_;
   std::unique_ptr<archive::Container> container_;
+  const FileKind* container_kind_ = nullptr;
 };
 
 }  // namespace binsmith::diff

@@ -1,19 +1,24 @@
+// Compares one pair of members: first their fields, such as mode and owner, and then their content.
+//
+// A package has thousands of members and few differ, so the cheapest test comes first. If two members lie in their
+// archives as the same bytes, header and all, nothing is unpacked. The exception is a member that speaks of others,
+// such as a list of hashes: it can be wrong just because it stayed the same.
 #include "diff/walk/members.h"
 
+#include "archive/formats.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "diff/conditions/signatures.h"
+#include "diff/evidence/proofs.h"
+#include "diff/evidence/unified.h"
+#include "diff/kinds/leaves.h"
+#include "diff/packages/oci.h"
 #include "diff/walk/containers.h"
 #include "diff/walk/content.h"
-#include "diff/packages/oci.h"
-#include "diff/kinds/leaves.h"
-#include "diff/evidence/proofs.h"
-#include "diff/conditions/signatures.h"
-#include "diff/evidence/unified.h"
 
 namespace binsmith::diff {
 
 using archive::Container;
-using archive::Format;
 using archive::Member;
 using archive::MemberType;
 
@@ -72,12 +77,12 @@ std::unique_ptr<Difference> MemberComparer::compare(MemberPair& pair) const {
   if (is_excluded(members)) {
     // Members on disk are not even read. In an archive, comparing them as they are stored costs little.
     const bool is_equal =
-        is_paired && format_ != Format::directory &&
-        (format_ == Format::zip ? members.a->stored == members.b->stored &&
-                                      changes_between({as_properties(containers_.a->fields_of(*members.a)),
-                                                       as_properties(containers_.b->fields_of(*members.b))})
-                                          .empty()
-                                : is_plainly_equal(members));
+        is_paired && !format_.is_on_disk &&
+        (format_.packs_members ? members.a->stored == members.b->stored &&
+                                     changes_between({as_properties(containers_.a->fields_of(*members.a)),
+                                                      as_properties(containers_.b->fields_of(*members.b))})
+                                         .empty()
+                               : is_plainly_equal(members));
     if (!is_equal) out.set_aside(Cause::excluded, "not compared");
   } else {
     attempt(out, [&] { is_paired ? compare_paired(pair, out) : compare_unpaired(members, out); });
@@ -106,7 +111,7 @@ bool MemberComparer::is_ordinary(Members members) const {
 bool MemberComparer::is_excluded(Members members) const {
   // Both names must match: a file renamed out of an excluded folder still counts.
   return std::ranges::all_of(sides, [&](Side side) {
-    const bool is_on_disk = containers_[side]->format() == Format::directory;
+    const bool is_on_disk = containers_[side]->format().is_on_disk;
     return members[side] == nullptr ||
            scope_.options().excludes(members[side]->name, is_on_disk ? scope_.job->inputs[side] : "");
   });
@@ -114,7 +119,7 @@ bool MemberComparer::is_excluded(Members members) const {
 
 // Both tarballs of a .conda unpack into one folder, and builders disagree on which gets info/licenses.
 bool MemberComparer::lies_in_other_tarball(Side side, const Member& member) const {
-  if (scope_.package == nullptr || scope_.package->a.kind != Package::Kind::conda) return false;
+  if (scope_.package == nullptr || !scope_.package->a.is(conda_package)) return false;
   const Package& here = (*scope_.package)[side];
   const Package& there = (*scope_.package)[other(side)];
   if (containers_[side] != here.files && containers_[side] != here.records) return false;
@@ -130,7 +135,7 @@ bool MemberComparer::lies_in_other_tarball(Side side, const Member& member) cons
 void MemberComparer::compare_unpaired(Members members, Difference& out) const {
   const Side side = members.a != nullptr ? Side::a : Side::b;
   const Member& member = *members[side];
-  if (containers_[other(side)]->format() == Format::directory && out.names.a == ".") return;
+  if (containers_[other(side)]->format().is_on_disk && out.names.a == ".") return;
   if (lies_in_other_tarball(side, member)) {
     out.add(Cause::package_metadata, fmt::format("{} has it in the other tarball", label(other(side))));
     return;
@@ -148,17 +153,12 @@ void MemberComparer::compare_unpaired(Members members, Difference& out) const {
 void MemberComparer::compare_names(const MemberPair& pair, PropertyChanges& changes) const {
   const Both<std::string_view> names = pair.members.map([](const Member* member) { return member->name; });
   if (names.same() || pair.by == MemberPair::By::likeness || !is_like_for_like_) return;
-  // A .deb's part is named for its compressor, which is reported anyway; a list's own name is the user's choice.
-  if (pair.by == MemberPair::By::role && packages_.a.kind != Package::Kind::conda &&
-      packages_.a.kind != Package::Kind::image)
-    return;
-  // tar and cpio unpack ./a as a, but what reads a zip or a library looks members up by their exact names.
+  const std::optional<Cause> by_role = packages_.a.kind->renamed_part;
+  if (pair.by == MemberPair::By::role && !by_role) return;
   // npm drops the first part of each name, whatever it is.
-  const bool unpacks = (format_ == Format::tar || format_ == Format::cpio || format_ == Format::rpm) &&
-                       installer_ != Installer::npm &&
+  const bool unpacks = format_.names_are_paths && installer_ != Installer::npm &&
                        (pair.members.a->type == MemberType::directory || names.map(base_name).same());
-  const Cause by_role = packages_.a.kind == Package::Kind::conda ? Cause::package_metadata : Cause::manifest;
-  const Cause cause = pair.by == MemberPair::By::role ? by_role
+  const Cause cause = pair.by == MemberPair::By::role ? *by_role
                       : unpacks                       ? Cause::archive_metadata
                                                       : Cause::member_renamed;
   changes.push_back({cause, "name", {std::string(names.a), std::string(names.b)}});
@@ -182,7 +182,7 @@ void MemberComparer::compare_paired(MemberPair& pair, Difference& out) const {
   const Both<MemberType> types = members.map([](const Member* member) { return member->type; });
   if (types.a == MemberType::missing || types.b == MemberType::missing) {
     // A list has hashes to say whether two missing files differ. A thin archive has not.
-    if (types.same() && format_ == Format::listing) return;
+    if (types.same() && format_ == archive::listing_format) return;
     out.add(Cause::not_compared,
             fmt::format("not in the folder of {}", types.same()                     ? "either input"
                                                    : types.a == MemberType::missing ? "A"
@@ -191,8 +191,7 @@ void MemberComparer::compare_paired(MemberPair& pair, Difference& out) const {
     return;
   }
 
-  const bool skips_metadata = format_ == Format::directory &&
-                              scope_.options().excluded_metadata != ExcludedMetadata::automatic &&
+  const bool skips_metadata = format_.is_on_disk && scope_.options().excluded_metadata != ExcludedMetadata::automatic &&
                               scope_.options().excluded_metadata != ExcludedMetadata::none;
   PropertyChanges changes =
       changes_between(for_both([&](Side side) { return as_properties(containers_[side]->fields_of(*members[side])); }));
@@ -201,12 +200,12 @@ void MemberComparer::compare_paired(MemberPair& pair, Difference& out) const {
   compare_names(pair, changes);
   const bool has_chosen_owner = escalate_owners(changes);
 
-  // A zip's members are unpacked only if there is any sign that they differ.
-  const bool is_zip = format_ == Format::zip && containers_.b->format() == Format::zip;
-  const bool is_repacked = is_zip && members.a->stored != members.b->stored;
+  // Packed members are unpacked only if there is any sign that they differ.
+  const bool are_packed = format_.packs_members && format_ == containers_.b->format();
+  const bool is_repacked = are_packed && members.a->stored != members.b->stored;
   const bool is_known_equal =
-      is_zip && !is_repacked && !speaks_of_others(*members.a) &&
-      std::ranges::none_of(changes, [](const PropertyChange& change) { return change.cause >= Cause::checksum; });
+      are_packed && !is_repacked && !speaks_of_others(*members.a) &&
+      std::ranges::none_of(changes, [](const PropertyChange& change) { return is_consequence(change.cause); });
 
   Difference content;
   bool same_content = is_known_equal;
@@ -219,7 +218,7 @@ void MemberComparer::compare_paired(MemberPair& pair, Difference& out) const {
   pair.has_other_content = types.same() && types.a == MemberType::file &&
                            (repeats_.contains(members.a) ? repeats_.at(members.a) : !same_content);
 
-  if (same_content && is_zip) {
+  if (same_content && are_packed) {
     for (PropertyChange& change : changes)
       change.cause = change.cause == Cause::packing ? Cause::compression : change.cause;
     const Both<std::string> sizes =
@@ -232,7 +231,7 @@ void MemberComparer::compare_paired(MemberPair& pair, Difference& out) const {
     changes.push_back({Cause::layout, "header", {"one spelling", "another, of the same values"}});
   }
   // Nobody packs the outer layer of a package by hand, so its fix is that of the tarballs within.
-  add_changes(scope_, changes, "metadata", out, packages_.a.opened.empty() ? format_ : Format::tar);
+  add_changes(scope_, changes, "metadata", out, packages_.a.opened.empty() ? &format_ : &archive::tar_format);
   for (Finding& finding : out.findings) {
     if (has_chosen_owner && finding.cause == Cause::file_mode)
       finding.exact_fix = "give each file the same owner in both, and pack with a fixed owner where none is meant";
@@ -247,9 +246,8 @@ bool MemberComparer::compare_contents(const MemberPair& pair, Difference& out) c
   scope.containers = containers_;
   scope.members = members;
   scope.is_cut = members.a->is_cut || members.b->is_cut;
-  // Whether dpkg has a decoder for each is asked of the package as a whole.
   scope.may_repack =
-      pair.by == MemberPair::By::role && packages_.a.kind == Package::Kind::deb && members.a->name != members.b->name;
+      pair.by == MemberPair::By::role && packages_.a.kind->parts_may_repack && members.a->name != members.b->name;
 
   if (packages_.a.opened.contains(members.a) && packages_.b.opened.contains(members.b)) {
     const Both<Item*> items{packages_.a.opened.at(members.a).get(), packages_.b.opened.at(members.b).get()};
@@ -264,7 +262,7 @@ bool MemberComparer::compare_contents(const MemberPair& pair, Difference& out) c
     return items.map(&Item::bytes).same();
   }
 
-  const bool is_large = format_ == Format::zip && members.a->stored.size() > 256 * KiB;
+  const bool is_large = format_.packs_members && members.a->stored.size() > 256 * KiB;
   const Both<Blob> contents = for_both([&](Side side) { return containers_[side]->content(*members[side]); }, is_large);
   const Both<Bytes> bytes = contents.map(&Blob::bytes);
   const bool is_same = bytes.same();

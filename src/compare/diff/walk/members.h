@@ -3,9 +3,9 @@
 #include <unordered_map>
 
 #include "diff/conditions/owners.h"
-#include "diff/walk/pairing.h"
 #include "diff/evidence/properties.h"
 #include "diff/packages/records.h"
+#include "diff/walk/pairing.h"
 
 namespace binsmith::diff {
 
@@ -40,7 +40,7 @@ class MemberComparer {
   Owners owners_;
   // Hard links whose content an earlier pair compares, and whether it differs.
   std::unordered_map<const archive::Member*, bool> repeats_;
-  archive::Format format_;
+  const archive::Format& format_;
   bool is_like_for_like_;  // Both are whole and of one format, so a field that one lacks is a change.
 };
 

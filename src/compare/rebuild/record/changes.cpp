@@ -6,67 +6,23 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <unordered_map>
 
 #include "base/descriptor.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "trace/calls/targets.h"
-#include "trace/notation.h"
 
 namespace binsmith::rebuild {
 namespace {
 
-using Kind = NamedChange::Kind;
-using trace::argument;
-using trace::has_flag;
+using trace::Verb;
 
-struct Rule {
-  std::string_view calls;
-  Kind kind;
-  std::string_view shape;  // A letter for each argument: p is a path, d the folder that it starts in.
-  bool follows_links = false;
-};
-
-constexpr auto rules = std::to_array<Rule>({
-    {"open creat", Kind::open, "p", true},
-    {"openat openat2", Kind::open, "dp", true},
-    {"unlink rmdir", Kind::remove, "p"},
-    {"unlinkat", Kind::remove, "dp"},
-    {"rename", Kind::rename, "pp"},
-    {"renameat renameat2", Kind::rename, "dpdp"},
-    {"mkdir mknod", Kind::make, "p"},
-    {"mkdirat mknodat", Kind::make, "dp"},
-    {"symlink", Kind::make, "-p"},
-    {"symlinkat", Kind::make, "-dp"},
-    {"link", Kind::link, "pp"},
-    {"linkat", Kind::link, "dpdp"},
-    {"chmod", Kind::mode, "p", true},
-    {"fchmodat fchmodat2", Kind::mode, "dp", true},
-    {"fchmod", Kind::mode, "d", true},
-    {"truncate chown utime utimes setxattr removexattr", Kind::other, "p", true},
-    {"lchown lsetxattr lremovexattr", Kind::other, "p"},
-    {"utimensat futimesat fchownat", Kind::other, "dp", true},
-    {"fchown fsetxattr fremovexattr", Kind::other, "d", true},
-});
-
-const Rule* rule_for(std::string_view call) {
-  static const auto by_name = [] {
-    std::unordered_map<std::string_view, const Rule*> table;
-    for (const Rule& rule : rules) {
-      for (const std::string_view name : split(rule.calls, " ")) table.emplace(name, &rule);
-    }
-    return table;
-  }();
-  const auto found = by_name.find(call);
-  return found != by_name.end() ? found->second : nullptr;
-}
-
-std::string path_from(trace::Tid thread, std::string_view folder, const std::string& name) {
+std::string path_from(trace::Tid thread, const trace::Path& path) {
+  const std::string& name = path.name.bytes;
   if (!name.starts_with('/')) {
-    const std::optional<int64_t> descriptor = trace::number_in(folder);
-    const std::string start =
-        descriptor ? fmt::format("/proc/{}/fd/{}", thread, *descriptor) : fmt::format("/proc/{}/cwd", thread);
+    const std::string start = path.folder && path.folder->number != trace::Slot::working_folder
+                                  ? fmt::format("/proc/{}/fd/{}", thread, path.folder->number)
+                                  : fmt::format("/proc/{}/cwd", thread);
     return name.empty() ? start : fmt::format("{}/{}", start, name);
   }
   // These would mean our own descriptors.
@@ -89,24 +45,17 @@ std::string path_of(const std::string& path, int flags) {
 }  // namespace
 
 std::optional<NamedChange> named_change(const trace::Event& event) {
-  const Rule* rule = rule_for(event.name);
-  if (rule == nullptr) return {};
-  const std::string_view flags = argument(event.arguments, rule->shape.size());
-  NamedChange change{.kind = rule->kind, .follows_links = rule->follows_links};
-  if (rule->kind == Kind::open) {
-    change.truncates = event.name == "creat" || has_flag(flags, "O_TRUNC");
-    if (!change.truncates && has_flag(flags, "O_RDONLY") && !has_flag(flags, "O_CREAT")) return {};
-  } else if (rule->shape == "dp" && has_flag(flags.empty() ? "" : event.arguments, "AT_SYMLINK_NOFOLLOW")) {
-    change.follows_links = false;
+  const Verb verb = event.call->verb();
+  if (const auto* open = std::get_if<trace::action::Open>(&event.call->action())) {
+    if (!open->writes && !open->creates && !open->truncates) return {};
+    return NamedChange{verb, {path_from(event.thread, open->path)}, true, open->truncates};
   }
-  for (size_t at = 0; at < rule->shape.size(); ++at) {
-    if (rule->shape[at] != 'p') continue;
-    const std::string_view folder = at > 0 && rule->shape[at - 1] == 'd' ? argument(event.arguments, at - 1) : "";
-    const std::optional<trace::Quoted> name = trace::string_in(argument(event.arguments, at));
-    change.paths.push_back(path_from(event.thread, folder, name ? name->bytes : ""));
-  }
-  if (change.paths.empty()) change.paths.push_back(path_from(event.thread, argument(event.arguments, 0), ""));
-  return change;
+  const auto* change = std::get_if<trace::action::Change>(&event.call->action());
+  if (change == nullptr || verb == Verb::mount) return {};
+  NamedChange named{.verb = verb, .follows_links = change->follows_links, .replaces = change->replaces};
+  if (change->source) named.paths.push_back(path_from(event.thread, *change->source));
+  named.paths.push_back(path_from(event.thread, change->path));
+  return named;
 }
 
 void select_named_changes(trace::Selection& selection) {
@@ -115,9 +64,8 @@ void select_named_changes(trace::Selection& selection) {
     selection.conditions.push_back({"open", 1, trace::Condition::Test::has_any_bit, changing});
     selection.conditions.push_back({"openat", 2, trace::Condition::Test::has_any_bit, changing});
   }
-  for (const Rule& rule : rules) {
-    for (const std::string_view name : split(rule.calls, " ")) selection.calls.names.emplace(name);
-  }
+  selection.add_calls({Verb::open, Verb::remove, Verb::rename, Verb::make, Verb::link, Verb::set_mode, Verb::set_times,
+                       Verb::change, Verb::change_link});
 }
 
 std::string resolved(const std::string& path, bool follows_links) {

@@ -6,13 +6,12 @@
 namespace binsmith::rebuild {
 
 struct NamedChange {
-  enum class Kind : uint8_t { open, remove, rename, make, link, mode, other };
-
-  Kind kind = Kind::other;
+  trace::Verb verb = trace::Verb::none;
   // Each leads, from our process, to what the thread means. A rename or link has its source first.
   std::vector<std::string> paths;
   bool follows_links = false;
   bool truncates = false;
+  bool replaces = false;  // A rename that takes the name from any file that has it.
 };
 
 // Of a stopped thread's call. Empty for any other call, and for an open that only reads.

@@ -19,7 +19,7 @@ void Guard::take(const trace::Event& event) {
       const std::string_view target = link_on_the_way(name, path);
       if (!is_the_users && target.empty()) continue;
       // mkdir -p tries folders that exist, which changes nothing.
-      if (change->kind == NamedChange::Kind::make && access(path.c_str(), F_OK) == 0) continue;
+      if (change->verb == trace::Verb::make && access(path.c_str(), F_OK) == 0) continue;
       if (!target.empty() && surroundings_.can_borrow(target)) throw WritesBehindLink{std::string(target)};
       const std::string program(trim(trace::proc_file(event.thread, "comm")));
       if (!is_within(path, surroundings_.home()))

@@ -18,6 +18,7 @@ class Guard : public trace::EventSink {
 
   void take(const trace::Event& event) override;
   bool awaits_return() const override { return next_.awaits_return(); }
+  bool needs_stopped_thread() const override { return true; }
 
  private:
   std::string_view link_on_the_way(const std::string& name, const std::string& path) const;

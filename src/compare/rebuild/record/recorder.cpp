@@ -12,21 +12,13 @@
 #include "base/text.h"
 #include "rebuild/record/changes.h"
 #include "trace/live/proc.h"
-#include "trace/notation.h"
 
 namespace binsmith::rebuild {
 namespace {
 
-using trace::argument;
+namespace action = trace::action;
 using trace::Event;
-using trace::has_flag;
-using trace::number_in;
-
-constexpr std::string_view reads = "read readv pread64 preadv preadv2 recvfrom recvmsg";
-constexpr std::string_view writes = "write writev pwrite64 pwritev pwritev2 sendto sendmsg";
-constexpr std::string_view others =
-    "execve execveat sendfile copy_file_range splice tee vmsplice ioctl mmap ftruncate getdents64 getrandom connect "
-    "socketpair";
+using trace::Verb;
 
 // Also with a target before its name and a version after it: "x86_64-linux-gnu-g++-12".
 bool is_compiler_driver(std::string_view program) {
@@ -50,23 +42,22 @@ bool is_routine(std::string_view path) {
          path.starts_with("/sys/fs/") || path.starts_with("/sys/kernel/mm/") || path.starts_with("/proc/sys/crypto/");
 }
 
-std::optional<Handle> handle_in(const Event& event, size_t at) {
-  const std::optional<int64_t> descriptor = number_in(argument(event.arguments, at));
-  return descriptor ? Handle::of(event.thread, *descriptor) : std::nullopt;
-}
-
 }  // namespace
 
 trace::Watch Recorder::watch() {
   using Test = trace::Condition::Test;
-  trace::Watch watch{.style = {.string_limit = 0}, .follows_children = true, .uses_kernel_filter = true};
+  trace::Watch watch{.style = {.string_limit = 0},
+                     .follows_children = true,
+                     .uses_kernel_filter = true,
+                     .wants_text = false,
+                     .wants_actions = true};
   trace::Selection& selection = watch.selection;
   selection.calls = selection.signals = {};
   selection.dumped_writes = trace::NameSet::all();
   select_named_changes(selection);
-  for (const std::string_view calls : {reads, writes, others}) {
-    for (const std::string_view call : split(calls, " ")) selection.calls.names.emplace(call);
-  }
+  selection.add_calls({Verb::read, Verb::write, Verb::copy, Verb::send_file, Verb::control_device, Verb::map,
+                       Verb::resize, Verb::execute, Verb::list_folder, Verb::draw_random, Verb::connect,
+                       Verb::make_socket_pair});
   // The loader reads a library before it maps it.
   selection.conditions.push_back({"mmap", 3, Test::lacks_bits, MAP_ANONYMOUS | MAP_DENYWRITE});
   selection.conditions.push_back({"ioctl", 1, Test::at_least, FICLONE});
@@ -78,10 +69,10 @@ void Recorder::take(const Event& event) {
   Thread& thread = threads_[event.thread];
   switch (event.kind) {
     case Event::Kind::entry:
-      awaits_return_ = event.name.starts_with("execve") || (thread.actor != none && enter(event, thread));
+      awaits_return_ = event.call->verb() == Verb::execute || (thread.actor != none && enter(event, thread));
       break;
     case Event::Kind::return_:
-      if (event.result != "?") leave(event, thread);
+      if (event.has_outcome()) leave(event, thread);
       break;
     case Event::Kind::spawn:
       threads_[event.other] = {thread.actor};
@@ -97,48 +88,41 @@ void Recorder::take(const Event& event) {
 
 // Returns whether the outcome matters.
 bool Recorder::enter(const Event& event, Thread& thread) {
-  const std::string_view call = event.name;
+  const trace::Action& does = event.call->action();
+  const Verb verb = event.call->verb();
   Actor& actor = record_.actors[thread.actor];
-  const auto copy = [&](std::optional<size_t> from, size_t to, Order until = 0) {
-    if (from) read(event, *from, thread.actor);
-    if (const auto content = write(event, to, thread.actor, until))
-      files_.written(*content, thread.actor, std::nullopt);
-  };
   thread.writing.reset();
-  if (has_flag(reads, call)) {
-    read(event, 0, thread.actor);
-  } else if (has_flag(writes, call)) {
-    thread.writing = write(event, 0, thread.actor);
+  if (const auto* transfer = std::get_if<action::Transfer>(&does)) {
+    if (!transfer->to) {
+      read(event.thread, transfer->from.value(), thread.actor);
+    } else if (transfer->from || event.name == "vmsplice") {  // Which lends its pages, and may change them later.
+      copy(event.thread, transfer->from, *transfer->to, thread.actor);
+    } else {
+      thread.writing = write(event.thread, *transfer->to, thread.actor);
+    }
     return thread.writing.has_value();
-  } else if (call == "mmap") {
-    read(event, 4, thread.actor);
+  }
+  if (const auto* map = std::get_if<action::Map>(&does)) {
+    read(event.thread, map->file, thread.actor);
     // A mapped file may be written at any later time.
-    if (has_flag(event.arguments, "PROT_WRITE") && contains(event.arguments, "MAP_SHARED")) copy({}, 4, UINT64_MAX);
-  } else if (call == "copy_file_range" || call == "splice") {
-    copy(0, 2);
-  } else if (call == "sendfile") {
-    copy(1, 0);
-  } else if (call == "tee") {
-    copy(0, 1);
-  } else if (call == "vmsplice") {
-    copy({}, 0);
-  } else if (call == "ioctl") {
-    // cp tries this first, and most file systems refuse.
-    return has_flag(event.arguments, "FICLONE");
-  } else if (call == "ftruncate") {
-    const std::optional<Handle> file = argument(event.arguments, 1) == "0" ? handle_in(event, 0) : std::nullopt;
-    file ? files_.save(*file) : void(write(event, 0, thread.actor));
-  } else if (call == "getdents64") {
+    if (map->writes_file) copy(event.thread, {}, map->file, thread.actor, UINT64_MAX);
+  } else if (const auto* resize = std::get_if<action::Use>(&does)) {
+    const std::optional<Handle> file = resize->empties ? Handle::of(event.thread, resize->file.number) : std::nullopt;
+    file ? files_.save(*file) : void(write(event.thread, resize->file, thread.actor));
+  } else if (const auto* connect = std::get_if<action::Connect>(&does)) {
+    actor.uses_network |= connect->is_internet;
+  } else if (verb == Verb::list_folder) {
     actor.lists_folders = true;
-  } else if (call == "connect") {
-    actor.uses_network |= contains(event.arguments, "AF_INET");
   } else {
-    return call == "socketpair" || call == "getrandom" || before_change(event, thread.actor);
+    // cp tries to clone a file first, and most file systems refuse.
+    return std::holds_alternative<action::CloneFile>(does) || verb == Verb::make_socket_pair ||
+           verb == Verb::draw_random || before_change(event, thread.actor);
   }
   return false;
 }
 
 void Recorder::leave(const Event& event, Thread& thread) {
+  const trace::Action& did = event.call->action();
   if (const std::optional<ContentId> content = std::exchange(thread.writing, {})) {
     record_.contents[*content].was_cut_off |= event.error == "EPIPE";
     if (event.error.empty()) files_.written(*content, thread.actor, event.data);
@@ -146,43 +130,39 @@ void Recorder::leave(const Event& event, Thread& thread) {
       secret_sources_.learn_output(record_.actors[thread.actor].arguments, event.data, secrets_);
   } else if (!event.error.empty()) {
     return;
-  } else if (event.name.starts_with("execve")) {
+  } else if (std::holds_alternative<action::Execute>(did)) {
     execute(event, thread);
-  } else if (event.name == "getrandom") {
+  } else if (const auto* random = std::get_if<action::DrawRandom>(&did)) {
     // malloc draws 8 bytes in every process, and Python 24 for its hashes.
-    record_.actors[thread.actor].asks_for_randomness |= event.result != "8" && event.result != "24";
-  } else if (event.name == "ioctl") {
-    read(event, 2, thread.actor);
-    if (const auto content = write(event, 0, thread.actor)) files_.written(*content, thread.actor, std::nullopt);
-  } else if (event.name == "socketpair") {
-    const std::vector<std::string_view> ends = trace::elements(argument(event.arguments, 3));
-    const auto end = [&](size_t at) {
-      return Handle::of(event.thread, ends.size() == 2 ? number_in(ends[at]).value_or(-1) : -1);
-    };
-    if (const auto first = end(0), second = end(1); first && second) files_.join(*first, *second, thread.actor);
+    record_.actors[thread.actor].asks_for_randomness |= random->size != 8 && random->size != 24;
+  } else if (const auto* clone = std::get_if<action::CloneFile>(&did)) {
+    copy(event.thread, clone->from, clone->to, thread.actor);
+  } else if (const auto* sockets = std::get_if<action::MakePair>(&did)) {
+    const auto first = Handle::of(event.thread, sockets->first.number);
+    const auto second = Handle::of(event.thread, sockets->second.number);
+    if (first && second) files_.join(*first, *second, thread.actor);
   } else {
     after_change(event, thread.actor);
   }
 }
 
 bool Recorder::before_change(const Event& event, ActorId actor) {
-  using Kind = NamedChange::Kind;
   const std::optional<NamedChange> change = named_change(event);
-  if (!change || change->kind == Kind::other) return false;
+  if (!change || change->verb == Verb::set_times || change->verb == Verb::change || change->verb == Verb::change_link)
+    return false;
   const std::optional<Handle> file = Handle::at(change->paths.back(), change->follows_links);
-  const bool loses_name =
-      change->kind == Kind::remove || (change->kind == Kind::rename && !contains(event.arguments, "RENAME_"));
-  const bool is_replaced = file && change->kind == Kind::open && (change->truncates || file->status.st_size == 0);
+  const bool loses_name = change->verb == Verb::remove || change->replaces;
+  const bool is_replaced = file && change->verb == Verb::open && (change->truncates || file->status.st_size == 0);
   if (file && (is_replaced || (loses_name && file->status.st_nlink == 1))) files_.save(*file);
-  if (change->kind == Kind::mode && file) files_.note_made(resolved(file->link, true), actor);
-  return change->kind != Kind::remove && change->kind != Kind::mode;
+  if (change->verb == Verb::set_mode && file) files_.note_made(resolved(file->link, true), actor);
+  return change->verb != Verb::remove && change->verb != Verb::set_mode;
 }
 
 void Recorder::after_change(const Event& event, ActorId actor) {
   const std::optional<NamedChange> change = named_change(event);
   if (!change) return;
-  if (change->kind == NamedChange::Kind::open) {
-    const std::optional<Handle> file = Handle::of(event.thread, number_in(event.result).value_or(-1));
+  if (const auto* open = std::get_if<action::Open>(&event.call->action())) {
+    const std::optional<Handle> file = Handle::of(event.thread, open->opened.number);
     if (!file || !S_ISREG(file->status.st_mode)) return;
     if (file->status.st_size == 0) files_.create(*file, actor);
     if (!files_.knows(*file)) note_foreign_read(*file, record_.actors[actor]);
@@ -190,15 +170,15 @@ void Recorder::after_change(const Event& event, ActorId actor) {
   }
   const std::string path = files_.note_made(resolved(change->paths.back(), false), actor);
   const std::optional<Handle> file = Handle::at(change->paths.back(), false);
-  if (file && change->kind != NamedChange::Kind::make) files_.renamed(*file, path);
+  if (file && change->verb != Verb::make) files_.renamed(*file, path);
 }
 
 void Recorder::execute(const Event& event, Thread& thread) {
   if (thread.actor != none && record_.actors[thread.actor].is_compiler) return;
   const std::string executable = trace::proc_link(event.thread, "exe");
   const std::string folder = trace::proc_link(event.thread, "cwd");
-  const std::optional<trace::Quoted> given = trace::string_in(event.arguments);
-  const std::string program = given && !given->bytes.empty() ? given->bytes : executable;
+  const std::string& given = std::get<action::Execute>(event.call->action()).program.name.bytes;
+  const std::string program = given.empty() ? executable : given;
   const bool is_compiler =
       is_compiler_driver(program) &&
       is_same_path(program.starts_with('/') ? program : fmt::format("{}/{}", folder, program), executable);
@@ -219,8 +199,14 @@ void Recorder::execute(const Event& event, Thread& thread) {
   if (const auto file = Handle::at(fmt::format("/proc/{}/exe", event.thread))) files_.read(*file, thread.actor, now_);
 }
 
-void Recorder::read(const Event& event, size_t at, ActorId actor) {
-  const std::optional<Handle> file = handle_in(event, at);
+void Recorder::copy(trace::Tid thread, const std::optional<trace::Slot>& from, const trace::Slot& to, ActorId actor,
+                    Order until) {
+  if (from) read(thread, *from, actor);
+  if (const auto content = write(thread, to, actor, until)) files_.written(*content, actor, std::nullopt);
+}
+
+void Recorder::read(trace::Tid thread, const trace::Slot& slot, ActorId actor) {
+  const std::optional<Handle> file = Handle::of(thread, slot.number);
   if (!file) return;
   Actor& reader = record_.actors[actor];
   const size_t known_inputs = reader.inputs.size();
@@ -251,8 +237,8 @@ void Recorder::note_foreign_read(const Handle& file, Actor& actor) {
   }
 }
 
-std::optional<ContentId> Recorder::write(const Event& event, size_t at, ActorId actor, Order until) {
-  const std::optional<Handle> file = handle_in(event, at);
+std::optional<ContentId> Recorder::write(trace::Tid thread, const trace::Slot& slot, ActorId actor, Order until) {
+  const std::optional<Handle> file = Handle::of(thread, slot.number);
   if (!file || (file->status.st_dev == log_.st_dev && file->status.st_ino == log_.st_ino)) return {};
   return files_.prepare_write(*file, actor, std::max(now_, until));
 }

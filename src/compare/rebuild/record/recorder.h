@@ -20,6 +20,7 @@ class Recorder : public trace::EventSink {
 
   void take(const trace::Event& event) override;
   bool awaits_return() const override { return awaits_return_; }
+  bool needs_stopped_thread() const override { return true; }
 
   void finish(const std::string& site) { files_.finish(site); }
 
@@ -34,10 +35,12 @@ class Recorder : public trace::EventSink {
   bool before_change(const trace::Event& event, ActorId actor);
   void after_change(const trace::Event& event, ActorId actor);
   void execute(const trace::Event& event, Thread& thread);
-  void read(const trace::Event& event, size_t at, ActorId actor);
+  void read(trace::Tid thread, const trace::Slot& slot, ActorId actor);
+  void copy(trace::Tid thread, const std::optional<trace::Slot>& from, const trace::Slot& to, ActorId actor,
+            Order until = 0);
   void look_for_secrets(const Handle& file, const std::string& path, const Actor& reader);
   void note_foreign_read(const Handle& file, Actor& actor);
-  std::optional<ContentId> write(const trace::Event& event, size_t at, ActorId actor, Order until = 0);
+  std::optional<ContentId> write(trace::Tid thread, const trace::Slot& slot, ActorId actor, Order until = 0);
 
   Record& record_;
   Files files_;

@@ -14,7 +14,7 @@ namespace {
 
 using report::HtmlWriter;
 
-void write_origin(const Kin& kin, HtmlWriter& html) {
+void write_kin(const Kin& kin, HtmlWriter& html) {
   const Origin& origin = *kin.first;
   html.write("<article class=\"origin {}\">\n<h3><span class=\"tag\">{}</span> {}</h3>\n<ol class=\"chain\">\n",
              origin.is_guess ? "incidental" : "substantive", info(origin.source).name, summary_of(origin));
@@ -41,7 +41,7 @@ void write_preface(const Result& result, HtmlWriter& html) {
   html.write("</dl>\n</header>\n");
   for (const std::string& note : result.notes) html.write("<p class=\"notice\">{}</p>\n", note);
   if (!result.origins.empty()) html.write("<h2>Origins</h2>\n");
-  for (const Kin& kin : group_origins(result.origins)) write_origin(kin, html);
+  for (const Kin& kin : group_origins(result.origins)) write_kin(kin, html);
 }
 
 }  // namespace

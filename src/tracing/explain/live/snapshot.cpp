@@ -12,11 +12,10 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "dwarf/line_finder.h"
 #include "symbols/debug_file.h"
-#include "symbols/line_tables.h"
 #include "trace/calls/call.h"
 #include "trace/live/proc.h"
-#include "trace/notation.h"
 
 namespace binsmith::explain {
 namespace {
@@ -28,7 +27,7 @@ std::string descriptor_info(Tid thread, int64_t descriptor) {
   return proc_file(thread, fmt::format("fdinfo/{}", descriptor));
 }
 
-std::optional<struct stat> status_of(Tid thread, int descriptor) {
+std::optional<struct stat> file_status(Tid thread, int descriptor) {
   struct stat status{};
   return stat(fmt::format("/proc/{}/fd/{}", thread, descriptor).c_str(), &status) == 0 ? std::optional(status)
                                                                                        : std::nullopt;
@@ -49,17 +48,17 @@ Standstill::Waiter waiter_at(Tid thread) {
   if (words.size() < 7 || words[0].starts_with('-')) return waiter;
   trace::Registers registers{};
   for (size_t at = 0; at < registers.size(); ++at)
-    registers[at] = static_cast<uint64_t>(trace::number_in(words[at + 1]).value_or(0));
+    registers[at] = parse_number(clamped(words[at + 1], 2), 16).value_or(0);
   const trace::Syscall& syscall = trace::syscall_for(trace::native_architecture(), parse_number(words[0]).value_or(0));
   const trace::Style style{.string_limit = 256};
   trace::Call call(style);
   call.start(thread, syscall, registers);
-  call.decode_entry();
   waiter.call = syscall.name;
-  waiter.arguments = call.arguments();
-  if (waits_for_mutex(waiter)) waiter.mutex_owner = owner_of_mutex(thread, registers[0]);
-  const std::string watched =
-      syscall.name.starts_with("epoll") ? descriptor_info(thread, static_cast<int>(registers[0])) : "";
+  waiter.action = call.view().action();
+  if (const auto* mutex = std::get_if<trace::action::AwaitMutex>(&waiter.action))
+    waiter.mutex_owner = owner_of_mutex(thread, mutex->address);
+  const auto* poll = std::get_if<trace::action::Poll>(&waiter.action);
+  const std::string watched = poll != nullptr && poll->epoll ? descriptor_info(thread, *poll->epoll) : "";
   for (const std::string_view line : split_lines(watched)) {
     if (line.starts_with("tfd:")) waiter.polled.push_back(static_cast<int>(trace::proc_number(line, "tfd")));
   }
@@ -84,13 +83,13 @@ std::optional<Tid> holder_of_lock(const struct stat& file) {
   return {};
 }
 
-void add_descriptors(const History& history, ProcessId id, Standstill& standstill) {
+void look_at_descriptors(const History& history, ProcessId id, Standstill& standstill) {
   Standstill::Member& member = standstill.members.at(id);
   const Tid thread = member.threads.back().thread;
   const Descriptors recorded = std::exchange(member.descriptors, {});
   for (const int number : trace::proc_numbers(thread, "fd")) {
     std::optional<Opened> opened = opened_in(thread, number);
-    const std::optional<struct stat> status = status_of(thread, number);
+    const std::optional<struct stat> status = file_status(thread, number);
     if (!opened || !status) continue;
     const std::string info = descriptor_info(thread, number);
     const uint64_t mode = trace::proc_number(info, "flags", 8) & O_ACCMODE;
@@ -102,7 +101,8 @@ void add_descriptors(const History& history, ProcessId id, Standstill& standstil
     if (S_ISSOCK(status->st_mode))
       opened->target = known != recorded.end() && known->second.is_socket ? known->second.target : "a socket";
     const bool may_wait = std::ranges::any_of(member.threads, [&](const auto& waiter) {
-      return (waiter.call == "flock" || waiter.call == "fcntl") && trace::number_in(waiter.arguments) == number;
+      const auto* lock = std::get_if<trace::action::Lock>(&waiter.action);
+      return lock != nullptr && lock->file.number == number;
     });
     const std::optional<Tid> holder = may_wait ? holder_of_lock(*status) : std::nullopt;
     if (holder && history.process_of(*holder) == no_process)
@@ -134,7 +134,7 @@ Standstill live_standstill(const History& history, bool was_interrupted) {
       Standstill::Waiter now = waiter_at(waiter.thread);
       if (!now.call.empty() || !was_interrupted) waiter = std::move(now);
     }
-    add_descriptors(history, id, standstill);
+    look_at_descriptors(history, id, standstill);
   }
   return standstill;
 }
@@ -155,7 +155,7 @@ void add_source_lines(std::span<trace::Frame> frames) {
       // The system's debug files are compressed, and take longer to read than most commands take to fail.
       const auto separate =
           symbols::has_debug_information(file) ? std::nullopt : symbols::find_debug_file(file, module, {});
-      symbols::LineTables lines(separate ? separate->file : file);
+      dwarf::LineFinder lines(separate ? separate->file : file);
       for (trace::Frame& frame : frames) {
         const auto line =
             frame.module == module ? lines.line_at(frame.address - (&frame == frames.data() ? 0 : 1)) : std::nullopt;

@@ -15,11 +15,9 @@
 #include "base/text.h"
 #include "explain/live/obstacle.h"
 #include "explain/live/snapshot.h"
-#include "explain/record/calls.h"
 #include "explain/record/targets.h"
 #include "trace/calls/memory.h"
 #include "trace/live/proc.h"
-#include "trace/notation.h"
 
 namespace binsmith::explain {
 namespace {
@@ -40,15 +38,14 @@ std::vector<std::string> environment_changes(Tid thread) {
   for (const std::string& variable : theirs) {
     const auto [name, value] = cut(variable, '=');
     const char* own = std::getenv(std::string(name).c_str());
-    if ((own == nullptr || own != value) && !trace::has_flag("_ PWD OLDPWD SHLVL", name)) changes.push_back(variable);
+    if ((own == nullptr || own != value) && !has_word("_ PWD OLDPWD SHLVL", name)) changes.push_back(variable);
   }
   return changes;
 }
 
 // A program that did not start has no environment in /proc. It is still where the caller put it.
-void learn_variables_at(Tid thread, std::string_view address, report::Secrets& secrets) {
+void learn_variables_at(Tid thread, uint64_t list, report::Secrets& secrets) {
   constexpr uint64_t most_variables = 1000;
-  const auto list = static_cast<uint64_t>(trace::number_in(address).value_or(0));
   std::string text(8 * KiB, '\0');
   for (uint64_t at = 0; at < most_variables; ++at) {
     const auto entry = trace::read_value<uint64_t>(thread, trace::Remote{list + at * sizeof(uint64_t)});
@@ -93,10 +90,18 @@ trace::Watch Witness::watch() {
   trace::Watch watch{.style = {.string_limit = 128, .targets = trace::Style::Targets::paths},
                      .follows_children = true,
                      .uses_kernel_filter = true,
-                     .shows_seccomp_kills = true};
+                     .shows_seccomp_kills = true,
+                     .wants_text = false,
+                     .wants_actions = true};
   trace::Selection& selection = watch.selection;
   selection.calls = {};
-  for (const std::string_view call : calls_worth_stopping_at()) selection.calls.names.emplace(call);
+  // We ask the kernel what a descriptor is, and so need no dup, close or read.
+  using enum trace::Verb;
+  selection.add_calls({open, look, make, link, set_mode, change, change_link, mount, remove, rename, enter_folder});
+  selection.add_calls(
+      {control, lock, make_pipe, make_socket_pair, make_socket, make_descriptor, accept, connect, bind});
+  selection.add_calls(
+      {get_option, write, copy, send_file, map, resize, use, execute, exit, send_signal, set_limit, ask});
   selection.calls.names.insert({"seccomp", "prctl"});
   selection.dumped_writes = {{"2"}};
   // glibc's fstat comes this way, the loader maps small pieces, and of fcntl only locks matter.
@@ -134,15 +139,19 @@ void Witness::take(const Event& event) {
   if (id == no_process || history_[id].end.has_come()) return history_.take(event);
   Process& process = history_[id];
   if (!process.started) process.started = event.time;
-  const bool is_exec = event.kind == Kind::return_ && event.name.starts_with("execve") && event.result != "?";
-  const bool is_exit = event.kind == Kind::entry && event.name == "exit_group";
-  if ((is_exec && event.error.empty()) || (is_exit && event.arguments != "0"))
-    look_at_streams(event.thread, *process.dossier);
-  if ((is_exit && event.arguments != "0") || event.kind == Kind::signal) measure_memory(event.thread, *process.dossier);
-  if (is_exit && event.arguments != "0" && !serves_files_) look_at_libraries(event.thread, *process.dossier);
+  const trace::Action none;
+  const trace::Action& action = event.call != nullptr ? event.call->action() : none;
+  const bool has_returned = event.kind == Kind::return_ && event.has_outcome();
+  const bool is_exec = has_returned && std::holds_alternative<trace::action::Execute>(action);
+  const auto* exit = std::get_if<trace::action::Exit>(&action);
+  const bool fails = event.kind == Kind::entry && exit != nullptr && exit->status != 0;
+  if ((is_exec && event.error.empty()) || fails) look_at_streams(event.thread, *process.dossier);
+  if (fails || event.kind == Kind::signal) measure_memory(event.thread, *process.dossier);
+  if (fails && !serves_files_) look_at_libraries(event.thread, *process.dossier);
   history_.take(event);
-  if (event.kind == Kind::return_ && event.name.starts_with("open") && event.error.empty() && process.dossier)
-    after_open(event, *process.dossier);
+  const auto* open = std::get_if<trace::action::Open>(&action);
+  if (open != nullptr && has_returned && event.error.empty() && process.dossier)
+    after_open(event.thread, open->opened.number, *process.dossier);
   if (is_exec && event.error.empty()) after_exec(event.thread, process);
   if (is_exec && !event.error.empty()) after_failed_exec(event, *process.dossier);
   if (event.kind == Kind::signal) after_signal(event, process);
@@ -153,14 +162,14 @@ void Witness::look_at_streams(Tid thread, Dossier& dossier) {
     (*dossier.descriptors)[descriptor] = opened_in(thread, descriptor).value_or(Opened());
 }
 
-void Witness::after_open(const Event& event, const Dossier& dossier) {
-  const auto found = dossier.descriptors->find(descriptor_in(event.result));
+void Witness::after_open(Tid thread, int descriptor, const Dossier& dossier) {
+  const auto found = dossier.descriptors->find(descriptor);
   if (found == dossier.descriptors->end() || !found->second.reads) return;
   serves_files_ = serves_files_ || found->second.target == "/dev/fuse";
   if (serves_files_) return;
   if (found->second.may_hold_secrets)
-    history_.secret_sources.learn_from_disk(
-        found->second.target, fmt::format("/proc/{}/fd/{}", event.thread, found->first), history_.secrets);
+    history_.secret_sources.learn_from_disk(found->second.target, fmt::format("/proc/{}/fd/{}", thread, descriptor),
+                                            history_.secrets);
   if (!found->second.writes) note_input(found->second.target);
 }
 
@@ -180,26 +189,25 @@ void Witness::after_exec(Tid thread, Process& process) const {
 }
 
 void Witness::after_failed_exec(const Event& event, Dossier& dossier) const {
-  const std::optional<trace::Quoted> path = trace::string_in(event.arguments);
-  if (!path) return;
+  const auto& execute = std::get<trace::action::Execute>(event.call->action());
+  const std::string& path = execute.program.name.bytes;
   if (dossier.failed_exec->attempts == 1) {
     dossier.obstacle = dossier.remedy = "";
-    learn_variables_at(event.thread, trace::argument(event.arguments, event.name == "execve" ? 2 : 3),
-                       history_.secrets);
+    learn_variables_at(event.thread, execute.environment_address, history_.secrets);
   }
-  const Obstacle obstacle = obstacle_to_running(joined(dossier.folder, path->bytes), event.error);
+  if (path.empty()) return;
+  const Obstacle obstacle = obstacle_to_running(joined(dossier.folder, path), event.error);
   if (obstacle.what.empty() || !dossier.obstacle.empty()) return;
   dossier.obstacle = obstacle.what;
   dossier.remedy = obstacle.remedy;
-  dossier.obstructed = path->bytes;
+  dossier.obstructed = path;
 }
 
 void Witness::after_signal(const Event& event, Process& process) {
   on_signal(event.thread);
   const auto found = process.dossier->signals.find(event.name);
   if (found == process.dossier->signals.end() || found->second.order != history_.order()) return;
-  if (!trace::has_flag("SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGTRAP SIGSYS SIGXCPU SIGXFSZ SIGKILL", event.name))
-    return;
+  if (!has_word("SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGTRAP SIGSYS SIGXCPU SIGXFSZ SIGKILL", event.name)) return;
   // A run-time such as Java's takes faults by the thousand, and handles them.
   constexpr size_t most_handled = 8;
   if (found->second.count > most_handled &&

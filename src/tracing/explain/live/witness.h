@@ -19,6 +19,7 @@ class Witness : public trace::EventSink {
   void introduce(Tid command);
 
   void take(const trace::Event& event) override;
+  bool needs_stopped_thread() const override { return true; }
 
   // Of a stopped thread, with source lines.
   std::vector<trace::Frame> stack_of(Tid thread);
@@ -30,7 +31,7 @@ class Witness : public trace::EventSink {
 
  private:
   void look_at_streams(Tid thread, Dossier& dossier);
-  void after_open(const trace::Event& event, const Dossier& dossier);
+  void after_open(Tid thread, int descriptor, const Dossier& dossier);
   void after_exec(Tid thread, Process& process) const;
   void after_failed_exec(const trace::Event& event, Dossier& dossier) const;
   void after_signal(const trace::Event& event, Process& process);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "trace/notation.h"
 
 namespace binsmith::explain {
 namespace {
@@ -11,15 +10,13 @@ namespace {
 constexpr size_t most_kept = 256;
 constexpr size_t most_sought = 24;
 
-bool is_one_of(std::string_view word, std::string_view words) { return trace::has_flag(words, word); }
-
 // The loader tries these below every folder that it searches.
 bool is_hardware_variant(std::string_view path) {
   if (!contains(path, ".so")) return false;
   const std::string_view folder = folder_of(path);
   return (contains(folder, "/glibc-hwcaps/") || contains(folder, "/tls/") ||
-          is_one_of(base_name(folder.substr(0, folder.size() - 1)),
-                    "x86_64 aarch64 haswell avx512_1 xeon_phi atomics i686 sse2"));
+          has_word("x86_64 aarch64 haswell avx512_1 xeon_phi atomics i686 sse2",
+                   base_name(folder.substr(0, folder.size() - 1))));
 }
 
 bool starts_routine_folder(std::string_view rest) {
@@ -73,19 +70,18 @@ int weight_of(std::string_view call, std::string_view error) {
   if (error == "ENOENT" || error == "ENOTDIR")
     return only_looks || call.starts_with("unlink") ? Weight::probe : Weight::miss;
   if (error == "EINVAL" || error == "EBADF")
-    return only_looks || is_one_of(call, "close fcntl ioctl prctl arch_prctl madvise") ? 0 : Weight::probe;
+    return only_looks || has_word("close fcntl ioctl prctl arch_prctl madvise", call) ? 0 : Weight::probe;
   if (error == "EAGAIN" || error == "EWOULDBLOCK")
-    return is_one_of(call, "fork vfork clone clone3 flock fcntl fcntl64 execve io_setup timer_create mmap mmap2 mremap")
+    return has_word("fork vfork clone clone3 flock fcntl fcntl64 execve io_setup timer_create mmap mmap2 mremap", call)
                ? Weight::rare
                : 0;
   if (error == "ETIMEDOUT")
-    return is_one_of(call, "futex restart_syscall futex_time64 rt_sigtimedwait") ? 0 : Weight::rare;
+    return has_word("futex restart_syscall futex_time64 rt_sigtimedwait", call) ? 0 : Weight::rare;
   if (error.starts_with("ERESTART") ||
-      is_one_of(error, "EINTR ENOTTY ECHILD EINPROGRESS EALREADY ESPIPE ENODATA ENOTSOCK ESRCH ERANGE ENXIO EISCONN"))
+      has_word("EINTR ENOTTY ECHILD EINPROGRESS EALREADY ESPIPE ENODATA ENOTSOCK ESRCH ERANGE ENXIO EISCONN", error))
     return 0;
-  if (is_one_of(
-          error,
-          "EEXIST ENOSYS EOPNOTSUPP ENOTSUP EXDEV EAFNOSUPPORT EPROTONOSUPPORT ENOPROTOOPT ENODEV ENOTCONN EFAULT"))
+  if (has_word("EEXIST ENOSYS EOPNOTSUPP ENOTSUP EXDEV EAFNOSUPPORT EPROTONOSUPPORT ENOPROTOOPT ENODEV ENOTCONN EFAULT",
+               error))
     return Weight::probe;
   if (error == "EISDIR" || error == "ENOTEMPTY") return Weight::miss;
   if (error == "EACCES" || error == "EPERM") return only_looks ? Weight::miss : Weight::refusal;

@@ -7,8 +7,6 @@
 namespace binsmith::explain {
 namespace {
 
-using trace::has_flag;
-
 constexpr size_t most_inputs = 6;
 constexpr size_t most_libraries = 4;
 
@@ -26,29 +24,26 @@ bool is_telling_input(std::string_view path) {
 
 }  // namespace
 
-void Recorder::open() {
-  std::string name = path();
+void Recorder::record(const action::Open& open) {
+  std::string name = path_of(open.path);
   if (!settle_path(name)) return;
-  const std::string_view flags = event_.name == "creat" ? "O_WRONLY|O_TRUNC" : argument(at_ + 1);
   const bool is_telling_name = history_.secret_sources.is_worth_reading(name, process_.program);
   const bool may_be_loaded = is_library(name);
   if (may_be_loaded) {
     if (dossier_.libraries.size() == most_libraries) dossier_.libraries.erase(dossier_.libraries.begin());
     dossier_.libraries.push_back({name});
   }
-  std::string target = trace::target_in(event_.result).value_or(std::move(name));
-  const bool reads = !has_flag(flags, "O_WRONLY");
-  const bool writes = !reads || has_flag(flags, "O_RDWR");
-  const bool replaces = writes && (has_flag(flags, "O_TRUNC") || has_flag(flags, "O_EXCL"));
-  if (reads && !replaces && !has_flag(flags, "O_DIRECTORY")) take_input(target);
-  if (writes) flow_.open_for_writing(id_, target, replaces);
+  std::string target = open.opened.target.value_or(std::move(name));
+  const bool replaces = open.writes && (open.truncates || open.is_exclusive);
+  if (open.reads && !replaces && !open.is_folder) take_input(target);
+  if (open.writes) flow_.open_for_writing(id_, target, replaces);
   dossier_.progress += is_routine_probe(target) ? 0U : 1U;
-  descriptors()[descriptor_in(event_.result)] = {.target = std::move(target),
-                                                 .reads = reads,
-                                                 .writes = writes,
-                                                 .closes_on_exec = has_flag(flags, "O_CLOEXEC"),
-                                                 .may_hold_secrets = reads && !replaces && is_telling_name,
-                                                 .is_unread_library = may_be_loaded};
+  opened(open.opened) = {.target = std::move(target),
+                         .reads = open.reads,
+                         .writes = open.writes,
+                         .closes_on_exec = open.closes_on_exec,
+                         .may_hold_secrets = open.reads && !replaces && is_telling_name,
+                         .is_unread_library = may_be_loaded};
 }
 
 void Recorder::take_input(const std::string& name) {
@@ -61,9 +56,9 @@ void Recorder::take_input(const std::string& name) {
 }
 
 // A test of whether a file is there, or empty, can carry a failure as its content does.
-void Recorder::look() {
+void Recorder::record(const action::Look& look) {
   if (!event_.error.empty() && !is_telling_failure()) return;
-  const std::string name = path();
+  const std::string name = path_of(look.path);
   if (name.empty()) return;
   if (!event_.error.empty()) {
     settle_path(name);
@@ -74,21 +69,21 @@ void Recorder::look() {
   flow_.read(id_, name);
 }
 
-void Recorder::change() { settle_path(path()); }
-
-void Recorder::remove() {
-  const std::string name = path();
-  if (settle_path(name)) flow_.remove(id_, name);
+void Recorder::record(const action::Change& change) {
+  const std::string name = path_of(change.path);
+  const trace::Verb verb = event_.call->verb();
+  if (verb == trace::Verb::rename) {
+    const std::string from = path_of(change.source.value());
+    if (settle_path(event_.error == "ENOENT" ? from : name)) flow_.rename(id_, from, name);
+  } else if (name.empty() && change.path.folder && change.path.folder->number >= 0) {
+    settle(target(*change.path.folder));
+  } else if (settle_path(name) && verb == trace::Verb::remove) {
+    flow_.remove(id_, name);
+  }
 }
 
-void Recorder::rename() {
-  const std::string from = path();
-  const std::string to = path(at_ == 0 ? 1 : 3);
-  if (settle_path(event_.error == "ENOENT" ? from : to)) flow_.rename(id_, from, to);
-}
-
-void Recorder::change_folder() {
-  const std::string name = event_.name == "fchdir" ? target() : path();
+void Recorder::record(const action::EnterFolder& entering) {
+  const std::string name = entering.path.folder ? target(*entering.path.folder) : path_of(entering.path);
   if (settle_path(name)) dossier_.folder = name;
 }
 

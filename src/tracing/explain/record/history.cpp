@@ -5,13 +5,11 @@
 
 #include "base/text.h"
 #include "explain/record/calls.h"
-#include "trace/notation.h"
 
 namespace binsmith::explain {
 namespace {
 
 using trace::Event;
-using trace::field;
 using Kind = Event::Kind;
 
 // These keep a log of any length within 300 MiB.
@@ -55,11 +53,11 @@ void History::take(const Event& event) {
     case Kind::entry:
       current->call = event.name;
       current->entered = order_;
-      current->arguments = event.arguments;
+      if (!event.returns_at_once) current->action = event.call->action();
       return record_entry(*this, id, event);
     case Kind::return_:
       // A call that is to be restarted is still what the thread waits in.
-      if (event.result != "?") {
+      if (event.has_outcome()) {
         current->last_call.swap(current->call);
         current->call.clear();
       }
@@ -184,23 +182,16 @@ void History::spawn(const Event& event) {
 }
 
 void History::deliver(ProcessId id, const Event& event) {
-  const auto sender = static_cast<Tid>(trace::number_in(field(event.arguments, "si_pid")).value_or(-1));
-  if (event.name == "SIGCHLD") {
-    const std::string_view code = field(event.arguments, "si_code");
-    const std::string_view status = field(event.arguments, "si_status");
-    if (code == "CLD_EXITED")
-      hear_of_end(id, sender, {End::Kind::exited, static_cast<int>(trace::number_in(status).value_or(0))}, false);
-    if (code == "CLD_KILLED" || code == "CLD_DUMPED")
-      hear_of_end(id, sender, {End::Kind::killed, 0, intern(status)}, false);
-    return;
-  }
+  const trace::SignalInfo& info = *event.signal_info;
+  if (event.name == "SIGCHLD") return hear_of_end(id, info, false);
+  const Tid sender = info.sender.value_or(-1);
   const std::string_view name = intern(event.name);
   Delivery& delivery = processes_[id].dossier->signals[name];
   delivery.count += 1;
   // A handler that reports a fault then raises it again. The fault is what matters.
-  if (contains(delivery.info, "si_addr") && process_of(sender) == id) return;
+  if (delivery.info.fault_address && process_of(sender) == id) return;
   const ProcessId known_sender = process_of(sender) != no_process ? hold(process_of(sender)) : delivery.sender;
-  delivery = {event.thread, std::string(event.arguments), {}, order_, known_sender, delivery.count};
+  delivery = {event.thread, info, {}, order_, known_sender, delivery.count};
   awaited_stack_ = name;
 }
 
@@ -237,7 +228,11 @@ void History::note_last_call(ProcessId id) {
   dossier.last_call = dossier.died_in_last_call ? last->call : last->last_call;
 }
 
-void History::hear_of_end(ProcessId parent, Tid child, End end, bool is_reaped) {
+void History::hear_of_end(ProcessId parent, const trace::SignalInfo& news, bool is_reaped) {
+  if (!news.exit_status && news.fatal_signal.empty()) return;
+  const End end = news.exit_status ? End{End::Kind::exited, *news.exit_status}
+                                   : End{End::Kind::killed, 0, intern(news.fatal_signal)};
+  const Tid child = news.sender.value_or(-1);
   const auto ended = unreaped_.find(child);
   const ProcessId id = process_of(child) != no_process ? process_of(child)
                        : ended != unreaped_.end()      ? ended->second

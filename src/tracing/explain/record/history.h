@@ -13,7 +13,7 @@ class History : public trace::EventSink {
   struct Thread {
     ProcessId process = no_process;
     std::string call;  // The one that it is in; empty if none.
-    std::string arguments;
+    trace::Action action;
     bool is_stopped = false;
     std::string last_call;  // The one that it last came back from.
     Order entered = 0;      // When it last entered one.
@@ -48,7 +48,7 @@ class History : public trace::EventSink {
   report::SecretSources secret_sources;
 
   // A parent learned of its child's end, which is news only if the child has no records of its own.
-  void hear_of_end(ProcessId parent, Tid child, End end, bool is_reaped);
+  void hear_of_end(ProcessId parent, const trace::SignalInfo& news, bool is_reaped);
   void finish(ProcessId id, End end);
 
   // A call to send `signal`, which for SIGKILL is all there is to see.

@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "trace/notation.h"
 
 namespace binsmith::explain {
 
-bool End::is_crash() const { return kind == Kind::killed && !trace::has_flag("SIGPIPE SIGTERM SIGINT SIGHUP", signal); }
+bool End::is_crash() const { return kind == Kind::killed && !has_word("SIGPIPE SIGTERM SIGINT SIGHUP", signal); }
 
 std::string End::text() const {
   switch (kind) {

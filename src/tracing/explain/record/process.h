@@ -47,7 +47,7 @@ using Descriptors = std::map<int, Opened>;
 
 struct Delivery {
   Tid thread = 0;
-  std::string info;
+  trace::SignalInfo info;
   std::vector<trace::Frame> frames;
   Order order = 0;
   ProcessId sender = no_process;

@@ -6,27 +6,16 @@
 
 namespace binsmith::explain {
 
-using trace::has_flag;
-using trace::string_in;
-
-std::string_view Recorder::argument(size_t at) {
-  for (; known_ <= at; ++known_) arguments_.at(known_) = trace::without_name(rest_.next());
-  return arguments_.at(at);
-}
-
-std::string Recorder::path(size_t at) {
-  std::optional<trace::Quoted> name = string_in(argument(at));
-  if (!name || name->bytes.empty()) return {};
-  std::string& bytes = name->bytes;
-  if (bytes.size() > longest_path) bytes = bytes.substr(0, longest_path);
-  const std::string_view folder = at > 0 && !bytes.starts_with('/') ? argument(at - 1) : "";
-  if (folder.empty() || folder.starts_with('"')) return joined(dossier_.folder, std::move(bytes));
-  if (!has_flag(folder, "AT_FDCWD")) return joined(target_of(dossier_, folder), std::move(bytes));
-  if (const auto known = trace::target_in(folder)) {
-    if (dossier_.folder.empty()) dossier_.start_folder = *known;
-    dossier_.folder = *known;
+std::string Recorder::path_of(const trace::Path& path) {
+  if (path.name.bytes.empty()) return {};
+  std::string name = path.name.bytes.substr(0, longest_path);
+  if (path.folder && path.folder->number != trace::Slot::working_folder)
+    return joined(target(*path.folder), std::move(name));
+  if (path.folder && path.folder->target) {
+    if (dossier_.folder.empty()) dossier_.start_folder = *path.folder->target;
+    dossier_.folder = *path.folder->target;
   }
-  return joined(dossier_.folder, std::move(bytes));
+  return joined(dossier_.folder, std::move(name));
 }
 
 Failure Recorder::failure(std::string_view call, std::string_view error, std::string_view subject, bool is_path) const {

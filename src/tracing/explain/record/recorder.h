@@ -1,67 +1,59 @@
 // Enters one finished call in the record of its process.
 #pragma once
 
-#include <array>
-
 #include "explain/record/history.h"
 #include "explain/record/targets.h"
-#include "trace/notation.h"
 
 namespace binsmith::explain {
 
+namespace action = trace::action;
+
 class Recorder {
  public:
-  // `at` is the place of the call's path or descriptor; a folder's descriptor stands before any path but the first.
-  Recorder(History& history, ProcessId id, const trace::Event& event, size_t at)
+  Recorder(History& history, ProcessId id, const trace::Event& event)
       : history_(history),
         flow_(history.flow()),
         id_(id),
         process_(history[id]),
         dossier_(*process_.dossier),
-        event_(event),
-        at_(at),
-        rest_(event.arguments) {}
+        event_(event) {}
 
   // file_calls.cpp
-  void open();
-  void look();
-  void change();
-  void remove();
-  void rename();
-  void change_folder();
+  void record(const action::Open& open);
+  void record(const action::Look& look);
+  void record(const action::Change& change);
+  void record(const action::EnterFolder& entering);
 
   // descriptor_calls.cpp
-  void close();
-  void close_range();
-  void duplicate();
-  void control();
-  void lock();
-  void pipe();
-  void socket();
-  void make_descriptor();
-  void connect();
-  void socket_option();
-  void read();
-  void write();
-  void use_descriptor();
+  void record(const action::Close& close);
+  void record(const action::Duplicate& duplicate);
+  void record(const action::SetCloseOnExec& setting);
+  void record(const action::Lock& lock);
+  void record(const action::MakePair& pipe);
+  void record(const action::MakeDescriptor& making);
+  void record(const action::Connect& connect);
+  void record(const action::AskSocketError& asked);
+  void record(const action::Transfer& transfer);
+  void record(const action::Use& use);
 
   // process_calls.cpp
-  void execute();
-  void wait();
-  void limit();
+  void record(const action::Execute& execute);
+  void record(const action::Wait& wait);
+  void record(const action::Limit& limit);
 
-  void other() { settle({}); }
+  // The rest leave nothing to remember.
+  void record(const auto& /*action*/) {}
+
+  // Only whether the call failed.
+  void record_outcome() { settle({}); }
 
  private:
   static constexpr size_t longest_path = 4 * KiB;
 
-  std::string_view argument(size_t at);
-  std::string path(size_t at);
-  std::string path() { return path(at_); }
-  std::string target(size_t at) { return target_of(dossier_, argument(at)); }
-  std::string target() { return target(at_); }
+  std::string path_of(const trace::Path& path);
+  std::string target(const trace::Slot& slot) { return target_of(dossier_, slot); }
   Descriptors& descriptors() { return *dossier_.descriptors; }
-  Opened& opened() { return descriptors()[descriptor_in(argument(at_))]; }
+  Opened& opened(const trace::Slot& slot) { return descriptors()[slot.number]; }
 
   bool is_telling_failure() const { return event_.is_injected || weight_of(event_.name, event_.error) > 0; }
   Failure failure(std::string_view call, std::string_view error, std::string_view subject, bool is_path) const;
@@ -74,6 +66,8 @@ class Recorder {
   void settle_connection(std::string_view call, std::string_view address, std::string_view error);
   void fail_to_execute(const std::string& program, std::vector<std::string> arguments);
   void take_input(const std::string& name);
+  void read(const trace::Slot& from);
+  void write(const trace::Slot& to);
   void look_at_content(Opened& source);
   void hear(Words& words);
 
@@ -83,10 +77,6 @@ class Recorder {
   Process& process_;
   Dossier& dossier_;
   const trace::Event& event_;
-  size_t at_;
-  trace::Items rest_;  // The arguments are split only as far as they are needed.
-  std::array<std::string_view, 4> arguments_;
-  size_t known_ = 0;
 };
 
 }  // namespace binsmith::explain

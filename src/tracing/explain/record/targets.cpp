@@ -3,14 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "trace/notation.h"
 
 namespace binsmith::explain {
 namespace {
-
-using trace::field;
-using trace::number_in;
-using trace::string_in;
 
 bool may_need_tidying(std::string_view path) {
   unsigned found = 0;
@@ -22,8 +17,6 @@ bool may_need_tidying(std::string_view path) {
 
 }  // namespace
 
-int descriptor_in(std::string_view value) { return static_cast<int>(number_in(value).value_or(-1)); }
-
 std::string joined(std::string_view folder, std::string name) {
   if (!name.starts_with('/') && !folder.empty()) name = fmt::format("{}/{}", folder, name);
   while (may_need_tidying(name) && (contains(name, "/./") || contains(name, "//")))
@@ -34,22 +27,12 @@ std::string joined(std::string_view folder, std::string name) {
   return name;
 }
 
-std::string target_of(const Dossier& dossier, std::string_view descriptor) {
-  std::optional<std::string> shown = trace::target_in(descriptor);
-  const auto known = dossier.descriptors->find(descriptor_in(descriptor));
+std::string target_of(const Dossier& dossier, const trace::Slot& slot) {
+  const auto known = dossier.descriptors->find(slot.number);
   // The address that a socket was connected to says more than its inode.
   const bool is_address = known != dossier.descriptors->end() && known->second.is_socket;
-  if (shown && !(shown->starts_with("socket:") && is_address)) return *std::move(shown);
+  if (slot.target && !(slot.target->starts_with("socket:") && is_address)) return *slot.target;
   return known != dossier.descriptors->end() ? known->second.target : "";
-}
-
-std::string address_in(std::string_view sockaddr) {
-  const std::string_view port =
-      cut(field(sockaddr, contains(sockaddr, "sin6_port") ? "sin6_port" : "sin_port"), '(').second;
-  const std::optional<trace::Quoted> host = string_in(sockaddr);
-  if (!host) return {};
-  if (!number_in(port)) return (contains(sockaddr, "=@") ? "@" : "") + host->bytes;
-  return fmt::format("{}:{}", contains(host->bytes, ":") ? "[" + host->bytes + "]" : host->bytes, *number_in(port));
 }
 
 }  // namespace binsmith::explain

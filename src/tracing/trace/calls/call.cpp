@@ -7,6 +7,7 @@
 
 #include "trace/calls/decoder.h"
 #include "trace/calls/errors.h"
+#include "trace/calls/live_call.h"
 #include "trace/calls/targets.h"
 #include "trace/calls/types.h"
 
@@ -72,6 +73,7 @@ std::vector<int> awaited_descriptors(const Decoder& call, size_t index) {
 struct Call::State : Decoder {
   using Decoder::Decoder;
   std::string_view error;
+  LiveCall view{*this};
 };
 
 Call::Call(const Style& style) : state_(std::make_unique<State>(style)) {}
@@ -80,6 +82,7 @@ Call::~Call() = default;
 void Call::start(Tid thread, const Syscall& syscall, const Registers& registers) {
   State& call = *state_;
   call.start();
+  call.view.start();
   call.thread = thread;
   call.previous_syscall = std::exchange(call.syscall, &syscall);
   call.registers = registers;
@@ -91,18 +94,23 @@ void Call::start(Tid thread, const Syscall& syscall, const Registers& registers)
 
 void Call::decode_entry() { state_->write_arguments(); }
 
-void Call::decode_return(Tid thread, int64_t value, bool is_error) {
+void Call::finish(Tid thread, int64_t value, bool is_error) {
   State& call = *state_;
   call.thread = thread;
   call.has_returned = true;
   call.has_failed = is_error;
   call.result = is_error || call.syscall->is_native ? value : static_cast<uint32_t>(value);
-  call.write_arguments();
-  if (!is_error) return call.write_result();
+  call.view.note_return();
+  if (!is_error) return;
+  call.error = error_name(static_cast<int>(-value));
+  call.result_text = is_restart(static_cast<int>(-value)) ? "?" : "-1";
+}
 
-  const int number = static_cast<int>(-value);
-  call.error = error_name(number);
-  call.result_text = is_restart(number) ? "?" : "-1";
+void Call::decode_return() {
+  State& call = *state_;
+  call.write_arguments();
+  if (!call.has_failed) return call.write_result();
+  const int number = static_cast<int>(-call.result);
   if (call.error.empty()) {
     call.begin_note() << "errno " << number;
   } else {
@@ -110,6 +118,7 @@ void Call::decode_return(Tid thread, int64_t value, bool is_error) {
   }
 }
 
+const CallView& Call::view() const { return state_->view; }
 std::string_view Call::arguments() const { return state_->arguments; }
 std::string_view Call::result() const { return state_->result_text; }
 std::string_view Call::error() const { return state_->error; }

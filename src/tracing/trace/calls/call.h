@@ -1,4 +1,4 @@
-// A system call in a stopped thread, written in strace's notation.
+// A system call in a stopped thread, as an action or in strace's notation.
 #pragma once
 
 #include <array>
@@ -38,8 +38,13 @@ class Call {
   // The text up to the first argument that the kernel fills, with the comma before that.
   void decode_entry();
 
-  // The rest. `value` is the kernel's: a negated error number if `is_error`. After execve, `thread` may be another.
-  void decode_return(Tid thread, int64_t value, bool is_error);
+  // `value` is the kernel's: a negated error number if `is_error`. After execve, `thread` may be another.
+  void finish(Tid thread, int64_t value, bool is_error);
+
+  // The rest of the text, once it has finished.
+  void decode_return();
+
+  const CallView& view() const;
 
   // As the fields of Event with these names.
   std::string_view arguments() const;
@@ -61,5 +66,7 @@ class Call {
 
 // "{si_signo=SIGSEGV, si_code=SEGV_MAPERR, si_addr=NULL}"
 std::string siginfo_text(const siginfo_t& info);
+
+SignalInfo signal_info_of(const siginfo_t& info);
 
 }  // namespace binsmith::trace

@@ -30,7 +30,7 @@ void write_ready_list(Decoder& out) {
   out << ']';
 }
 
-void write_set(Decoder& out, const std::vector<int>& members) {
+void write_descriptors(Decoder& out, const std::vector<int>& members) {
   Separator space(" ");
   out << '[';
   for (const int member : members) {
@@ -45,7 +45,7 @@ void write_ready_sets(Decoder& out) {
   Separator comma;
   for (size_t i = 0; i < labels.size(); ++i) {
     const auto members = members_of_set(out, out.registers[1 + i]);
-    if (members && !members->empty()) write_set(out << comma() << labels[i], *members);
+    if (members && !members->empty()) write_descriptors(out << comma() << labels[i], *members);
   }
 }
 
@@ -94,7 +94,7 @@ std::optional<std::vector<int>> members_of_set(const Decoder& call, uint64_t add
 
 void select_set(Decoder& out, uint64_t value) {
   const auto members = members_of_set(out, value);
-  members ? write_set(out, *members) : address(out, value);
+  members ? write_descriptors(out, *members) : address(out, value);
 }
 
 void select_result(Decoder& out, uint64_t value) {

@@ -19,7 +19,7 @@ using namespace type;
 constexpr int first_real_time = __SIGRTMIN, last_signal = 64;
 using SignalSet = uint64_t;
 
-struct Action {
+struct Disposition {
   uint64_t handler, flags, restorer;
   SignalSet mask;
 };
@@ -79,6 +79,12 @@ void write_user_details(Decoder& out, const siginfo_t& info) {
   }
 }
 
+// Empty if it has no name.
+std::string_view forbidden_call(const siginfo_t& info) {
+  const Syscall& syscall = syscall_for(info.si_arch, static_cast<uint32_t>(info.si_syscall) % 65536);
+  return syscall.signature != &unknown_signature && std::cmp_equal(syscall.number, info.si_syscall) ? syscall.name : "";
+}
+
 void write_kernel_details(Decoder& out, const siginfo_t& info) {
   switch (info.si_signo) {
     case SIGCHLD:
@@ -97,10 +103,9 @@ void write_kernel_details(Decoder& out, const siginfo_t& info) {
       if (info.si_code <= POLL_HUP) out << ", si_band=" << info.si_band << ", si_fd=" << info.si_fd;
       break;
     case SIGSYS: {
-      const Syscall& syscall = syscall_for(info.si_arch, static_cast<uint32_t>(info.si_syscall) % 65536);
+      const std::string_view name = forbidden_call(info);
       out << ", si_call_addr=" << Address(info.si_call_addr) << ", si_syscall=";
-      const bool is_known = syscall.signature != &unknown_signature && std::cmp_equal(syscall.number, info.si_syscall);
-      is_known ? out << "__NR_" << syscall.name : out << static_cast<uint32_t>(info.si_syscall);
+      name.empty() ? out << static_cast<uint32_t>(info.si_syscall) : out << "__NR_" << name;
       out << ", si_arch=" << architectures(info.si_arch);
       break;
     }
@@ -155,6 +160,35 @@ std::string siginfo_text(const siginfo_t& info) {
   return std::move(out.arguments);
 }
 
+// Which members of the union hold depends on the code and the signal.
+SignalInfo signal_info_of(const siginfo_t& info) {
+  SignalInfo found{.code = std::string(codes_for(info).find(info.si_code))};
+  if (info.si_code <= 0) {
+    if (info.si_code != SI_TIMER && info.si_code != SI_SIGIO) found.sender = info.si_pid;
+    return found;
+  }
+  switch (info.si_signo) {
+    case SIGCHLD:
+      found.sender = info.si_pid;
+      if (info.si_code == CLD_EXITED) found.exit_status = info.si_status;
+      if (info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED) found.fatal_signal = signal_name(info.si_status);
+      break;
+    case SIGILL:
+    case SIGFPE:
+    case SIGSEGV:
+    case SIGBUS:
+    case SIGTRAP: found.fault_address = Address(info.si_addr).value; break;
+    case SIGIO: break;
+    case SIGSYS:
+      found.forbidden_call = forbidden_call(info);
+      if (found.forbidden_call.empty()) found.forbidden_call = std::to_string(static_cast<uint32_t>(info.si_syscall));
+      break;
+    default:
+      if (info.si_pid != 0 || info.si_uid != 0) found.sender = info.si_pid;
+  }
+  return found;
+}
+
 void type::signo(Decoder& out, uint64_t value) {
   const std::string_view name = signal_name(static_cast<int>(value));
   name.empty() ? out << static_cast<int>(value) : out << name;
@@ -177,7 +211,7 @@ void type::pselect_mask(Decoder& out, uint64_t value) {
 }
 
 void type::sigaction_at(Decoder& out, uint64_t value) {
-  const auto action = out.fetch<Action>(value);
+  const auto action = out.fetch<Disposition>(value);
   if (!action) return;
   out << "{sa_handler=";
   switch (static_cast<int64_t>(action->handler)) {

@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "trace/actions/verb.h"
+
 namespace binsmith::trace {
 
 class Decoder;
@@ -34,12 +36,16 @@ constexpr Type filled(Type type) {
 
 struct Signature {
   std::string_view name;
+  Verb verb;
   std::string_view classes;  // With spaces between.
   std::array<Type, 6> arguments;
   Type result;  // A decimal number if absent.
 };
 
 std::span<const Signature> signatures();
+
+// The unknown signature if there is no such call.
+const Signature& signature_named(std::string_view name);
 
 // Six numbers in hexadecimal.
 extern const Signature unknown_signature;

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <map>
+#include <unordered_map>
 
 #include "base/text.h"
 #include "trace/calls/signature.h"
@@ -17,20 +18,14 @@ namespace {
 // No architecture that we know has a call past this, apart from ARM's few private ones.
 constexpr uint64_t table_size = 1024;
 
-const Signature* row_named(std::string_view name) {
-  static const auto rows = [] {
-    std::map<std::string_view, const Signature*> rows;
-    for (const Signature& row : signatures()) rows[row.name] = &row;
-    return rows;
-  }();
-  // A 32-bit machine has several editions of many calls: getuid32, fcntl64, futex_time64.
-  for (const std::string_view suffix : {"", "32", "64", "_time64"}) {
-    if (!name.ends_with(suffix)) continue;
-    const auto found = rows.find(name.substr(0, name.size() - suffix.size()));
-    if (found != rows.end()) return found->second;
+// Enough to tell most calls apart, at a fraction of the cost of the standard hash. A log asks for each of its lines.
+struct CallHash {
+  size_t operator()(std::string_view name) const {
+    return name.empty() ? 0
+                        : name.size() << 16U | static_cast<size_t>(name.front() & 0x7f) << 8U |
+                              static_cast<size_t>(name.back() & 0x7f);
   }
-  return &unknown_signature;
-}
+};
 
 Syscall::Transfer transfer_of(const Signature& row) {
   using namespace type;
@@ -65,7 +60,7 @@ std::string raw_name(uint64_t number) {
 struct Entry {
   void fill(uint32_t architecture, uint64_t number) {
     name = name_of(architecture, number);
-    const Signature* row = row_named(name);
+    const Signature* row = &signature_named(name);
     if (name.empty()) name = raw_name(number);
     syscall = {name, number, architecture == seccomp_arch_native(), transfer_of(*row), row};
   }
@@ -75,6 +70,21 @@ struct Entry {
 };
 
 }  // namespace
+
+const Signature& signature_named(std::string_view name) {
+  static const auto rows = [] {
+    std::unordered_map<std::string_view, const Signature*, CallHash> rows;
+    for (const Signature& row : signatures()) rows[row.name] = &row;
+    return rows;
+  }();
+  // A 32-bit machine has several editions of many calls: getuid32, fcntl64, futex_time64.
+  for (const std::string_view suffix : {"", "32", "64", "_time64"}) {
+    if (!name.ends_with(suffix)) continue;
+    const auto found = rows.find(name.substr(0, name.size() - suffix.size()));
+    if (found != rows.end()) return *found->second;
+  }
+  return unknown_signature;
+}
 
 uint32_t native_architecture() { return seccomp_arch_native(); }
 
@@ -110,8 +120,9 @@ std::span<const Syscall* const> native_syscalls() {
 
 bool is_syscall_name(std::string_view name) {
   // libseccomp gives a made-up number to a call that only other architectures have.
-  return row_named(name)->name == name ? !name.empty()
-                                       : seccomp_syscall_resolve_name(std::string(name).c_str()) != __NR_SCMP_ERROR;
+  return signature_named(name).name == name
+             ? !name.empty()
+             : seccomp_syscall_resolve_name(std::string(name).c_str()) != __NR_SCMP_ERROR;
 }
 
 std::vector<std::string_view> syscall_class(std::string_view name) {

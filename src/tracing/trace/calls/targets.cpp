@@ -153,12 +153,17 @@ std::optional<int> netlink_protocol(Tid thread, int descriptor) {
   return end ? std::optional<int>(end->ndiag_protocol) : std::nullopt;
 }
 
-void write_target(Decoder& out, int descriptor) {
+bool strip_deleted(std::string& target) {
   constexpr std::string_view deleted = " (deleted)";
+  if (!target.ends_with(deleted)) return false;
+  target.resize(target.size() - deleted.size());
+  return true;
+}
+
+void write_target(Decoder& out, int descriptor) {
   std::string target = target_of(out.thread, descriptor);
   if (target.empty()) return;
-  const bool is_deleted = descriptor != AT_FDCWD && target.ends_with(deleted);
-  if (is_deleted) target.resize(target.size() - deleted.size());
+  const bool is_deleted = descriptor != AT_FDCWD && strip_deleted(target);
 
   struct stat file{};
   const std::string link = link_for(out.thread, descriptor);

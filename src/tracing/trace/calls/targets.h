@@ -13,6 +13,9 @@ class Decoder;
 // As /proc gives it: a path, or such as "pipe:[12]". Empty if it is not open. AT_FDCWD gives the working folder.
 std::string target_of(Tid thread, int descriptor);
 
+// Takes off the " (deleted)" with which /proc marks a file that has no name any more. False if there was none.
+bool strip_deleted(std::string& target);
+
 // Empty unless it is a netlink socket that has an address.
 std::optional<int> netlink_protocol(Tid thread, int descriptor);
 

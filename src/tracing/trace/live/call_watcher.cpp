@@ -70,11 +70,13 @@ void CallWatcher::handle_unwatched_stop(Tracee& tracee) {
 void CallWatcher::punish(const Tracee& tracee, const Syscall& syscall, const Moment& now) {
   if (watch_.shows_seccomp_kills && StrictMode::is_only_thread(tracee.thread)) {
     const std::string details = fmt::format("{{si_signo=SIGKILL, si_syscall=__NR_{}}}", syscall.name);
+    const SignalInfo info{.forbidden_call = std::string(syscall.name)};
     sink_.take({.kind = Event::Kind::signal,
                 .thread = tracee.thread,
                 .time = now.clock,
                 .name = "SIGKILL",
-                .arguments = details});
+                .arguments = details,
+                .signal_info = &info});
   }
   StrictMode::punish(tracee.thread, syscall);
 }
@@ -102,7 +104,9 @@ Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers&
       syscall.transfer == Syscall::Transfer::reads ? selection.dumped_reads : selection.dumped_writes;
   tracee.dumps_data = syscall.transfer != Syscall::Transfer::none && !dumped.is_none() &&
                       dumped.contains(std::to_string(static_cast<int>(registers[0])));
-  if (watch_.wants_arguments) tracee.call.decode_entry();
+  if (watch_.wants_text) tracee.call.decode_entry();
+  if (watch_.wants_actions) tracee.call.view().action();  // While its arguments are as it passed them.
+  event.call = &tracee.call.view();
   event.name = syscall.name;
   event.arguments = tracee.call.arguments();
   sink_.take(event);
@@ -142,9 +146,11 @@ Time CallWatcher::leave(Tracee& tracee, int64_t value, bool is_error, Event even
   event.duration = now.steady - tracee.entered.steady;
   event.system_time = now.system_time - tracee.entered.system_time;
   std::string data;
-  if (watch_.wants_arguments) {
+  event.call = &tracee.call.view();
+  if (watch_.wants_text || watch_.wants_actions) {
     Call& call = tracee.call;
-    call.decode_return(tracee.thread, value, is_error);
+    call.finish(tracee.thread, value, is_error);
+    if (watch_.wants_text) call.decode_return();
     event.arguments = call.arguments();
     event.result = call.result();
     event.error = call.error();
@@ -167,7 +173,8 @@ void CallWatcher::abandon(Tracee& tracee, const Moment& now) {
               .time = now.clock,
               .name = syscall->name,
               .arguments = tracee.call.arguments(),
-              .result = "?"});
+              .result = "?",
+              .call = &tracee.call.view()});
 }
 
 void CallWatcher::report_signal(Tracee& tracee, const siginfo_t& info, const Moment& now) {
@@ -175,12 +182,14 @@ void CallWatcher::report_signal(Tracee& tracee, const siginfo_t& info, const Mom
   tracee.wait.note_signal(tracee.thread, signal);
   if (!watch_.selection.signals.contains(signal_name(signal))) return;
   const std::string details = siginfo_text(info);
+  const SignalInfo values = signal_info_of(info);
   const auto place = syscall_info(tracee.thread);
   sink_.take({.kind = Event::Kind::signal,
               .thread = tracee.thread,
               .time = now.clock,
               .name = signal_name(signal),
               .arguments = details,
+              .signal_info = &values,
               .instruction = place ? std::optional(place->instruction_pointer) : std::nullopt});
   report_stack(tracee);
 }

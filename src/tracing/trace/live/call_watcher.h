@@ -18,7 +18,8 @@ struct Watch {
   bool follows_children = false;
   bool uses_kernel_filter = false;   // Needs `follows_children`, as they inherit it.
   bool shows_seccomp_kills = false;  // As a signal with the call, if seccomp and prctl are selected.
-  bool wants_arguments = true;
+  bool wants_text = true;
+  bool wants_actions = false;
   bool wants_stacks = false;
   bool wants_system_time = false;
 };

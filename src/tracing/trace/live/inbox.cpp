@@ -14,13 +14,13 @@ namespace {
 
 constexpr std::array caught = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2};
 
-enum class Source : uint8_t { none, process, terminal };
+enum class Sender : uint8_t { none, process, terminal };
 
 std::atomic<bool> has_news;
-std::array<std::atomic<Source>, NSIG> sources;
+std::array<std::atomic<Sender>, NSIG> sources;
 
 void note(int number, siginfo_t* info, void* /*context*/) {
-  sources[static_cast<size_t>(number)] = info->si_code == SI_KERNEL ? Source::terminal : Source::process;
+  sources[static_cast<size_t>(number)] = info->si_code == SI_KERNEL ? Sender::terminal : Sender::process;
   has_news = true;
 }
 
@@ -56,8 +56,8 @@ bool Inbox::take_news() { return has_news.load(std::memory_order_relaxed) && has
 
 std::optional<Inbox::Signal> Inbox::take_signal() {
   for (const int number : caught) {
-    const Source source = sources[static_cast<size_t>(number)].exchange(Source::none);
-    if (source != Source::none) return Signal{number, source == Source::terminal};
+    const Sender source = sources[static_cast<size_t>(number)].exchange(Sender::none);
+    if (source != Sender::none) return Signal{number, source == Sender::terminal};
   }
   return {};
 }

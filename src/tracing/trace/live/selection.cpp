@@ -8,11 +8,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "trace/calls/signature.h"
 
 namespace binsmith::trace {
 namespace {
 
-using Names = std::vector<std::string>;
+using NameList = std::vector<std::string>;
 
 template <typename Expand>
 NameSet read_set(std::string_view list, Expand expand) {
@@ -27,22 +28,22 @@ NameSet read_set(std::string_view list, Expand expand) {
   return set;
 }
 
-Names calls_matching(std::string_view pattern) {
+NameList calls_matching(std::string_view pattern) {
   const re2::RE2 expression({pattern.data(), pattern.size()}, re2::RE2::Quiet);
   if (!expression.ok()) throw Error("'{}' is no regular expression: {}", pattern, expression.error());
-  Names names;
+  NameList names;
   for (const Syscall* call : native_syscalls()) {
     if (re2::RE2::PartialMatch({call->name.data(), call->name.size()}, expression)) names.emplace_back(call->name);
   }
   return names;
 }
 
-Names calls_named(std::string_view item) {
+NameList calls_named(std::string_view item) {
   const bool is_optional = item.starts_with('?');
   item.remove_prefix(is_optional ? 1 : 0);
   // Two classes have the names of old calls, and the class is what people mean. It holds that call too.
   if (item != "signal" && item != "ipc" && is_syscall_name(item)) return {std::string(item)};
-  Names names = item.starts_with('/') ? calls_matching(item.substr(1)) : Names();
+  NameList names = item.starts_with('/') ? calls_matching(item.substr(1)) : NameList();
   for (const std::string_view name : syscall_class(item.substr(item.starts_with('%') ? 1 : 0)))
     names.emplace_back(name);
   for (const Syscall* call : native_syscalls()) {
@@ -128,7 +129,7 @@ Injection read_injection(std::string_view text, bool is_fault) {
   return injection;
 }
 
-Names status_named(std::string_view item) {
+NameList status_named(std::string_view item) {
   for (const std::string_view status : {"successful", "failed", "unfinished", "unavailable", "detached"}) {
     if (item == status) return {std::string(item)};
   }
@@ -137,16 +138,29 @@ Names status_named(std::string_view item) {
 
 }  // namespace
 
+void Selection::add_calls(std::initializer_list<Verb> verbs) {
+  for (const Signature& row : signatures()) {
+    if (std::ranges::count(verbs, row.verb) == 0) continue;
+    // A 32-bit process has fcntl64 and chown32 too.
+    for (const char* suffix : {"", "32", "64"}) {
+      if (std::string name = std::string(row.name) + suffix; is_syscall_name(name)) calls.names.insert(std::move(name));
+    }
+  }
+}
+
 void Selection::qualify(std::string_view expression) {
   const auto [key, value] = contains(expression, "=") ? cut(expression, '=') : std::pair("trace", expression);
   const auto is = [key = key](std::initializer_list<std::string_view> names) {
     return std::ranges::count(names, key) > 0;
   };
-  const auto descriptor = [](std::string_view item) { return Names{std::to_string(read_number(item, "descriptor"))}; };
+  const auto descriptor = [](std::string_view item) {
+    return NameList{std::to_string(read_number(item, "descriptor"))};
+  };
   if (is({"trace", "t"})) {
     calls = read_set(value, calls_named);
   } else if (is({"signal", "signals", "s"})) {
-    signals = read_set(value, [](std::string_view item) { return Names{std::string(signal_name(read_signal(item)))}; });
+    signals =
+        read_set(value, [](std::string_view item) { return NameList{std::string(signal_name(read_signal(item)))}; });
   } else if (is({"status"})) {
     statuses = read_set(value, status_named);
   } else if (is({"read", "reads", "r"})) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/actions/verb.h"
 #include "trace/calls/syscall.h"
 #include "trace/event.h"
 
@@ -54,6 +55,9 @@ struct Selection {
   std::set<std::string> paths;  // If any, only calls on these.
   std::vector<Injection> injections;
   std::vector<Condition> conditions;
+
+  // Adds every call that has one of these verbs.
+  void add_calls(std::initializer_list<Verb> verbs);
 
   // Applies "trace=%file,read", "!close", "inject=open:error=EIO:when=3+" and the like. Throws for anything else.
   void qualify(std::string_view expression);

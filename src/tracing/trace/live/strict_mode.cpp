@@ -7,9 +7,9 @@
 
 #include <csignal>
 
+#include "base/text.h"
 #include "trace/live/proc.h"
 #include "trace/live/registers.h"
-#include "trace/notation.h"
 
 namespace binsmith::trace {
 namespace {
@@ -48,7 +48,7 @@ bool StrictMode::leave(Tid thread) {
 }
 
 bool StrictMode::forbids(const Syscall& syscall) const {
-  return state_ == State::on && !has_flag("read write exit rt_sigreturn sigreturn", syscall.name);
+  return state_ == State::on && !has_word("read write exit rt_sigreturn sigreturn", syscall.name);
 }
 
 bool StrictMode::is_only_thread(Tid thread) { return proc_number(proc_file(thread, "status"), "Threads") == 1; }

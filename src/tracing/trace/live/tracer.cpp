@@ -1,3 +1,22 @@
+// The loop that waits for traced threads to stop, and lets each go on.
+//
+// The tempting loop takes every stop for a system call, and flips between entry and return. It goes wrong at the first
+// signal or execve, and the program then no longer behaves as it would alone. wait() reports five kinds of stop through
+// one status word, and each needs its own answer:
+//
+//   A call's entry or return,   CallWatcher reports it. The kernel says which of the two it is, so nothing is
+//   or our filter's stop        flipped. Then the thread goes on to its return or, under a filter, to its next call.
+//   A signal                    It has not been delivered yet. It is lost unless we pass it when we resume the thread.
+//   A stop of the whole job     The thread must stay stopped, as after Ctrl-Z. PTRACE_LISTEN keeps it so, and still
+//                               lets SIGCONT through.
+//   A birth or an execve        The set of threads changes.
+//   An end                      It is not resumed. The call that it was in never returns.
+//
+// Nothing orders the stops of different threads. A child's first stop can come before its parent's report of the birth,
+// and a thread that calls execve comes back under its leader's id. Any thread can also be killed while we look at it,
+// so a ptrace request that fails is no error: its end will be reported next.
+//
+// The rule is that each stop gets exactly one answer. Only an injected delay puts that off.
 #include "trace/live/tracer.h"
 
 #include <sys/ptrace.h>
@@ -204,13 +223,15 @@ void Tracer::report_seccomp_kill(const Tracee& tracee, const Moment& now) {
   __ptrace_syscall_info info{};
   const std::optional<uint64_t> number = parse_number(cut(proc_file(tracee.thread, "syscall"), ' ').first);
   if (!number || tracee.took_sigsys || ptrace(PTRACE_GET_SYSCALL_INFO, tracee.thread, sizeof info, &info) <= 0) return;
+  const SignalInfo values{.code = "SYS_SECCOMP", .forbidden_call = std::string(syscall_for(info.arch, *number).name)};
   const std::string details =
-      fmt::format("{{si_signo=SIGSYS, si_code=SYS_SECCOMP, si_syscall=__NR_{}}}", syscall_for(info.arch, *number).name);
+      fmt::format("{{si_signo=SIGSYS, si_code=SYS_SECCOMP, si_syscall=__NR_{}}}", values.forbidden_call);
   sink_.take({.kind = Event::Kind::signal,
               .thread = tracee.thread,
               .time = now.clock,
               .name = "SIGSYS",
-              .arguments = details});
+              .arguments = details,
+              .signal_info = &values});
 }
 
 // A thread that calls execve takes over the leader's id, and the leader's end is never reported.

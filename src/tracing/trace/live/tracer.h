@@ -54,7 +54,6 @@ class Tracer {
   static bool halt(Tid thread);
 
   std::vector<Tid> processes() const;
-  bool is_filtering() const { return is_filtering_; }
   std::optional<int> command_status() const { return command_status_; }  // As wait() gives it.
   int interruption() const { return interruption_; }                     // The signal that ended run(), if one did.
 

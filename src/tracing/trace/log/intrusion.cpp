@@ -3,15 +3,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "trace/log/notation.h"
 #include "trace/log/syntax.h"
-#include "trace/notation.h"
 
 namespace binsmith::trace::log {
 namespace {
 
 using Text = std::string_view;
-
-constexpr size_t npos = Text::npos;
 
 bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_small(char c) { return (c >= 'a' && c <= 'z') || c == '_'; }
@@ -74,13 +72,13 @@ bool prints_one_argument_first(Text name) {
 // `text` is output followed by the last arguments, if there are any.
 Text tail_arguments(Text name, Text text, bool follows_comma) {
   // Old versions print nothing of a clone until it returns.
-  if (const size_t first = text.find("child_stack="); name == "clone" && first != npos) return text.substr(first);
+  if (const size_t first = text.find("child_stack="); name == "clone" && first != Text::npos) return text.substr(first);
   if (!follows_comma) {
     const Text start = trim(text, " ");
     const bool goes_on = start.starts_with("=> ") || (start.starts_with(", ") && head_size({}, start.substr(2)) > 0);
     return goes_on ? start : Text();
   }
-  if (const size_t status = text.rfind("[{WIF"); is_wait(name) && status != npos) return text.substr(status);
+  if (const size_t status = text.rfind("[{WIF"); is_wait(name) && status != Text::npos) return text.substr(status);
   return clamped(text, std::min({text.find_first_of("\"[{"), text.find("0x"), text.find("NULL")}));
 }
 
@@ -105,7 +103,7 @@ std::optional<Echo> echo_of_write(Text text) {
     const char next = data->bytes[digits.size()];
     const bool goes_on = rest.empty() ? next == '\n' : rest[0] == (next == '\n' ? ' ' : next);
     if (goes_on && !rest.starts_with(" <unfinished") && text.substr(0, end).ends_with(digits)) end -= digits.size();
-  } else if (const size_t at = text.substr(0, end).find(digits, count + 1); at != npos && !digits.empty()) {
+  } else if (const size_t at = text.substr(0, end).find(digits, count + 1); at != Text::npos && !digits.empty()) {
     end = at;
   }
   const std::optional<uint64_t> size = parse_number(text.substr(count, end - count));
@@ -128,12 +126,12 @@ bool hides_output(const Record& call) {
   if (call.error.starts_with("ERESTART") && contains(clamped(text, head_size(call.name, text)), "^C")) return true;
   if (call.name == "wait4" || call.name == "waitpid") {
     const size_t status = text.find("[{WIF");
-    return status != npos && status > 0 && text[status - 1] != '=' && status != head_size(call.name, text);
+    return status != Text::npos && status > 0 && text[status - 1] != '=' && status != head_size(call.name, text);
   }
   if (call.name != "write") return false;
   // Nearly every write ends with a count that is also its result, and then nothing can hide in it.
   const size_t quote = text.find('"');
-  if (quote == npos) return false;
+  if (quote == Text::npos) return false;
   const size_t count = text.size() - std::min(text.size(), call.result.size());
   if (text.ends_with(call.result) && clamped(text, quote + 1, 1) != ")") {
     const Text before = text.substr(0, count);
@@ -156,7 +154,7 @@ TailSearch find_tail(Text text, bool follows_comma, Record& record) {
     if (text[at] != ')' || !take_result(rest, record)) continue;
     const size_t end = text.size() - rest.size();
     const size_t next = rest.find_first_not_of(" \t");
-    if (next == npos || (next > 0 && starts_record(rest.substr(next)))) {
+    if (next == Text::npos || (next > 0 && starts_record(rest.substr(next)))) {
       record.arguments = tail_arguments(record.name, text.substr(0, at), follows_comma);
       return {true, end};
     }

@@ -1,6 +1,6 @@
 #include "trace/log/lineage.h"
 
-#include "trace/notation.h"
+#include "trace/log/notation.h"
 
 namespace binsmith::trace::log {
 namespace {

@@ -1,8 +1,9 @@
 #include "trace/log/narrator.h"
 
 #include "base/text.h"
+#include "trace/log/logged_call.h"
+#include "trace/log/notation.h"
 #include "trace/log/syntax.h"
-#include "trace/notation.h"
 
 namespace binsmith::trace::log {
 namespace {
@@ -44,6 +45,8 @@ void Narrator::take(const Record& record) {
     return end(told);
   }
   if (record.kind == Kind::stop) told.kind = Event::Kind::stop;
+  const SignalInfo info = signal_info_in(record.arguments);
+  told.signal_info = &info;
   sink_.take(told);
 }
 
@@ -125,6 +128,9 @@ void Narrator::start_call(Task& task, const Record& record) {
   Event entry = event(Event::Kind::entry, task.id);
   entry.name = record.name;
   entry.arguments = without_last_blanks(record.arguments);
+  entry.returns_at_once = record.kind == Kind::call && record.result != "?";
+  const LoggedCall call(entry);
+  entry.call = &call;
   sink_.take(entry);
   if (record.kind == Kind::call) return finish_call(task, record, entry.arguments);
 
@@ -172,6 +178,8 @@ void Narrator::finish_call(Task& task, const Record& record, Text arguments) {
   returned.note = record.note;
   returned.duration = record.duration;
   returned.is_injected = record.is_injected;
+  const LoggedCall call(returned);
+  returned.call = &call;
   sink_.take(returned);
   if (record.result == "?" && record.error.empty()) tasks_.set_standing(task, Standing::leaving);
 }

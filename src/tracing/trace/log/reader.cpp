@@ -4,18 +4,20 @@
 
 #include <algorithm>
 
+#include "base/ensure.h"
 #include "base/text.h"
 #include "trace/log/merge.h"
 #include "trace/log/scanner.h"
 
 namespace binsmith::trace {
+namespace log {
 namespace {
-
-using namespace log;
 
 class Reading {
  public:
-  Reading(EventSink& sink, const LogOptions& options) : options_(options), lineage_(sink, summary_) {}
+  Reading(EventSink& sink, const LogOptions& options) : options_(options), lineage_(sink, summary_) {
+    ensure(!sink.needs_stopped_thread(), "no reader of a log needs its threads stopped");
+  }
 
   // `pid` is what the file's name suggests.
   void read_whole(std::string_view name, Source source, size_t chunk_size, Tid pid) {
@@ -67,25 +69,26 @@ class Reading {
 };
 
 }  // namespace
+}  // namespace log
 
 LogSummary read_logs(std::span<const std::string> paths, EventSink& sink, const LogOptions& options) {
   std::vector<std::string> names;
   for (const std::string& path : paths) names.push_back(path == "-" ? "standard input" : printable(path));
-  Reading reading(sink, options);
-  if (paths.size() > 1 && std::ranges::all_of(paths, pid_in_name)) {
+  log::Reading reading(sink, options);
+  if (paths.size() > 1 && std::ranges::all_of(paths, log::pid_in_name)) {
     reading.read_task_files(paths, names);
   } else {
     // Without pids in their names, several files can only be the parts of one log.
     for (size_t index = 0; index < paths.size(); ++index)
-      reading.read_whole(names[index], stream_source(paths[index]), 256 * KiB, pid_in_name(paths[index]));
+      reading.read_whole(names[index], log::stream_source(paths[index]), 256 * KiB, log::pid_in_name(paths[index]));
   }
   return reading.finish();
 }
 
 LogSummary read_log_text(Bytes text, EventSink& sink, const LogOptions& options) {
-  Reading reading(sink, options);
+  log::Reading reading(sink, options);
   // Small chunks cost little here, and let tests and the fuzzer meet the edge of the window.
-  reading.read_whole("the text", memory_source(text), KiB, 0);
+  reading.read_whole("the text", log::memory_source(text), KiB, 0);
   return reading.finish();
 }
 

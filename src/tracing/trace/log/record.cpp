@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "trace/notation.h"
+#include "base/text.h"
+#include "trace/log/notation.h"
 
 namespace binsmith::trace::log {
 
@@ -20,8 +21,8 @@ KeptRecord::KeptRecord(const Record& record) : record_(record) {
 
 uint64_t clone_flags(std::string_view arguments) {
   auto flags = static_cast<uint64_t>(number_in(field(arguments, "flags")).value_or(0));  // -X raw
-  if (has_flag(arguments, "CLONE_FILES")) flags |= clone_files;
-  if (has_flag(arguments, "CLONE_THREAD")) flags |= clone_thread;
+  if (has_word(arguments, "CLONE_FILES")) flags |= clone_files;
+  if (has_word(arguments, "CLONE_THREAD")) flags |= clone_thread;
   return flags;
 }
 

@@ -5,7 +5,7 @@
 #include "trace/log/intrusion.h"
 #include "trace/log/likeness.h"
 #include "trace/log/merge.h"
-#include "trace/notation.h"
+#include "trace/log/notation.h"
 
 namespace binsmith::trace::log {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "trace/notation.h"
+#include "trace/log/notation.h"
 
 namespace binsmith::trace::log {
 namespace {
@@ -14,8 +14,6 @@ using Kind = Record::Kind;
 using Outcome = Parse::Outcome;
 using Text = std::string_view;
 using std::chrono::seconds;
-
-constexpr size_t npos = Text::npos;
 
 // Each take_ function removes what it recognises from the start of the text. The smallest run dozens of times for a
 // record, and come to a few instructions only if they are inlined with their constants.
@@ -84,7 +82,7 @@ bool take_pid(Text& text, Tid& pid) {
   if (!number) return false;
   if (text.starts_with('<')) {
     const size_t end = text.substr(0, 80).find('>');
-    if (end == npos) return false;
+    if (end == Text::npos) return false;
     text.remove_prefix(end + 1);
   }
   pid = static_cast<Tid>(*number);
@@ -153,7 +151,7 @@ Text take_note(Text& text) {
     if (text[at] == '(') ++depth;
     if (text[at] == ')' && --depth == 0) return take_first(text, at + 1).substr(1, at - 1);
   }
-  return take_first(text, npos).substr(1);
+  return take_first(text, Text::npos).substr(1);
 }
 
 // One of the things that may follow a result's number.
@@ -184,7 +182,7 @@ bool take_remark(Text& text, Record& record) {
   }
   if (!take(text, "/* ")) return false;
   const size_t end = text.substr(0, 200).find("*/");
-  if (end == npos) return false;
+  if (end == Text::npos) return false;
   Text comment = take_first(text, end + 2);
   if (Tid pid = 0; take_pid(comment, pid) && comment.starts_with(" in strace's PID NS")) record.other = pid;
   return true;
@@ -253,7 +251,7 @@ Outcome take_call(Text& text, Record& record, Parse& parse) {
 bool take_signal(Text& text, Record& record) {
   record.kind = take(text, "stopped by ") ? Kind::stop : Kind::signal;
   const size_t end = text.substr(0, KiB).find(" ---");
-  if (end == npos) return false;
+  if (end == Text::npos) return false;
   Text body = take_first(text, end + 4);
   record.name = take_constant(body);
   take_blanks(body);
@@ -366,7 +364,7 @@ size_t frame_size(Text text) {
   if (!has_module && !text.starts_with("unexpected_backtracing_error")) return 0;
   const Text start = text.substr(0, 8 * KiB);
   const size_t bracket = start.find(has_module ? ") [0x" : "r [0x");
-  return bracket == npos ? 0 : start.find(']', bracket) + 1;
+  return bracket == Text::npos ? 0 : start.find(']', bracket) + 1;
 }
 
 Frame parse_frame(Text text) {
@@ -385,7 +383,7 @@ Frame parse_frame(Text text) {
   const Text symbol = text.substr(open + 1, bracket - open - 2);
   const size_t plus = symbol.rfind("+0x");
   frame.function = symbol.substr(0, plus);
-  if (plus != npos) frame.offset = number_at(symbol.substr(plus + 1));
+  if (plus != Text::npos) frame.offset = number_at(symbol.substr(plus + 1));
   return frame;
 }
 

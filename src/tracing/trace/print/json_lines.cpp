@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "trace/notation.h"
+#include "trace/log/notation.h"
 
 namespace binsmith::trace {
 namespace {

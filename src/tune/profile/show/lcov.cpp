@@ -3,15 +3,15 @@
 #include <map>
 
 #include "base/text.h"
+#include "dwarf/statements.h"
 #include "profile/show/show.h"
 #include "profile/transfers.h"
 #include "program/image.h"
-#include "symbols/dwarf/statements.h"
 
 namespace binsmith::profile {
 namespace {
 
-using symbols::dwarf::Statements;
+using dwarf::Statements;
 using Start = Statements::Start;
 
 struct SourceFile {
@@ -81,8 +81,8 @@ void add_function(const Function& counts, const listing::Names& names, const Sta
 
 }  // namespace
 
-void write_lcov(const Profile& profile, const inspect::Input& input, report::Sink& out) {
-  const Statements statements = symbols::dwarf::read_statements(input.file_with_dwarf());
+void write_lcov(const Profile& profile, const listing::Input& input, report::Sink& out) {
+  const Statements statements = dwarf::read_statements(input.file_with_dwarf());
   std::map<std::string, SourceFile> files;
   for (const Function& counts : profile.functions) add_function(counts, *input.names(), statements, files);
   if (files.empty()) throw Error("{} has no source lines; build it with -g, or install its debug file", input.path());

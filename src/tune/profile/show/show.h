@@ -9,13 +9,13 @@
 
 namespace binsmith::profile {
 
-void render_summary(const Profile& profile, inspect::Input& input, size_t rows, const report::Terminal& terminal,
+void render_summary(const Profile& profile, listing::Input& input, size_t rows, const report::Terminal& terminal,
                     report::Sink& out);
 void render_listing(const Profile& profile, const listing::Listing& listing, const listing::Names& names,
                     const report::Terminal& terminal, report::Sink& out);
 void render_json(const Profile& profile, const listing::Names& names, report::Sink& out);
 
 // Throws if the file has no source lines.
-void write_lcov(const Profile& profile, const inspect::Input& input, report::Sink& out);
+void write_lcov(const Profile& profile, const listing::Input& input, report::Sink& out);
 
 }  // namespace binsmith::profile

@@ -59,7 +59,7 @@ std::string targets_text(const CallSite& site, const listing::Names& names) {
 
 }  // namespace
 
-void render_summary(const Profile& profile, inspect::Input& input, size_t rows, const report::Terminal& terminal,
+void render_summary(const Profile& profile, listing::Input& input, size_t rows, const report::Terminal& terminal,
                     report::Sink& out) {
   const listing::Names& names = *input.names();
   std::vector<std::vector<Heat>> heat(profile.functions.size());
@@ -92,12 +92,12 @@ void render_summary(const Profile& profile, inspect::Input& input, size_t rows, 
   print_heading("Calls", "Function");
   for (const Heat& row : functions) print_row(row, name_of(row));
 
-  std::optional<symbols::LineTables> lines;
+  std::optional<dwarf::LineFinder> lines;
   input.attempt("its source lines", [&] { lines.emplace(input.file_with_dwarf()); });
   keep_hottest(blocks, (rows + 1) / 2);
   print_heading("Times", "Block");
   for (const Heat& row : blocks) {
-    std::optional<symbols::SourceLine> line;
+    std::optional<dwarf::SourceLine> line;
     if (lines) input.attempt("its source lines", [&] { line = lines->line_at(row.address); });
     const std::string source =
         line ? terminal.paint(Style::green, fmt::format("  {}:{}", printable(base_name(line->path)), line->line)) : "";
@@ -113,7 +113,7 @@ void render_listing(const Profile& profile, const listing::Listing& listing, con
             counted(counts->calls, "call"));
   for (const listing::Block& block : listing.blocks) {
     out.print("\n{:15}  {}:\n", "", terminal.paint(Style::cyan, block.label));
-    std::optional<symbols::SourceLine> source;
+    std::optional<dwarf::SourceLine> source;
     std::optional<uint64_t> shown;
     for (const listing::Line& line : block.lines) {
       const uint64_t count = count_at(*counts, line.address);

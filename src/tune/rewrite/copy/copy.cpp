@@ -1,14 +1,21 @@
 // Turns a graph into bytes.
 //
-// A branch is short if its goal is near, and growing one can push another out of range. Starting long and shrinking
-// misses pairs that fit only when both are short, so we start short and grow. Nothing shrinks again, so that ends even
-// when padding shifts.
+// On x86-64 a branch takes two bytes if its goal is within 127, and five or six otherwise. Its size so depends on the
+// distance, and the distance on the sizes of the branches between. One pass cannot settle that.
+//
+// Starting with every branch long and shrinking those that fit is safe, but misses pairs that fit only when both are
+// short. So we start short, and grow those that do not reach until none is left. Nothing shrinks again, so that ends
+// even when the padding before an aligned block shifts.
+//
+// The copy has no address yet. A goal outside it becomes a fixup for output/linker.cpp, and each stretch of bytes gets
+// a span that says which old instruction it stands for. Unwind tables and debug information are made from the spans.
 #include "rewrite/copy/copy.h"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "base/ensure.h"
 #include "base/writer.h"
 
 namespace binsmith::rewrite {
@@ -52,6 +59,7 @@ class Copier {
     for (Code* code : {&copy_.hot.code, &copy_.cold.code, &copy_.tables}) {
       for (Fixup& fixup : code->fixups) {
         if (fixup.space != Goal::Space::node) continue;
+        ensure(pieces_[fixup.value].place.space != Goal::Space::none, "every block that is led to was laid out");
         fixup.space = pieces_[fixup.value].place.space;
         fixup.value = pieces_[fixup.value].place.value;
       }
@@ -214,6 +222,7 @@ class Copier {
     for (const NodeId id : order) {
       const Piece& piece = pieces_[id];
       out.alignment = std::max<uint32_t>(out.alignment, graph_.nodes[id].alignment);
+      ensure(piece.place.value >= code.size(), "a block starts where the branches to it lead");
       if (piece.place.value > code.size()) {
         out.spans.push_back({code.size(), Span::Kind::added, graph_.nodes[id].origin});
         encoder_.pad(piece.place.value - code.size(), code.bytes);
@@ -230,6 +239,7 @@ class Copier {
         out.spans.push_back({code.size(), exit.kind, exit.origin});
         exit.is_far ? encoder_.far_branch(exit.branch, exit.goal, code)
                     : void(code.bytes += encoder_.near_branch(exit.branch, distance(exit, code.size())));
+        ensure(code.size() - out.spans.back().offset == exit.size, "a branch takes the room that was left for it");
       }
     }
     // Of several spans at one offset, only the last has any bytes.

@@ -1,3 +1,15 @@
+// Turns a function into a graph that can be copied.
+//
+// To add a counter or move a block is to change the addresses within a function. The tempting answer is to do that in
+// place, and mend everything that refers to it. But a linked file no longer says what does: a pointer to a label, an
+// entry of a jump table and a plain number all look alike. One missed reference would be a wrong program.
+//
+// So the old code stays where it is, and the changed function is a copy at the end of the file. A reference that we
+// miss leads to old code, which still works. One that we know leads to an arrival: a place in the old code where
+// control may come in, such as the entry, a case of a switch or a landing pad. Each arrival starts a node, and
+// patches.cpp decides which of them get a jump to the copy.
+//
+// A function that we do not fully understand gets no graph, and a Reason says why.
 #include "rewrite/copy/graph.h"
 
 #include <algorithm>

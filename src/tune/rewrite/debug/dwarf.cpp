@@ -10,15 +10,15 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/writer.h"
+#include "dwarf/kept_code.h"
+#include "dwarf/sections.h"
 #include "rewrite/debug/twin.h"
-#include "symbols/debug_section.h"
-#include "symbols/dwarf/unit_code.h"
 
 namespace binsmith::rewrite {
 namespace {
 
-using namespace symbols::dwarf;
-using Section = DebugInfo::Section;
+using namespace dwarf;
+using Section = dwarf::Section;
 
 class DwarfUpdater {
  public:
@@ -26,7 +26,7 @@ class DwarfUpdater {
       : old_(old), sections_{content(Section::info),
                              content(Section::abbrev),
                              content(Section::line),
-                             std::string(symbols::read_debug_section(sources.original.file(), "aranges").bytes()),
+                             std::string(dwarf::read_debug_section(sources.original.file(), "aranges").bytes()),
                              content(Section::ranges),
                              std::string(sources.loc.bytes()),
                              content(Section::rnglists),
@@ -109,11 +109,11 @@ class DwarfUpdater {
 
 void update_dwarf(const Original& original, const Moves& moves, ElfWriter& out) {
   std::vector<std::string> problems;
-  const DebugInfo old(original.file(), nullptr, problems);
+  const DebugInfo old(read_sections(original.file()), nullptr, problems);
   if (!problems.empty()) throw FormatError("{}", problems.front());
   const elf::File& file = original.file();
-  const TwinSources sources{original, moves, code_of(file), symbols::read_debug_section(file, "loc"),
-                            symbols::read_debug_section(file, "loclists")};
+  const TwinSources sources{original, moves, code_of(file), dwarf::read_debug_section(file, "loc"),
+                            dwarf::read_debug_section(file, "loclists")};
   DwarfUpdater updater(old, sources);
   constexpr size_t batch_size = 64;
   for (std::span<const Unit> units = old.units(); !units.empty();) {

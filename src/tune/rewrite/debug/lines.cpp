@@ -4,8 +4,8 @@
 
 namespace binsmith::rewrite {
 
-using symbols::dwarf::FullRow;
-using symbols::dwarf::FullSequence;
+using dwarf::FullRow;
+using dwarf::FullSequence;
 
 // An instruction takes its rows along. What begins between two rows, and all that we added, only restates the line that
 // was in force, and is no place for a breakpoint.

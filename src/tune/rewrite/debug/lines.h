@@ -1,12 +1,12 @@
 // The line tables of the old code and the new.
 #pragma once
 
+#include "dwarf/line_table.h"
 #include "rewrite/debug/moves.h"
-#include "symbols/dwarf/line_table.h"
 
 namespace binsmith::rewrite {
 
-using Sequences = std::vector<symbols::dwarf::FullSequence>;
+using Sequences = std::vector<dwarf::FullSequence>;
 
 // The rows of the new code that came from these, by address.
 Sequences moved_rows(const Sequences& old, const Moves& moves);

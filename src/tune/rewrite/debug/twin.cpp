@@ -9,13 +9,14 @@
 #include <algorithm>
 #include <set>
 
+#include "dwarf/kept_code.h"
 #include "rewrite/debug/lines.h"
-#include "symbols/dwarf/unit_code.h"
+#include "symbols/source/names.h"
 
 namespace binsmith::rewrite {
 namespace {
 
-using namespace symbols::dwarf;
+using namespace dwarf;
 
 class TwinMaker {
  public:
@@ -146,7 +147,8 @@ class TwinMaker {
     }
     // The name may lie in a file that dwz shared out.
     const program::Function* function = sources_.original.program().function_at(ranges.front().start);
-    if (entry.attributes.empty() && old.tag() != Tag::lexical_block) name_by_symbol(identify(old).symbol, entry);
+    if (entry.attributes.empty() && old.tag() != Tag::lexical_block)
+      name_by_symbol(symbols::identify(old).symbol, entry);
     if (entry.attributes.empty() && parent == 0 && function != nullptr) name_by_symbol(function->symbol, entry);
     // gdb reads a unit for a function's name only if the name is at its top level.
     if (is_inlined && !entry.attributes.empty() &&
@@ -187,7 +189,7 @@ class TwinMaker {
   const TwinSources& sources_;
   const Moves& moves_;
   // gdb 13 cannot follow a reference into another unit if the file has DWARF 4's type units.
-  const bool can_refer_ = unit_.info->reader(DebugInfo::Section::types).at_end();
+  const bool can_refer_ = unit_.info->reader(dwarf::Section::types).at_end();
   std::set<std::pair<uint64_t, Bytes>> declared_;
   Twin twin_;
 };

@@ -13,18 +13,18 @@ struct Twin {
   // What must change in the old unit, so that no breakpoint lands in a patch.
   std::string old_lines;  // Its own table, if that must be replaced.
   Bytes old_program;
-  std::vector<symbols::dwarf::Entry> hidden_calls;
+  std::vector<dwarf::Entry> hidden_calls;
 };
 
 struct TwinSources {
   const Original& original;
   const Moves& moves;
-  std::vector<symbols::dwarf::Range> code;
+  std::vector<dwarf::Range> code;
   Blob loc;
   Blob loclists;
 };
 
 // Throws a FormatError for damage.
-Twin twin_of(const symbols::dwarf::Unit& unit, const TwinSources& sources);
+Twin twin_of(const dwarf::Unit& unit, const TwinSources& sources);
 
 }  // namespace binsmith::rewrite

@@ -8,7 +8,7 @@
 namespace binsmith::rewrite {
 namespace {
 
-using namespace symbols::dwarf;
+using namespace dwarf;
 using namespace std::string_view_literals;
 
 constexpr char address_size = 8;

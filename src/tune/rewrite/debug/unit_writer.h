@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "symbols/dwarf/locations.h"
+#include "dwarf/locations.h"
 
 namespace binsmith::rewrite {
 
@@ -20,17 +20,17 @@ struct DwarfSections {
 
 struct NewEntry {
   struct Attribute {
-    symbols::dwarf::At name{};
-    symbols::dwarf::Form form{};
+    dwarf::At name{};
+    dwarf::Form form{};
     uint64_t number = 0;
     Bytes text;  // Or an expression.
-    std::vector<symbols::dwarf::Location> locations;
+    std::vector<dwarf::Location> locations;
   };
 
-  symbols::dwarf::Tag tag{};
+  dwarf::Tag tag{};
   std::vector<Attribute> attributes;
-  std::vector<symbols::dwarf::Range> ranges;  // The one that it is entered by comes first.
-  std::vector<uint32_t> children;             // Indexes into the unit's entries.
+  std::vector<dwarf::Range> ranges;  // The one that it is entered by comes first.
+  std::vector<uint32_t> children;    // Indexes into the unit's entries.
 };
 
 // The first entry is the root. `version` is 4 or 5.

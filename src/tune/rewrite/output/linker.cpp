@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/ensure.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/writer.h"
@@ -38,12 +39,14 @@ Linker::Linker(const Original& original, std::span<const Copy> copies, std::span
       placements_(std::max<size_t>(copies.size(), 1)) {
   if (original.needs_veneers()) plan_veneers();
   place_everything();
+  check_patches();
   for (const auto& [old, offset] : veneers_) write_code(0, original.jump_between(old), code_ + offset);
   parallel_for(order.size(), [&](size_t at) { write_function(order[at]); });
   for (const Copy& copy : copies) {
     for (const isa::Instruction& call : copy.calls_in_place) {
       isa::Code code;
       original.encoder().move(call, code);
+      ensure(code.size() == call.size, "a call that is redirected in place keeps its size");
       write_code(0, code, call.address);
     }
   }
@@ -163,6 +166,7 @@ void Linker::write_code(size_t function, const isa::Code& code, Address address)
   char* bytes = file_.at(address, code.size());
   std::ranges::copy(code.bytes, bytes);
   for (const isa::Fixup& fixup : code.fixups) {
+    ensure(fixup.offset < code.size() && fixup.space != Space::node, "a fixup lies in its code, and has a place to go");
     const Address target = address_of(function, {fixup.space, fixup.value});
     if (!fixup.apply(bytes + fixup.offset, address + fixup.offset, target, code_))
       throw Error("it is too large: an instruction at {:#x} would not reach {:#x}", address + fixup.offset, target);
@@ -187,6 +191,16 @@ std::vector<program::Extent> Linker::patches() const {
   }
   std::ranges::sort(all, {}, &program::Extent::begin);
   return all;
+}
+
+// Each function chose its patches alone. These are the only old bytes that lose their meaning.
+void Linker::check_patches() const {
+  Address end = 0;
+  for (const program::Extent& patch : patches()) {
+    ensure(patch.begin >= end, "no two patches overlap");
+    ensure(!original_.intrusions().is_read(patch), "no patch covers bytes that the program reads");
+    end = patch.end;
+  }
 }
 
 void Linker::write_jump_to_old(Address from, Address old) {

@@ -38,6 +38,7 @@ class Linker {
  private:
   void plan_veneers();
   void place_everything();
+  void check_patches() const;
   std::optional<std::pair<size_t, Goal>> copy_of(Address old) const;
   Address address_of(size_t function, Goal goal) const;
   void write_code(size_t function, const isa::Code& code, Address address);

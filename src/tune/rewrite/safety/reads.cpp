@@ -84,7 +84,7 @@ class Follower {
   Follower(const program::Program& program, Reads& out)
       : program_(program),
         image_(program.image()),
-        semantics_(isa::semantics_for(image_.file().header().machine)),
+        semantics_(isa::semantics_of(image_.machine())),
         convention_(semantics_.convention()),
         out_(out) {}
 

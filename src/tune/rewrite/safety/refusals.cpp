@@ -10,7 +10,8 @@ namespace binsmith::rewrite {
 
 void refuse_unfit_file(const elf::File& file) {
   const elf::Header& header = file.header();
-  if (!file.is_64_bit() || header.identity[EI_DATA] != ELFDATA2LSB || isa::isa_for(header.machine) == nullptr)
+  const isa::Machine* machine = isa::machine_numbered(header.machine);
+  if (!file.is_64_bit() || header.identity[EI_DATA] != ELFDATA2LSB || machine == nullptr || machine->encoder == nullptr)
     throw Error("it is a {}-bit file for {}, and only 64-bit x86-64 and AArch64 can be rewritten",
                 file.is_64_bit() ? 64 : 32, elf::machine_name(header.machine));
   if (header.type != ET_EXEC && header.type != ET_DYN)

@@ -83,9 +83,9 @@ class Cubin {
   std::vector<elf::Symbol> symbols_;
 };
 
-using SectionPairs = std::map<std::string, Both<const Section*>>;
+using SectionsByName = std::map<std::string, Both<const Section*>>;
 
-void erase_equal(const Both<Cubin>& cubins, SectionPairs& pairs) {
+void erase_equal(const Both<Cubin>& cubins, SectionsByName& pairs) {
   std::erase_if(pairs, [&](const auto& item) {
     const Both<const Section*>& pair = item.second;
     if (pair.a == nullptr || pair.b == nullptr) return false;
@@ -114,7 +114,7 @@ void compare_function(const Scope& scope, const Both<Cubin>& cubins, Both<std::o
     out.add_change(pair);
     return;
   }
-  SectionPairs sections;
+  SectionsByName sections;
   for (const Side side : sides) {
     if (!pair[side]) continue;
     const cuda::CubinFunction& function = cubins[side].functions[*pair[side]];
@@ -135,7 +135,7 @@ void compare_function(const Scope& scope, const Both<Cubin>& cubins, Both<std::o
 
 // Returns whether any differ.
 bool compare_variables(const Scope& scope, const Both<Cubin>& cubins, DeviceComparison& out) {
-  SectionPairs sections;
+  SectionsByName sections;
   for (const Side side : sides) {
     for (const Section* section : cubins[side].variables)
       sections[cuda::without_nvcc_names(section->name)][side] = section;

@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "cuda/cubin.h"
 #include "cuda/nvcc_names.h"
-#include "diff/kinds/cuda/device_code.h"
 #include "diff/evidence/proofs.h"
+#include "diff/kinds/cuda/device_code.h"
 
 namespace binsmith::diff {
 namespace {
@@ -35,7 +35,7 @@ bool names_a_release(const cuda::ToolNote& note) {
 }
 
 // A header, a table or a section.
-struct Place {
+struct NamePlace {
   Both<uint64_t> offset;
   Both<uint64_t> size;
   uint64_t alignment = 1;
@@ -183,9 +183,9 @@ class CubinProof {
     return in.a.rest() == in.b.rest();
   }
 
-  std::vector<Place> places() const {
-    const auto table = [&](size_t field, uint64_t size) { return Place{header_word(field), {size, size}, 8}; };
-    std::vector<Place> result{{{0, 0}, {sizeof(Elf64_Ehdr), sizeof(Elf64_Ehdr)}}};
+  std::vector<NamePlace> places() const {
+    const auto table = [&](size_t field, uint64_t size) { return NamePlace{header_word(field), {size, size}, 8}; };
+    std::vector<NamePlace> result{{{0, 0}, {sizeof(Elf64_Ehdr), sizeof(Elf64_Ehdr)}}};
     for (const Section& a : files_.a->sections()) {
       const Section& b = files_.b->section(a.index);
       result.push_back({{a.offset, b.offset},
@@ -195,7 +195,8 @@ class CubinProof {
     }
     result.push_back(table(offsetof(Elf64_Ehdr, e_shoff), files_.a->sections().size() * sizeof(Elf64_Shdr)));
     result.push_back(table(offsetof(Elf64_Ehdr, e_phoff), files_.a->segments().size() * sizeof(Elf64_Phdr)));
-    std::ranges::stable_sort(result, {}, [](const Place& place) { return std::pair(place.offset.a, place.offset.b); });
+    std::ranges::stable_sort(result, {},
+                             [](const NamePlace& place) { return std::pair(place.offset.a, place.offset.b); });
     return result;
   }
 

@@ -10,9 +10,9 @@
 #include "base/text.h"
 #include "cuda/cubin.h"
 #include "cuda/ptx.h"
+#include "diff/evidence/proofs.h"
 #include "diff/kinds/cuda/device_code.h"
 #include "diff/kinds/leaves.h"
-#include "diff/evidence/proofs.h"
 
 namespace binsmith::diff {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 using cuda::Entry;
 using cuda::Fatbin;
 
-struct Pair {
+struct EntryPair {
   Both<const Entry*> entries{};
   DeviceComparison result;
   bool is_same_content = false;
@@ -31,10 +31,10 @@ struct Pair {
 
 std::pair<uint16_t, std::string_view> target_of(const Entry& entry) { return {entry.kind, entry.architecture}; }
 
-std::vector<Pair> pair_entries(const Both<Fatbin>& fatbins) {
+std::vector<EntryPair> pair_entries(const Both<Fatbin>& fatbins) {
   const std::vector<Entry>& a = fatbins.a.entries;
   const std::vector<Entry>& b = fatbins.b.entries;
-  std::vector<Pair> pairs(a.size());
+  std::vector<EntryPair> pairs(a.size());
   std::vector<bool> is_taken(b.size());
   for (size_t at = 0; at < a.size(); ++at) {
     const bool is_same = at < b.size() && a[at].stored() == b[at].stored();
@@ -46,7 +46,7 @@ std::vector<Pair> pair_entries(const Both<Fatbin>& fatbins) {
     for (size_t at = 0; at < b.size(); ++at) {
       if (!is_taken[at]) unpaired.emplace(key_of(b[at]), at);
     }
-    for (Pair& pair : pairs) {
+    for (EntryPair& pair : pairs) {
       const auto key = key_of(*pair.entries.a);
       const auto partner = pair.has_both() ? unpaired.end() : unpaired.lower_bound(key);
       if (partner == unpaired.end() || partner->first != key) continue;
@@ -77,7 +77,7 @@ void compare_headers(const Entry& a, const Entry& b, DeviceComparison& out) {
   }
 }
 
-void compare_content(const Scope& scope, const Pair& pair, Both<Bytes> content, DeviceComparison& out) {
+void compare_content(const Scope& scope, const EntryPair& pair, Both<Bytes> content, DeviceComparison& out) {
   const auto is_readable = [&](Side side) { return pair.entries[side] == nullptr || elf::is_elf(content[side]); };
   if (pair.either().kind == Entry::ptx) {
     compare_ptx_code(scope, content, out);
@@ -94,7 +94,7 @@ void compare_content(const Scope& scope, const Pair& pair, Both<Bytes> content, 
   }
 }
 
-void compare_pair(const Scope& scope, Pair& pair) {
+void compare_pair(const Scope& scope, EntryPair& pair) {
   DeviceComparison& out = pair.result = {pair.either().architecture, pair.either().container};
   const auto& [a, b] = pair.entries;
   pair.is_same_content = pair.has_both() && a->stored() == b->stored();
@@ -123,7 +123,7 @@ void compare_pair(const Scope& scope, Pair& pair) {
 }
 
 // Whether a side is missing, or half of the functions are.
-bool is_doubtful(const Pair& pair) {
+bool is_doubtful(const EntryPair& pair) {
   const DeviceComparison& result = pair.result;
   const auto removed = static_cast<size_t>(std::ranges::count_if(result.changes, [](const auto& change) {
     return change.difference.function->status == FunctionChange::Status::removed;
@@ -133,7 +133,7 @@ bool is_doubtful(const Pair& pair) {
 }
 
 // Gives each doubtful entry of A the entry of B with which it shares the most functions. Returns the new pairs' places.
-std::vector<size_t> pair_by_functions(const Scope& scope, std::vector<Pair>& pairs) {
+std::vector<size_t> pair_by_functions(const Scope& scope, std::vector<EntryPair>& pairs) {
   std::vector<size_t> doubtful;
   std::multimap<std::pair<std::string_view, std::string_view>, size_t> holders;
   for (size_t at = 0; at < pairs.size(); ++at) {
@@ -176,9 +176,9 @@ std::vector<size_t> pair_by_functions(const Scope& scope, std::vector<Pair>& pai
 }
 
 // The host refers to a container by its address, so another order is not known to be harmless.
-void compare_arrangement(const Both<Fatbin>& fatbins, const std::vector<Pair>& pairs, DeviceComparison& out) {
-  if (!std::ranges::all_of(pairs, &Pair::has_both)) return;
-  const auto is_in_place = [&](const Pair& pair) {
+void compare_arrangement(const Both<Fatbin>& fatbins, const std::vector<EntryPair>& pairs, DeviceComparison& out) {
+  if (!std::ranges::all_of(pairs, &EntryPair::has_both)) return;
+  const auto is_in_place = [&](const EntryPair& pair) {
     const auto& [a, b] = pair.entries;
     return a->container == b->container && a - fatbins.a.entries.data() == b - fatbins.b.entries.data();
   };
@@ -201,11 +201,11 @@ std::vector<DeviceFunction> device_functions(uint16_t kind, Bytes content) {
 
 // Entries that did not change still count: they must not keep a name that changed beside them, and their functions
 // belong to the total. For that, one entry of a container stands for all.
-void read_unchanged(const Scope& scope, std::vector<Pair>& pairs) {
+void read_unchanged(const Scope& scope, std::vector<EntryPair>& pairs) {
   std::set<size_t> renamed;
   std::set<size_t> listed;
   bool has_changes = false;
-  for (const Pair& pair : pairs) {
+  for (const EntryPair& pair : pairs) {
     const DeviceComparison& result = pair.result;
     has_changes = has_changes || !result.changes.empty();
     if (!result.functions.a.empty()) listed.insert(result.container);
@@ -234,16 +234,16 @@ void read_unchanged(const Scope& scope, std::vector<Pair>& pairs) {
 
 void compare_fatbins(const Scope& scope, Both<Bytes> bytes, Difference& out) {
   const Both<Fatbin> fatbins = for_both([&](Side side) { return cuda::read_fatbin(bytes[side], scope.budget(side)); });
-  std::vector<Pair> pairs = pair_entries(fatbins);
+  std::vector<EntryPair> pairs = pair_entries(fatbins);
   parallel_for(pairs.size(), [&](size_t at) { compare_pair(scope, pairs[at]); });
   const std::vector<size_t> renewed = pair_by_functions(scope, pairs);
   parallel_for(renewed.size(), [&](size_t at) { compare_pair(scope, pairs[renewed[at]]); });
-  std::erase_if(pairs, [](const Pair& pair) { return pair.entries.a == nullptr && pair.entries.b == nullptr; });
+  std::erase_if(pairs, [](const EntryPair& pair) { return pair.entries.a == nullptr && pair.entries.b == nullptr; });
   read_unchanged(scope, pairs);
 
   std::vector<DeviceComparison> results;
   results.reserve(pairs.size() + 1);
-  for (Pair& pair : pairs) results.push_back(std::move(pair.result));
+  for (EntryPair& pair : pairs) results.push_back(std::move(pair.result));
   compare_arrangement(fatbins, pairs, results.emplace_back());
   report_device_code(results, out);
 }

@@ -12,6 +12,10 @@ using cuda::is_fatbin;
 // kernel. `out` gets at least one reason. Throws a FormatError if either cannot be read.
 void compare_fatbins(const Scope& scope, Both<Bytes> bytes, Difference& out);
 
+inline void compare_fatbin_files(const Scope& scope, const Both<Blob>& files, Difference& out) {
+  compare_fatbins(scope, files.map(&Blob::bytes), out);
+}
+
 // The same for two differing cubins: ELF files for machine 190.
 void compare_cubins(const Scope& scope, Both<Bytes> bytes, Difference& out);
 

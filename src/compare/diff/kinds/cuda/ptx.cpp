@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "cuda/nvcc_names.h"
-#include "diff/kinds/cuda/device_code.h"
 #include "diff/evidence/unified.h"
+#include "diff/kinds/cuda/device_code.h"
 
 namespace binsmith::diff {
 namespace {

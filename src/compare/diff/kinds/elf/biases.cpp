@@ -180,7 +180,7 @@ class BiasChecker {
   // A memory operand without a base register has nothing but its displacement to say where it is.
   bool has_no_base(const isa::Instruction& instruction) const {
     std::vector<isa::Effect> effects;
-    isa::semantics_for(graph_.program().image().file().header().machine).add_effects(instruction, effects);
+    isa::semantics_of(graph_.program().image().machine()).add_effects(instruction, effects);
     const auto lacks_base = [](const isa::Place& place) {
       return place.kind == isa::Place::Kind::memory && place.base == isa::no_register &&
              place.index != isa::no_register;

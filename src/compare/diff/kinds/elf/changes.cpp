@@ -11,14 +11,13 @@
 
 #include "base/text.h"
 #include "diff/evidence/proofs.h"
+#include "diff/kinds/elf/placement.h"
 
 namespace binsmith::diff {
 namespace {
 
 using Kind = Node::Kind;
 using Pair = Both<NodeId>;
-
-uint64_t alignment_of(Address address) { return address & -address; }
 
 class ChangeFinder {
  public:

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "diff/kinds/elf/program_pair.h"
 #include "diff/evidence/properties.h"
+#include "diff/kinds/elf/program_pair.h"
 
 namespace binsmith::diff {
 

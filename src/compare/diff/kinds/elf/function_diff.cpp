@@ -1,7 +1,7 @@
 // Shows how two functions differ, instruction by instruction, with each address as the name of what it points at.
 #include "base/digest.h"
-#include "diff/kinds/elf/program_pair.h"
 #include "diff/evidence/unified.h"
+#include "diff/kinds/elf/program_pair.h"
 #include "listing/instruction_text.h"
 
 namespace binsmith::diff {

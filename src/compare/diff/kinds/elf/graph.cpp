@@ -22,7 +22,7 @@ bool holds_separate_objects(const elf::Section& section) {
                              is_like);
 }
 
-bool is_text(char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t'; }
+bool is_text_character(char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t'; }
 
 // A linker lets a string share the end of a longer one, which must stay whole.
 bool is_within_string(Bytes bytes, size_t start, size_t at) {
@@ -31,7 +31,7 @@ bool is_within_string(Bytes bytes, size_t start, size_t at) {
   if (text.size() >= longest || at > start + text.size() || text.size() < 2) return false;
   // Rust's strings run into each other, and none may be taken for the start or end of a source file's path.
   return !contains(text.substr(at - start), "/") && !text.substr(0, at - start).ends_with(".rs") &&
-         std::ranges::all_of(text, is_text);
+         std::ranges::all_of(text, is_text_character);
 }
 
 }  // namespace
@@ -204,8 +204,7 @@ class GraphBuilder {
   // A module's number and an offset among its thread-local variables are one entry, as code points only at the first.
   uint64_t slot_size(Address slot) const {
     const program::Relocation* relocation = image_.relocation_at(slot);
-    const uint32_t module = image_.file().header().machine == EM_X86_64 ? R_X86_64_DTPMOD64 : R_AARCH64_TLS_DTPMOD;
-    return relocation != nullptr && relocation->type == module ? 16 : 8;
+    return relocation != nullptr && relocation->type == image_.machine().relocations.tls_module ? 16 : 8;
   }
 
   bool holds_link(Extent extent) const {

@@ -19,7 +19,7 @@ struct Family {
 }  // namespace
 
 LibraryCall library_call(std::string_view symbol) {
-  using enum Role;
+  using enum ArgumentUse;
   static const std::array families{
       Family(
           R"(v?[fd]?printf|f?puts|f?write|v?syslog|v?(?:warn|err)x?|error|perror|strn?len|assert(?:_\w*fail|_func|2)?)"

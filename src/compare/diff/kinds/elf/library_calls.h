@@ -6,7 +6,7 @@
 
 namespace binsmith::diff {
 
-enum class Role : uint8_t {
+enum class ArgumentUse : uint8_t {
   unknown,
   shows,      // Writes it out, or does nothing with it.
   copies,     // Into the buffer that is its first argument.
@@ -17,7 +17,7 @@ enum class Role : uint8_t {
 };
 
 struct LibraryCall {
-  Role role = Role::unknown;
+  ArgumentUse role = ArgumentUse::unknown;
 
   // The arguments that may be strings to read. Other registers may hold anything.
   size_t first_source = 0;

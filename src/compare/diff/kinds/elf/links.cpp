@@ -1,3 +1,9 @@
+// Finds every place in a program that holds an address.
+//
+// A relocation marks some of them, but most are unmarked: the field of an instruction, the entry of a jump table, a
+// pointer in a program that is linked at a fixed address. The two errors are not alike. If we miss an address, it is
+// compared as a plain number, and a harmless shift is reported. If we take a number for an address, it is cleared, and
+// its value is compared only through what it seems to point at.
 #include "diff/kinds/elf/links.h"
 
 #include <cstring>
@@ -14,12 +20,11 @@ using program::Body;
 using program::Function;
 using program::Image;
 using program::Region;
-using Kind = Link::Kind;
 
 constexpr Address page_mask = ~Address{0xfff};
 
-Kind kind_of(Use use) {
-  return use == Use::control ? Kind::control : use == Use::access ? Kind::access : Kind::address;
+Link::Kind link_kind_of(Use use) {
+  return use == Use::control ? Link::Kind::control : use == Use::access ? Link::Kind::access : Link::Kind::address;
 }
 
 // A stable sort by place that takes one pass for each doubling of the runs that are already in order.
@@ -102,7 +107,7 @@ class LinkFinder {
       }
       if (!std::ranges::binary_search(pages, reference.target)) return;
     } else {
-      const Kind kind = kind_of(reference.use);
+      const Link::Kind kind = link_kind_of(reference.use);
       // With an index, an access may go anywhere in what it points at.
       const uint8_t size = reference.field_offset == instruction.field_offset ? instruction.access_size : 0;
       out.links.push_back({.at = instruction.address + reference.field_offset,
@@ -124,7 +129,7 @@ class LinkFinder {
         Link& link = out.links.emplace_back();
         link.at = operand.field;
         link.target = operand.target;
-        link.kind = kind_of(operand.use);
+        link.kind = link_kind_of(operand.use);
         link.access_size = operand.access_size;
         clear(operand.field, operand.field_size);
       }
@@ -150,13 +155,13 @@ class LinkFinder {
       for (size_t index = 0; table.base == table.table && index < table.targets.size(); ++index) {
         out.links.push_back({.at = table.table + index * table.entry_size,
                              .target = table.targets[index],
-                             .kind = Kind::table_entry,
+                             .kind = Link::Kind::table_entry,
                              .access_size = table.entry_size});
       }
     }
   }
 
-  void add_pointer(const elf::EncodedPointer& pointer, Kind kind) {
+  void add_pointer(const elf::EncodedPointer& pointer, Link::Kind kind) {
     if (pointer.target == 0) return;
     result_.links.push_back({.at = pointer.at, .target = pointer.target, .kind = kind});
     clear(pointer.at, pointer.size);
@@ -186,7 +191,7 @@ class LinkFinder {
     std::vector<Address> tables;
     for (const Link& link : result_.links) {
       const Region* region =
-          link.kind == Kind::address && link.target % 4 == 0 ? image_.region_at(link.target) : nullptr;
+          link.kind == Link::Kind::address && link.target % 4 == 0 ? image_.region_at(link.target) : nullptr;
       if (region != nullptr && region->section->name.starts_with(".rodata")) tables.push_back(link.target);
     }
     std::ranges::sort(tables);
@@ -195,21 +200,21 @@ class LinkFinder {
       const Address end = at + 1 < tables.size() ? tables[at + 1] : UINT64_MAX;
       Address entry = tables[at];
       for (const Address target : strings_from(entry, end))
-        add_pointer({std::exchange(entry, entry + 4), 4, target}, Kind::pointer);
+        add_pointer({std::exchange(entry, entry + 4), 4, target}, Link::Kind::pointer);
     }
   }
 
   void add_frames() {
     for (const elf::FrameRecord& frame : image_.frames()) {
       clear(frame.at, 4);  // Its length, which counts padding.
-      if (frame.cie) add_pointer({frame.at + 4, 4, *frame.cie}, Kind::pointer);
-      add_pointer(frame.code, Kind::frame);
-      add_pointer(frame.handler, frame.cie ? Kind::exception_table : Kind::pointer);
+      if (frame.cie) add_pointer({frame.at + 4, 4, *frame.cie}, Link::Kind::pointer);
+      add_pointer(frame.code, Link::Kind::frame);
+      add_pointer(frame.handler, frame.cie ? Link::Kind::exception_table : Link::Kind::pointer);
       if (!frame.cie || frame.handler.target == 0) continue;
       try {
         const Address table = frame.handler.target;
         for (const auto& type : elf::read_exception_table(image_.bytes_from(table), table, frame.code.target).types)
-          add_pointer(type, Kind::pointer);
+          add_pointer(type, Link::Kind::pointer);
       } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): it is then compared as plain bytes.
       }
     }
@@ -224,7 +229,7 @@ class LinkFinder {
       const bool is_by_name = !relocation.symbol.empty() || !relocation.target;
       const auto addend = static_cast<Address>(relocation.addend);
       result_.links.push_back({relocation.at, is_by_name ? addend : *relocation.target, relocation.symbol,
-                               relocation.type, Kind::pointer, 0, is_by_name});
+                               relocation.type, Link::Kind::pointer, 0, is_by_name});
       char* copy = image_.is_object() ? nullptr : copy_of(relocation.at, 8);
       if (copy == nullptr) continue;
 
@@ -232,7 +237,7 @@ class LinkFinder {
       const Address held = Reader({copy, 8}, "pointer").u64();
       const Region* region = held == 0 ? nullptr : image_.region_at(held);
       const bool is_lazy = region != nullptr && region->holds_stubs();
-      if (is_lazy) result_.links.push_back({.at = relocation.at + 1, .target = held, .kind = Kind::lazy_binding});
+      if (is_lazy) result_.links.push_back({.at = relocation.at + 1, .target = held, .kind = Link::Kind::lazy_binding});
       if (is_lazy || held == relocation.target) clear(relocation.at, 8);
     }
     // The first word of the GOT holds the address of the dynamic section, and no relocation says so.
@@ -240,7 +245,7 @@ class LinkFinder {
     for (const Region& region : image_.regions()) {
       if (dynamic == nullptr || !region.section->name.starts_with(".got") || region.bytes.size() < 8) continue;
       if (Reader(region.bytes, "GOT").u64() == dynamic->address)
-        add_pointer({region.extent.begin, 8, dynamic->address}, Kind::pointer);
+        add_pointer({region.extent.begin, 8, dynamic->address}, Link::Kind::pointer);
     }
   }
 
@@ -249,7 +254,7 @@ class LinkFinder {
     using Variable = ThreadLocals::Variable;
     const auto add = [&](Address at, std::string_view name, uint64_t start) {
       result_.links.push_back(
-          {at, static_cast<uint64_t>(place.offset) - start, name, relocation, Kind::pointer, 0, true});
+          {at, static_cast<uint64_t>(place.offset) - start, name, relocation, Link::Kind::pointer, 0, true});
     };
     const Variable* variable = thread_locals_.variable_at(place.offset);
     if (variable != nullptr) add(place.at, variable->name, variable->offset);
@@ -288,7 +293,7 @@ class LinkFinder {
         const char* copy = copy_of(at, 8);
         if (copy == nullptr) break;
         const Address held = Reader({copy, 8}, "pointer").u64();
-        if (held >= lowest && image_.region_at(held) != nullptr) add_pointer({at, 8, held}, Kind::pointer);
+        if (held >= lowest && image_.region_at(held) != nullptr) add_pointer({at, 8, held}, Link::Kind::pointer);
       }
     }
   }

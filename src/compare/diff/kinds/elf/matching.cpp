@@ -1,6 +1,20 @@
-// Pairs the nodes of two programs, by the surest evidence first: names, then bodies that are unique, then what paired
-// nodes point at, and last their neighbours. A wrong pair can only make a change look larger, as every pair and every
-// edge is checked afterwards.
+// Decides which function or variable of one program is which of the other.
+//
+// Names do most of that, but a stripped program has few, and two static functions may share one. The tempting answer is
+// to pair by position. Then one added function shifts all that follow it, and a change of one line is reported as a
+// change of thousands of functions. Pairing by equal bodies alone fails too: `return 0` occurs hundreds of times, and
+// the function that changed has no equal.
+//
+// So we use the surest evidence first, and let each pair vouch for more:
+//
+//  1. Equal names, and then names that are equal but for a clone's number.
+//  2. Bodies that occur once on each side.
+//  3. Edges. If main is paired, and its third call leads to f in A and to g in B, that is a vote for pairing f with g.
+//     Votes spread until none is left: first between equal bodies only, and then between changed ones.
+//  4. Neighbours. What is left between two paired functions is probably the same functions, changed.
+//
+// All of this may guess, because it proves nothing. changes.cpp checks the bytes and edges of every pair, so a wrong
+// pair can make a change look larger, but cannot hide one.
 #include "diff/kinds/elf/matching.h"
 
 #include <bit>

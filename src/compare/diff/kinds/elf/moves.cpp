@@ -9,14 +9,13 @@
 #include <bit>
 
 #include "cuda/nvcc_names.h"
+#include "diff/kinds/elf/placement.h"
 
 namespace binsmith::diff {
 namespace {
 
 using Kind = Node::Kind;
 using Doubt = Placement::Doubt;
-
-uint64_t alignment_of(Address address) { return address & -address; }
 
 // Where compilers put what has no section of its own choosing. In any other, the order may be the point.
 bool may_be_reordered(const elf::Section& section) {

@@ -69,4 +69,7 @@ class Placement {
 // Whether it is read-only and holds nothing but strings.
 bool is_text(const Node& node);
 
+// The largest power of two that divides it.
+inline uint64_t alignment_of(Address address) { return address & -address; }
+
 }  // namespace binsmith::diff

@@ -4,16 +4,16 @@
 
 #include "base/text.h"
 #include "cuda/nvcc_names.h"
-#include "diff/kinds/elf/program_pair.h"
 #include "diff/evidence/proofs.h"
 #include "diff/evidence/properties.h"
+#include "diff/kinds/elf/program_pair.h"
+#include "dwarf/compile_units.h"
 #include "elf/tables.h"
-#include "symbols/compile_units.h"
 
 namespace binsmith::diff {
 namespace {
 
-using symbols::CompileUnit;
+using dwarf::CompileUnit;
 
 // Where DWARF keeps this string.
 std::string_view section_with(const elf::File& file, std::string_view text) {
@@ -96,7 +96,7 @@ std::vector<Both<std::string>> compare_compile_units(const Scope& scope, Both<co
   if (!files.all([](const elf::File* file) { return file->find(".debug_info") != nullptr; })) return {};
   if (!differs(".debug_str") && !differs(".debug_line_str") && !differs(".debug_info")) return {};
   const auto units = for_both([&](Side side) {
-    std::vector<CompileUnit> read = symbols::read_compile_units(*files[side]);
+    std::vector<CompileUnit> read = dwarf::read_compile_units(*files[side]);
     std::ranges::stable_sort(read, {}, [](const CompileUnit& unit) { return base_name(unit.name); });
     return read;
   });

@@ -7,12 +7,12 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "cuda/nvcc_names.h"
-#include "diff/kinds/elf/links.h"
-#include "diff/kinds/cuda/fatbin.h"
-#include "diff/kinds/leaves.h"
 #include "diff/evidence/proofs.h"
 #include "diff/evidence/properties.h"
 #include "diff/evidence/unified.h"
+#include "diff/kinds/cuda/fatbin.h"
+#include "diff/kinds/elf/links.h"
+#include "diff/kinds/leaves.h"
 #include "elf/names.h"
 #include "elf/tables.h"
 #include "symbols/demangle.h"
@@ -132,7 +132,7 @@ Properties dynamic_properties(const File& file, const Section& section, bool by_
 // Each name, with the size of a variable: programs that copy it are built for that size.
 using Interface = std::map<std::string, uint64_t>;
 
-std::string lines_of(const Interface& names) {
+std::string interface_text(const Interface& names) {
   std::string lines;
   for (const auto& [name, size] : names)
     lines += size == 0 ? name + '\n' : fmt::format("{}, {}\n", name, counted(size, "byte"));
@@ -171,8 +171,8 @@ void compare_symbols(const Scope& scope, Both<const File*> files, Both<const Sec
     out.add(Cause::data, "exported variables changed size: " + some_of(resized),
             "rebuild the programs that use them, or change the soname");
   if (!scope.options().wants_detail) return;
-  out.add_view("exported", unified_diff(scope, {lines_of(exported.a), lines_of(exported.b)}));
-  out.add_view("imported", unified_diff(scope, {lines_of(imported.a), lines_of(imported.b)}));
+  out.add_view("exported", unified_diff(scope, {interface_text(exported.a), interface_text(exported.b)}));
+  out.add_view("imported", unified_diff(scope, {interface_text(imported.a), interface_text(imported.b)}));
 }
 
 std::string strings_of(const Section* section) {

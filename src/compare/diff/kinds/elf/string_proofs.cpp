@@ -9,9 +9,9 @@
 #include "diff/kinds/elf/string_proofs.h"
 
 #include "cuda/nvcc_names.h"
+#include "diff/evidence/witnesses.h"
 #include "diff/kinds/elf/placement.h"
 #include "diff/kinds/elf/string_uses.h"
-#include "diff/evidence/witnesses.h"
 #include "elf/tables.h"
 
 namespace binsmith::diff {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "diff/kinds/elf/changes.h"
 #include "diff/evidence/proofs.h"
+#include "diff/kinds/elf/changes.h"
 
 namespace binsmith::diff {
 

@@ -48,7 +48,7 @@ class StringTrail {
         image_(graph.program().image()),
         uses_(uses),
         clock_(clock),
-        semantics_(isa::semantics_for(image_.file().header().machine)),
+        semantics_(isa::semantics_of(image_.machine())),
         convention_(semantics_.convention()) {}
 
   StringFate run(NodeId string) {
@@ -288,7 +288,8 @@ class StringTrail {
     const Edge* edge = edge_within(instruction.address, instruction.size);
     const bool is_access = edge != nullptr && edge->kind == Link::Kind::access;
     const auto named = [&](const Place& place) {
-      const bool is_indexed = place.index != isa::no_register || (place.base != isa::no_register && is_x86_);
+      const bool is_indexed =
+          place.index != isa::no_register || (place.base != isa::no_register && !convention_.builds_addresses_in_steps);
       return moved(target_of(*edge), 0, is_indexed);
     };
     const auto address_of = [&](const Place& place) { return is_access ? named(place) : sum_of(state, place); };
@@ -298,7 +299,8 @@ class StringTrail {
       const auto read = [&](const Place& place) {
         if (place.kind == Place::Kind::unknown) return Value();
         if (place.kind == Place::Kind::memory) return load(state, address_of(place), effect);
-        const bool is_field = place.number != 0 || place.base == isa::no_register || !is_x86_;
+        const bool is_field =
+            place.number != 0 || place.base == isa::no_register || convention_.builds_addresses_in_steps;
         return edge != nullptr && takes_address(*edge) && is_field ? named(place) : sum_of(state, place);
       };
       const Value result = result_of(state, effect, {read(effect.first), read(effect.second)}, edge != nullptr);
@@ -358,15 +360,15 @@ class StringTrail {
     // Further arguments lie on the stack, and those of a va_list in some caller's frame.
     const int64_t top = state.registers[convention_.stack_pointer].at;
     const bool takes_more = known.end_of_sources > leads.size();
-    const bool is_passed =
-        std::ranges::max(leads) != Lead::none ||
-        (takes_more && holds_lead(state, top, known.takes_list ? INT64_MAX : top + 8)) ||
-        (takes_more && !is_x86_ &&
-         std::max(lead_of(state, state.registers[6]), lead_of(state, state.registers[7])) > Lead::near);
+    const bool is_passed = std::ranges::max(leads) != Lead::none ||
+                           (takes_more && holds_lead(state, top, known.takes_list ? INT64_MAX : top + 8)) ||
+                           (takes_more && std::ranges::any_of(convention_.further_arguments, [&](isa::Register at) {
+                              return at != isa::no_register && lead_of(state, state.registers[at]) > Lead::near;
+                            }));
 
     // A static program has its own puts, and how that reads a string says nothing about the string.
     const Function* callee = instruction.use == isa::Use::control ? program.function_at(instruction.target) : nullptr;
-    if (known.role == Role::unknown && callee != nullptr && !callee->is_stub &&
+    if (known.role == ArgumentUse::unknown && callee != nullptr && !callee->is_stub &&
         callee->address() == instruction.target) {
       call_own(state, *callee, instruction, is_passed, depth);
       return;
@@ -383,7 +385,8 @@ class StringTrail {
     if (is_passed && depth == deepest_call) lose();
     if (is_passed && depth < deepest_call) {
       const State before = state;
-      if (instruction.flow == Flow::call && is_x86_) state.registers[convention_.stack_pointer].at -= 8;
+      if (instruction.flow == Flow::call && convention_.return_address.kind == Place::Kind::memory)
+        state.registers[convention_.stack_pointer].at -= 8;
       state = run_function(callee, state, depth + 1).value_or(State());
       for (isa::Register at = 0; at < isa::flags_register; ++at) {
         if ((convention_.kept_by_calls >> at & 1) != 0 || at == convention_.stack_pointer)
@@ -404,10 +407,10 @@ class StringTrail {
     const Value first = state.registers[convention_.arguments[0]];
     const Value string = is_passed ? Value{Area::string} : Value();
     switch (known.role) {
-      case Role::shows: return {};
-      case Role::returns: return string;
-      case Role::allocates: store(state, first, string); return {};
-      case Role::copies:
+      case ArgumentUse::shows: return {};
+      case ArgumentUse::returns: return string;
+      case ArgumentUse::allocates: store(state, first, string); return {};
+      case ArgumentUse::copies:
         if (is_passed) copy_to(state, first, made);
         return known.end_of_sources > made.strings.size() ? Value() : first;
       default: fate_.is_lost |= is_passed; return {};
@@ -432,7 +435,6 @@ class StringTrail {
   const Budget& clock_;
   const isa::Semantics& semantics_;
   const isa::Semantics::Convention convention_;
-  const bool is_x86_ = image_.file().header().machine == EM_X86_64;
 
   StringFate fate_;
   int64_t length_ = 0;

@@ -2,8 +2,8 @@
 
 #include <re2/re2.h>
 
-#include "diff/kinds/elf/library_calls.h"
 #include "diff/evidence/shapes.h"
+#include "diff/kinds/elf/library_calls.h"
 
 namespace binsmith::diff {
 namespace {
@@ -53,7 +53,7 @@ bool reports_source_location(const Call& call) {
   return RE2::PartialMatch(format_around(call).second, file_and_line);
 }
 
-bool is_followed(const Call& call) { return library_call(call.callee).role == Role::follows; }
+bool is_followed(const Call& call) { return library_call(call.callee).role == ArgumentUse::follows; }
 
 bool parses_dates(std::string_view function) {
   static const RE2 name("mktime|timegm|strptime|getdate(?:_r)?|curl_getdate|v?sscanf|ZNKSt.*time_get.*", RE2::Latin1);
@@ -68,7 +68,8 @@ bool parses_numbers(std::string_view function) {
 Bytes words_before(const Call& call) { return format_around(call).first; }
 
 bool takes_for_data(const Call& call) {
-  return library_call(call.callee).role == Role::parses || std::ranges::any_of(call.strings, speaks_of_a_deadline);
+  return library_call(call.callee).role == ArgumentUse::parses ||
+         std::ranges::any_of(call.strings, speaks_of_a_deadline);
 }
 
 }  // namespace binsmith::diff

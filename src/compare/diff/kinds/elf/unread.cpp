@@ -6,6 +6,7 @@
 #include "diff/kinds/elf/sections.h"
 #include "elf/relocations.h"
 #include "elf/tables.h"
+#include "isa/machine.h"
 
 namespace binsmith::diff {
 namespace {
@@ -24,8 +25,9 @@ bool is_read_by_model(const File& file, const Section& section, std::set<uint32_
         is_object ? section.info < file.sections().size() && file.section(section.info).is_loaded() &&
                         !is_linker_table(file.section(section.info)) && patched.insert(section.info).second
                   : section.is_loaded();
+    const isa::Machine* machine = isa::machine_numbered(file.header().machine);
     return is_applied && std::ranges::all_of(elf::read_relocations(file, section), [&](const elf::Relocation& entry) {
-             return elf::is_known_relocation(file.header().machine, entry.type);
+             return machine != nullptr && machine->relocations.is_known(entry.type);
            });
   }
   if (section.type == SHT_GROUP || section.type == SHT_SYMTAB || is_linker_table(section)) return true;

@@ -30,6 +30,8 @@ uint64_t magnitude(int64_t number) {
   return number < 0 ? -static_cast<uint64_t>(number) : static_cast<uint64_t>(number);
 }
 
+}  // namespace
+
 // The registers, and the memory at fixed offsets from registers, that may hold the address.
 class Holders {
  public:
@@ -60,15 +62,13 @@ class Holders {
   std::set<std::pair<isa::Register, int64_t>> slots_;
 };
 
-}  // namespace
-
 // Follows one address along every path, for as long as something holds it.
 class Trail {
  public:
   Trail(Uses& uses, Fate& fate)
       : uses_(uses),
         program_(uses.graph_.program()),
-        semantics_(isa::semantics_for(program_.image().file().header().machine)),
+        semantics_(isa::semantics_of(program_.image().machine())),
         fate_(fate) {}
 
   // From the instruction with this field, which computes or loads the address.
@@ -253,7 +253,7 @@ class Trail {
     const Function* callee = instruction.use == isa::Use::control ? program_.function_at(instruction.target) : nullptr;
     // A static program has its own puts, and how that reads a string says nothing about the string.
     const bool enters = callee != nullptr && !callee->is_stub && callee->address() == instruction.target &&
-                        path.depth < deepest_call && library_call(name).role != Role::shows &&
+                        path.depth < deepest_call && library_call(name).role != ArgumentUse::shows &&
                         !contains(name, "printf");
     Holders passed;
     for (const isa::Register argument : convention.arguments) {

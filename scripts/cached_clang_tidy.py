@@ -1,0 +1,73 @@
+"""Runs clang-tidy on each file, unless it has passed before with the same content, headers, flags and tools.
+
+Usage: cached_clang_tidy.py BUILD FILE...    from the root of the checkout. BUILD must compile each file alone.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TIDY = "clang-tidy-22"
+ROOT = Path.cwd()
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "binsmith" / "clang-tidy"
+
+
+@functools.cache
+def included_names(file: Path) -> list[str]:
+    return re.findall(r'^#\s*include ["<]([^">]+)', file.read_text(), re.MULTILINE)
+
+
+def with_headers(file: Path, folders: list[Path]) -> list[Path]:
+    """The file, and every header of ours that it could reach."""
+    found = [file]
+    for user in found:
+        for name in included_names(user):
+            places = (folder / name for folder in (user.parent, *folders))
+            found.extend(place for place in places if place not in found and place.is_file())
+    return found
+
+
+def key_of(file: Path, command: str, tools: bytes) -> str:
+    """Nothing in it depends on where the checkout is."""
+    digest = hashlib.sha256(tools + command.replace(str(ROOT), ".").encode())
+    settings = [folder / ".clang-tidy" for folder in file.parents if folder.is_relative_to(ROOT)]
+    folders = [Path(folder) for folder in re.findall(r" -I(\S+)", command) if Path(folder).is_relative_to(ROOT)]
+    for part in [*filter(Path.exists, settings), *with_headers(file, folders)]:
+        digest.update(hashlib.sha256(part.read_bytes()).digest())
+    return digest.hexdigest()
+
+
+def passes(build: str, file: Path, key: str) -> bool:
+    if (CACHE / key).exists():
+        return True
+    result = subprocess.run([TIDY, "--quiet", "-p", build, file], capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, file=sys.stderr, flush=True)
+        return False
+    (CACHE / key).touch()
+    return True
+
+
+def main(build: str, names: list[str]) -> int:
+    commands = {entry["file"]: entry["command"] for entry in json.loads(Path(build, "compile_commands.json").read_text())}
+    files = [ROOT / name for name in names]
+    for file in files:
+        if str(file) not in commands:
+            sys.exit(f"{file}: the build does not compile it, so it cannot be checked")
+    # The system's headers change only with their packages.
+    tools = subprocess.check_output([TIDY, "--version"]).partition(b"Host CPU")[0]
+    tools += subprocess.run("dpkg-query -W 'libstdc++-*-dev' libc6-dev libfmt-dev", shell=True, capture_output=True).stdout
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda file: passes(build, file, key_of(file, commands[str(file)], tools)), files))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], sys.argv[2:]))

@@ -1,0 +1,48 @@
+#include "base/unpack.h"
+
+#include <libdeflate.h>
+#include <lz4.h>
+#include <zstd.h>
+
+#include <span>
+
+namespace binsmith {
+namespace {
+
+bool unpack_zlib(Bytes packed, std::span<char> out) {
+  thread_local const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!inflater) throw std::bad_alloc();
+  return libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), out.data(), out.size(), nullptr) ==
+         LIBDEFLATE_SUCCESS;
+}
+
+bool unpack_zstd(Bytes packed, std::span<char> out) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  return ZSTD_decompressDCtx(context.get(), out.data(), out.size(), packed.data(), packed.size()) == out.size();
+}
+
+bool unpack_lz4(Bytes packed, std::span<char> out) {
+  const auto size = static_cast<int>(out.size());
+  return packed.size() <= LZ4_MAX_INPUT_SIZE && out.size() <= LZ4_MAX_INPUT_SIZE &&
+         LZ4_decompress_safe(packed.data(), out.data(), static_cast<int>(packed.size()), size) == size;
+}
+
+}  // namespace
+
+std::optional<Blob> unpack_whole(Packed method, Bytes packed, uint64_t size) {
+  if (size > 64 * MiB && size / 2000 > packed.size()) return std::nullopt;
+  if (method == Packed::zstd_frame && ZSTD_findFrameCompressedSize(packed.data(), packed.size()) != packed.size())
+    return std::nullopt;
+
+  // Not cleared, so a size that lies costs no resident memory.
+  const std::shared_ptr<void> memory(std::malloc(size + 1), std::free);
+  if (!memory) return std::nullopt;
+  const std::span out(static_cast<char*>(memory.get()), size);
+  const auto unpack = method == Packed::zlib ? unpack_zlib : method == Packed::lz4_block ? unpack_lz4 : unpack_zstd;
+  if (!unpack(packed, out)) return std::nullopt;
+  return Blob(memory, Bytes(out.data(), size));
+}
+
+}  // namespace binsmith

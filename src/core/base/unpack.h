@@ -1,0 +1,21 @@
+// For formats that compress a part of themselves in one piece, and record its size.
+#pragma once
+
+#include <optional>
+
+#include "base/bytes.h"
+
+namespace binsmith {
+
+enum class Packed : uint8_t {
+  zlib,
+  zstd,        // Any number of frames, with whatever may be skipped between them.
+  zstd_frame,  // Exactly one, so that no byte goes unread.
+  lz4_block,
+};
+
+// Empty unless it unpacks to exactly `size` bytes. A size past 64 MiB and 2,000 times that of `packed` is taken for a
+// lie, and nothing is unpacked.
+std::optional<Blob> unpack_whole(Packed method, Bytes packed, uint64_t size);
+
+}  // namespace binsmith
