@@ -55,14 +55,15 @@ def passes(build: str, file: Path, key: str) -> bool:
 
 
 def main(build: str, names: list[str]) -> int:
-    commands = {entry["file"]: entry["command"] for entry in json.loads(Path(build, "compile_commands.json").read_text())}
+    entries = json.loads(Path(build, "compile_commands.json").read_text())
+    commands = {entry["file"]: entry["command"] for entry in entries}
     files = [ROOT / name for name in names]
     for file in files:
         if str(file) not in commands:
             sys.exit(f"{file}: the build does not compile it, so it cannot be checked")
-    # The system's headers change only with their packages.
     tools = subprocess.check_output([TIDY, "--version"]).partition(b"Host CPU")[0]
-    tools += subprocess.run("dpkg-query -W 'libstdc++-*-dev' libc6-dev libfmt-dev", shell=True, capture_output=True).stdout
+    # These stand for the system's headers, which are not read.
+    tools += subprocess.run("dpkg-query -W 'libstdc++*' libc6-dev", shell=True, capture_output=True, check=False).stdout
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda file: passes(build, file, key_of(file, commands[str(file)], tools)), files))

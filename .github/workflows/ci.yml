@@ -8,7 +8,12 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 120
+    # The stages of .ci/run, side by side.
+    strategy:
+      fail-fast: false
+      matrix:
+        targets: [test test-browser, lint, test-sanitized]
+    timeout-minutes: 45
     container:
       image: debian:12
       # The tests trace their own children, and leave orphans for an init to reap.
@@ -23,6 +28,6 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache
-          key: caches-${{ github.sha }}
-          restore-keys: caches-
-      - run: .ci/run
+          key: ${{ matrix.targets }}-${{ github.sha }}
+          restore-keys: ${{ matrix.targets }}-
+      - run: make ${{ matrix.targets }}

@@ -65,7 +65,7 @@ class Corpus : public Workspace {
   Corpus() {
     write("target.c", target);
     write("main.c", driver);
-    sh("mkdir corpus tmp");
+    script_output("mkdir corpus tmp");
     fs::current_path(here_);
     setenv("TMPDIR", (here_ / "tmp").c_str(), 1);
   }
@@ -75,7 +75,7 @@ class Corpus : public Workspace {
   }
 
   // Scripts start from the root of the checkout.
-  std::string sh(const std::string& script) const {
+  std::string script_output(const std::string& script) const {
     const fs::path before = fs::current_path();
     fs::current_path(project_);
     const Outcome outcome = run(script);
@@ -90,7 +90,7 @@ class Corpus : public Workspace {
   }
 
   Address address_of_each(const std::string& file) const {
-    return parse_number(trim(sh(fmt::format("nm '{}' | sed -n 's/ T each$//p'", file))), 16).value_or(0);
+    return parse_number(trim(script_output(fmt::format("nm '{}' | sed -n 's/ T each$//p'", file))), 16).value_or(0);
   }
 
   // Counts only each(), in the harness and in the libraries of those names.
@@ -123,7 +123,7 @@ class Corpus : public Workspace {
 
   const fs::path project_ = fs::current_path();
   const fs::path temporary_ = fs::temp_directory_path();
-  const fs::path here_{trim(sh("pwd -P"))};
+  const fs::path here_{trim(script_output("pwd -P"))};
   std::string harness_ = "harness";
   reach::CorpusOptions options_{.paths = {"corpus"}, .timeout_seconds = 60};
   std::vector<reach::Subject> subjects_;
@@ -131,20 +131,20 @@ class Corpus : public Workspace {
 };
 
 TEST_F(Corpus, LibFuzzerRunsEachInputOnceWhateverTheOthersDo) {
-  sh("clang-19 -w -O1 -fsanitize=fuzzer,address,undefined -fprofile-instr-generate target.c -o harness");
+  script_output("clang-19 -w -O1 -fsanitize=fuzzer,address,undefined -fprofile-instr-generate target.c -o harness");
   add_inputs("1 a b e f l o q r u x z");
-  const std::string files = sh("find . | sort");
+  const std::string files = script_output("find . | sort");
   run_corpus(Driver::libfuzzer);
   EXPECT_EQ(calls(), 12);
   EXPECT_EQ(bad_inputs(),
             "corpus/a: SIGABRT\ncorpus/e: libFuzzer: fuzz target exited\n"
             "corpus/o: AddressSanitizer: heap-buffer-overflow\ncorpus/x: exited with 0\n");
   EXPECT_THAT(run_.warnings, IsEmpty());
-  EXPECT_EQ(sh("find . | sort"), files);
+  EXPECT_EQ(script_output("find . | sort"), files);
 }
 
 TEST_F(Corpus, LibFuzzerTakesManyInputsAProcessAndAnyName) {
-  sh(R"sh(clang-19 -w -fsanitize=fuzzer target.c -o harness
+  script_output(R"sh(clang-19 -w -fsanitize=fuzzer target.c -o harness
     mkdir -p corpus/in/deep corpus/.git; touch corpus/in/deep/{1..200} corpus/.git/x corpus/{'a b',$'c\nd'} ./-help=1
     ln -s .. corpus/in/loop; ln -s nowhere corpus/dangling; mkfifo corpus/pipe)sh");
   options_.paths = {"corpus", "-help=1", "corpus/in"};
@@ -153,7 +153,7 @@ TEST_F(Corpus, LibFuzzerTakesManyInputsAProcessAndAnyName) {
   EXPECT_EQ(calls(), 203);
   EXPECT_LT(run_.profiles[0].value_or(profile::Profile()).runs, 10);
 
-  sh("rm -r corpus/*");
+  script_output("rm -r corpus/*");
   add_inputs("a1 a2");
   options_.paths = {"corpus"};
   run_corpus(Driver::libfuzzer);
@@ -163,7 +163,7 @@ TEST_F(Corpus, LibFuzzerTakesManyInputsAProcessAndAnyName) {
 }
 
 TEST_F(Corpus, AnInputIsNotBlamedForWhatAnEarlierOneDid) {
-  sh("clang-19 -w -fsanitize=fuzzer target.c -o harness");
+  script_output("clang-19 -w -fsanitize=fuzzer target.c -o harness");
   add_inputs("m n z");
   run_corpus(Driver::libfuzzer);
   EXPECT_EQ(bad_inputs(), "");
@@ -172,7 +172,7 @@ TEST_F(Corpus, AnInputIsNotBlamedForWhatAnEarlierOneDid) {
 }
 
 TEST_F(Corpus, AHangCostsOnlyItsOwnInput) {
-  sh("clang-19 -w -fsanitize=fuzzer target.c -o harness");
+  script_output("clang-19 -w -fsanitize=fuzzer target.c -o harness");
   add_inputs("g h i");
   options_.timeout_seconds = 1.5;
   run_corpus(Driver::libfuzzer);
@@ -181,18 +181,18 @@ TEST_F(Corpus, AHangCostsOnlyItsOwnInput) {
 }
 
 TEST_F(Corpus, APlainProgramMayRejectOrRemoveItsInput) {
-  sh("gcc -w -DARGC=2 --coverage -fsanitize=address,undefined main.c target.c -o harness");
+  script_output("gcc -w -DARGC=2 --coverage -fsanitize=address,undefined main.c target.c -o harness");
   add_inputs("1 a e l o u");
-  const std::string files = sh("find . | sort");
+  const std::string files = script_output("find . | sort");
   run_corpus(Driver::plain);
   EXPECT_EQ(calls(), 6);
   EXPECT_EQ(bad_inputs(), "corpus/a: SIGABRT\ncorpus/o: AddressSanitizer: heap-buffer-overflow\n");
   EXPECT_THAT(run_.warnings, IsEmpty());
-  EXPECT_EQ(sh("find . | sort"), files);
+  EXPECT_EQ(script_output("find . | sort"), files);
 }
 
 TEST_F(Corpus, APlainProgramThatWantsNoArgumentGetsNone) {
-  sh("gcc -w -static -DARGC=1 main.c target.c -o harness");
+  script_output("gcc -w -static -DARGC=1 main.c target.c -o harness");
   add_inputs("1 2 a");
   run_corpus(Driver::plain);
   EXPECT_EQ(calls(), 3);
@@ -201,7 +201,7 @@ TEST_F(Corpus, APlainProgramThatWantsNoArgumentGetsNone) {
 }
 
 TEST_F(Corpus, OtherArgumentsMustBeGiven) {
-  sh("gcc -w -DARGC=3 main.c target.c -o harness");
+  script_output("gcc -w -DARGC=3 main.c target.c -o harness");
   add_inputs("1 2");
   run_corpus(Driver::plain);
   EXPECT_THAT(run_.warnings,
@@ -213,7 +213,7 @@ TEST_F(Corpus, OtherArgumentsMustBeGiven) {
 }
 
 TEST_F(Corpus, AflHarnessesRunWithoutAfl) {
-  sh("afl-clang-fast -w target.c /usr/lib/afl/libAFLDriver.a -o harness");
+  script_output("afl-clang-fast -w target.c /usr/lib/afl/libAFLDriver.a -o harness");
   add_inputs("1 2 a z");
   run_corpus(Driver::afl);
   EXPECT_EQ(calls(), 4);
@@ -226,7 +226,7 @@ TEST_F(Corpus, AflHarnessesRunWithoutAfl) {
       const char* data = __AFL_FUZZ_TESTCASE_BUF;
       while (__AFL_LOOP(1000)) LLVMFuzzerTestOneInput(data, __AFL_FUZZ_TESTCASE_LEN);
     })c");
-  sh("afl-clang-fast -w loop.c -o harness");
+  script_output("afl-clang-fast -w loop.c -o harness");
   run_corpus(Driver::plain);
   EXPECT_EQ(calls(), 4);
   EXPECT_EQ(bad_inputs(), "corpus/a: SIGABRT\n");
@@ -236,7 +236,7 @@ TEST_F(Corpus, AflHarnessesRunWithoutAfl) {
 TEST_F(Corpus, TheLoaderTakesTheCopiesHoweverItIsToldToLook) {
   add_inputs("1 2");
   harness_ = "bin/harness";
-  sh(R"sh(mkdir bin lib other; echo 'V1 { global: *; };' >versions; echo 'void beside(void) {}' >beside.c
+  script_output(R"sh(mkdir bin lib other; echo 'V1 { global: *; };' >versions; echo 'void beside(void) {}' >beside.c
     gcc -shared beside.c -o other/libbeside.so
     gcc -w -shared -fPIC target.c -Wl,--version-script=versions -o lib/libtarget.so
     gcc -c -DARGC=2 main.c; gcc -c -fPIC -DARGC=2 main.c -o pic.o)sh");
@@ -252,12 +252,12 @@ TEST_F(Corpus, TheLoaderTakesTheCopiesHoweverItIsToldToLook) {
           R"(gcc -shared pic.o $PWD/lib/libtarget.so -o other/libmain.so; gcc -Lother -lmain -Wl,-rpath,$PWD/other)",
       }) {
     SCOPED_TRACE(link);
-    sh(fmt::format("{} -o bin/harness", link));
-    const std::string originals = sh("cksum bin/* lib/* other/*");
+    script_output(fmt::format("{} -o bin/harness", link));
+    const std::string originals = script_output("cksum bin/* lib/* other/*");
     run_corpus(Driver::plain, {"libtarget.so"});
     EXPECT_EQ(calls(1), 2);
     EXPECT_THAT(run_.warnings, IsEmpty());
-    EXPECT_EQ(sh("cksum bin/* lib/* other/*"), originals);
+    EXPECT_EQ(script_output("cksum bin/* lib/* other/*"), originals);
   }
 }
 
@@ -271,8 +271,9 @@ TEST_F(Corpus, DataFilesAreWhereTheHarnessExpectsThem) {
           !chdir(dirname(argv[0])) && fopen("by-link", "r"))
         each();
     })c");
-  sh("mkdir -p p/bin p/share l; touch here p/share/data l/by-link; gcc -w data.c -o p/bin/real; ln -s ../p/bin/real "
-     "l/harness");
+  script_output(
+      "mkdir -p p/bin p/share l; touch here p/share/data l/by-link; gcc -w data.c -o p/bin/real; ln -s ../p/bin/real "
+      "l/harness");
   add_inputs("1");
   harness_ = "l/harness";
   run_corpus(Driver::plain);
@@ -280,7 +281,8 @@ TEST_F(Corpus, DataFilesAreWhereTheHarnessExpectsThem) {
 }
 
 TEST_F(Corpus, ALibraryThatCannotBeInstrumentedStillRuns) {
-  sh(R"sh(gcc -w -shared -fPIC target.c -o libtarget.so; gcc -DARGC=2 main.c -L. -ltarget -Wl,-rpath,'$ORIGIN' -o harness
+  script_output(
+      R"sh(gcc -w -shared -fPIC target.c -o libtarget.so; gcc -DARGC=2 main.c -L. -ltarget -Wl,-rpath,'$ORIGIN' -o harness
     objcopy --add-section .gopclntab=main.c libtarget.so)sh");
   add_inputs("1 a");
   run_corpus(Driver::plain, {"libtarget.so"});
@@ -290,7 +292,7 @@ TEST_F(Corpus, ALibraryThatCannotBeInstrumentedStillRuns) {
 }
 
 TEST_F(Corpus, AnotherMachinesHarnessRunsUnderQemu) {
-  sh(R"sh(aarch64-linux-gnu-gcc -w -shared -fPIC target.c -o libtarget.so
+  script_output(R"sh(aarch64-linux-gnu-gcc -w -shared -fPIC target.c -o libtarget.so
     aarch64-linux-gnu-gcc -DARGC=2 main.c -L. -ltarget -Wl,--disable-new-dtags,-rpath,$PWD -o harness)sh");
   add_inputs("1 a z");
   run_corpus(Driver::plain, {"libtarget.so"});
@@ -305,31 +307,33 @@ TEST_F(Corpus, AnotherMachinesHarnessRunsUnderQemu) {
 }
 
 TEST_F(Corpus, WhatCannotRunIsAnError) {
-  sh("gcc -w -shared -fPIC target.c -o libgone.so; gcc -DARGC=2 main.c -L. -lgone -o harness; rm libgone.so");
+  script_output(
+      "gcc -w -shared -fPIC target.c -o libgone.so; gcc -DARGC=2 main.c -L. -lgone -o harness; rm libgone.so");
   expect_error(Driver::plain, "there are no inputs in corpus");
   add_inputs("1");
   expect_error(Driver::plain, "libgone.so: cannot open shared object file");
-  sh("gcc -w -DARGC=2 main.c target.c -Wl,--dynamic-linker=/nowhere -o harness");
+  script_output("gcc -w -DARGC=2 main.c target.c -Wl,--dynamic-linker=/nowhere -o harness");
   expect_error(Driver::plain, "is its loader installed");
   options_.paths = {"missing"};
   expect_error(Driver::plain, "cannot read missing: No such file");
 }
 
 TEST_F(Corpus, ASignalEndsTheChildrenAndRemovesTheCopies) {
-  sh("gcc -w -DARGC=2 main.c target.c -o harness");
+  script_output("gcc -w -DARGC=2 main.c target.c -o harness");
   add_inputs("k");
   const pid_t child = fork();
   if (child == 0) {
     reach::run_corpus({{.path = "harness"}}, Driver::plain, options_);
     _exit(0);
   }
-  sh("eventually test -s pid");
+  script_output("eventually test -s pid");
   kill(child, SIGTERM);
   int status = 0;
   waitpid(child, &status, 0);
   EXPECT_TRUE(testing::KilledBySignal(SIGTERM)(status));
   EXPECT_TRUE(fs::is_empty("tmp"));
-  sh(R"sh(is_gone() { ! grep -qs "(harness) [^Z] [0-9]* $(cat pid) " /proc/[0-9]*/stat; }; eventually is_gone)sh");
+  script_output(
+      R"sh(is_gone() { ! grep -qs "(harness) [^Z] [0-9]* $(cat pid) " /proc/[0-9]*/stat; }; eventually is_gone)sh");
 }
 
 TEST(Child, IsEndedWhenItTakesTooMuchMemory) {

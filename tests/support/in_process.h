@@ -9,7 +9,7 @@ namespace binsmith::test {
 
 struct RootCauses : std::set<std::string> {
   bool is_equivalent = true;
-  bool needed_last_guard = false;  // No reader found a reason for the outermost pair.
+  bool needed_last_guard = false;  // No reader noticed anything at all.
 };
 
 inline RootCauses root_causes(const std::string& a, const std::string& b) {
@@ -23,9 +23,8 @@ inline RootCauses root_causes(const std::string& a, const std::string& b) {
     return false;
   });
   causes.is_equivalent = !result.has_substantive_reason({});
-  causes.needed_last_guard = std::ranges::any_of(result.findings, [](const diff::Finding& finding) {
-    return finding.summary.ends_with("but not in anything that they describe");
-  });
+  causes.needed_last_guard = !result.any(
+      [](const diff::Finding& finding) { return !finding.summary.ends_with("anything that they describe"); });
   return causes;
 }
 

@@ -7,9 +7,9 @@
 namespace binsmith::program {
 namespace {
 
-const elf::File& decodable(const elf::File& file) {
+std::unique_ptr<Image> image_of(const elf::File& file) {
   if (!Program::can_read(file)) throw Error("only 64-bit x86-64 and AArch64 files with a section table can be decoded");
-  return file;
+  return std::make_unique<Image>(file);
 }
 
 }  // namespace
@@ -42,8 +42,7 @@ bool Program::can_read(const elf::File& file) {
          isa::machine_numbered(header.machine) != nullptr && !file.sections().empty();
 }
 
-Program::Program(const elf::File& file)
-    : image_(std::make_unique<Image>(decodable(file))), functions_(find_functions(*image_, isa())) {
+Program::Program(const elf::File& file) : image_(image_of(file)), functions_(find_functions(*image_, isa())) {
   for (uint32_t index = 0; index < functions_.size(); ++index) {
     for (const Extent& extent : functions_[index].parts) parts_.push_back({extent, index});
   }

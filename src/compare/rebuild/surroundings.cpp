@@ -158,7 +158,7 @@ bool Surroundings::is_the_users(std::string_view path) const {
   // The temporary folder may lie in a work tree, and compilers write to it.
   const std::string_view root = root_among(guarded_, path);
   return !root.empty() &&
-         !(is_within(work_, root) && folder_of(work_).size() > root.size() + 1 && is_within(path, folder_of(work_)));
+         (!is_within(work_, root) || folder_of(work_).size() <= root.size() + 1 || !is_within(path, folder_of(work_)));
 }
 
 Path Surroundings::place_of(const Path& path) const {

@@ -84,9 +84,13 @@ void Ar::read_member(Reader& in) {
     long_names_ = member.stored;
     long_name_bytes_used_.resize(long_names_.size());
     add_table_fields("name table", member.record, padding);
-  } else if (start == magic.size() && (is_gnu_table || member.name.starts_with("__.SYMDEF"))) {
+  } else if (start == magic.size() &&
+             (is_gnu_table ||
+              is_among(member.name, {"__.SYMDEF", "__.SYMDEF SORTED", "__.SYMDEF_64", "__.SYMDEF_64 SORTED"}))) {
     index_name_ = member.name;
     index_ = member.stored;
+    if (header.name.starts_with("#1/"))
+      fields_.add_slack("bytes after the index's name", Bytes(member.name.end(), index_.begin()));
     add_table_fields("index", member.record, padding);
   } else {
     member.has_context = header.name.starts_with('/') || format_ == thin_ar_format;
@@ -143,6 +147,13 @@ void Ar::add_table_fields(std::string_view table, Bytes header_bytes, Bytes padd
     fields_.add(FieldKind::owner, fmt::format("{} owner and mode", table),
                 fmt::format("{}:{} {:o}", header.uid, header.gid, header.mode));
   }
+  const auto spelled = [&](auto mtime, auto uid, auto gid, auto mode) {
+    return fmt::format("{:<12}{:<6}{:<6}{:<8}{:<10}", mtime, uid, gid, mode, header.size);
+  };
+  const Bytes numbers = header_bytes.substr(16, 42);
+  if (numbers != spelled(header.mtime, header.uid, header.gid, fmt::format("{:o}", header.mode)) &&
+      numbers != spelled("", "", "", ""))
+    fields_.add_bytes(FieldKind::layout, fmt::format("{} header", table), numbers);
   fields_.add_slack(fmt::format("{} padding", table), trim(padding, "\n"));
 }
 

@@ -95,8 +95,8 @@ void add_extra_fields(const ZipHeader& header, std::string_view place, uint32_t 
       case zip64: fields.add(FieldKind::padding, named("zip64 field"), to_hex(data)); break;
       case unix_times: fields.add(FieldKind::time, named("Unix times"), unix_times_text(data)); break;
       case ntfs_times: fields.add_bytes(FieldKind::time, named("NTFS times"), data); break;
-      case unix_ids:
-      case unix_short_ids: fields.add(owner_kind(mode), named("uid:gid"), unix_ids_text(data)); break;
+      case unix_ids: fields.add(owner_kind(mode), named("uid:gid"), unix_ids_text(data)); break;
+      case unix_short_ids: fields.add(owner_kind(mode), named("uid:gid"), to_hex(data)); break;
       case old_unix:
       case pkware_unix:
         fields.add_bytes(FieldKind::time, named("Unix times"), clamped(data, 0, 8));

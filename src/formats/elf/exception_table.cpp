@@ -19,7 +19,7 @@ struct Use {
     for (int step = 0; step < longest_chain; ++step) {
       const int64_t filter = read_signed_leb128(in.seek(action));
       action = in.offset();
-      const uint64_t next = static_cast<uint64_t>(read_signed_leb128(in));
+      const auto next = static_cast<uint64_t>(read_signed_leb128(in));
       actions_end = std::max<uint64_t>(actions_end, in.offset());
       if (filter > 0) types = std::max(types, static_cast<uint64_t>(filter));
       if (filter < 0) {  // An exception specification: a list of indexes after the types.
@@ -105,7 +105,7 @@ CallSites read_call_sites(Bytes bytes, uint64_t address, uint64_t code) {
   const unsigned format = type_encoding & 7U;
   const uint64_t type_size = format == 2 ? 2 : format == 3 ? 4 : 8;
   // GCC gives a cold part all the actions and types of its function, used or not.
-  for (; in.offset() + 2 + use.types * type_size <= types_end; static_cast<uint64_t>(read_signed_leb128(in))) {
+  for (; in.offset() + 2 + use.types * type_size <= types_end; read_signed_leb128(in)) {
     const int64_t filter = read_signed_leb128(in);
     if (filter > 0 && in.offset() + static_cast<uint64_t>(filter) * type_size < types_end)
       use.types = std::max(use.types, static_cast<uint64_t>(filter));

@@ -20,8 +20,8 @@ Encodings read_encodings(Reader& in, FrameRecord& record) {
   if (version != 1 && version != 3 && version != 4) in.fail("a CIE's version is unknown");
   const Bytes augmentation = in.c_string();
   if (version == 4 && (in.u8() != 8 || in.u8() != 0)) in.fail("a CIE's addresses are not plain ones of 8 bytes");
-  read_leb128(in);                                // Code alignment
-  static_cast<uint64_t>(read_signed_leb128(in));  // Data alignment
+  read_leb128(in);         // Code alignment
+  read_signed_leb128(in);  // Data alignment
   version == 1 ? in.u8() : read_leb128(in);
   Encodings encodings{augmentation.starts_with('z')};
   if (!encodings.has_augmentation) return encodings;

@@ -97,7 +97,7 @@ bool is_error_path(const Origins& origins, const Gate& gate, bool follows_failed
     decisions += graph.blocks[blocks[next]].is_folded ? 0 : graph.blocks[blocks[next]].decisions;
     if (blocks.size() > most_blocks) return false;
   }
-  return has_sign && decisions <= (follows_failed_call ? 3 : 1);
+  return has_sign && decisions <= (follows_failed_call ? 3U : 1U);
 }
 
 }  // namespace binsmith::reach

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "base/writer.h"
@@ -97,9 +98,9 @@ class Explainer {
     const Value& scaled = values_[*entry];
     const Term subject = scaled.is(Operation::multiply) ? scaled.first : Term{entry->value};
     const auto place = std::ranges::find(table->targets, target);
-    const bool is_default = static_cast<size_t>(std::ranges::count(table->targets, target)) >
-                            std::max<size_t>(table->targets.size() / 3, 3);
-    if (is_default || first_case < INT32_MIN || first_case > UINT32_MAX || scaled.is(Operation::add))
+    const bool is_default =
+        std::cmp_greater(std::ranges::count(table->targets, target), std::max<size_t>(table->targets.size() / 3, 3));
+    if (is_default || first_case < INT32_MIN || std::cmp_greater(first_case, UINT32_MAX) || scaled.is(Operation::add))
       return {.summary = "has a case that was never taken"};
     return of_test({Condition::equal, subject, {Term::zero, first_case + (place - table->targets.begin())}, 4},
                    jump.address, true);

@@ -1,6 +1,7 @@
 #include "reach/blockers/questions.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "reach/blockers/reading.h"
@@ -80,7 +81,7 @@ bool is_filled(const Origins& origins, Origin pointer, uint64_t reach) {
                           : buffer.value > Term::stack ? UINT32_MAX
                                                        : reach;
     return buffer.value == pointer.term.value && buffer.value != Term::unknown &&
-           static_cast<uint64_t>(pointer.term.offset - buffer.offset) < size;
+           pointer.term.offset >= buffer.offset && std::cmp_less(pointer.term.offset - buffer.offset, size);
   };
   const auto fills = [&](const Values::Call& call) {
     const auto& [first, second, third, fourth, fifth, sixth] = call.arguments;

@@ -11,6 +11,7 @@
 #include "reach/graph/sanitizer_blocks.h"
 
 #include <set>
+#include <utility>
 
 #include "base/parallel.h"
 #include "base/text.h"
@@ -58,7 +59,7 @@ class Bookkeeping {
     const auto is_test = [&](Term a, Term b) {
       return (branch.condition >= isa::Condition::below && values_.is_in_frame(a) && is_thread_local(b)) ||
              ((b == Term{Term::zero} || is_frame(b, 0)) && (is_fake_stack(a, 0) || is_fake_stack_option(a))) ||
-             (b.is_number() && static_cast<uint32_t>(b.offset) == function_mark);
+             (b.is_number() && std::cmp_equal(b.offset & 0xffff'ffff, function_mark));
     };
     return is_test(comparison.first, comparison.second) || is_test(comparison.second, comparison.first);
   }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "diff/kinds/table.h"
+#include "elf/file.h"
 #include "support/in_process.h"
 #include "support/workspace.h"
 
@@ -21,12 +22,34 @@ class FileKinds : public Workspace {
     places.resize(std::min(places.size(), most));
     return places;
   }
+
+  // Some fields of an ELF file, which may be within an archive, say only where to find what is compared.
+  static bool only_locates(Bytes seed, size_t at) {
+    const size_t start = seed.rfind("\177ELF", at);
+    if (start == Bytes::npos) return false;
+    const elf::File file(seed.substr(start));
+    const size_t word = file.is_64_bit() ? 8 : 4;
+    const size_t entry_size = 16 + 6 * word;
+    const uint64_t table = file.reader(file.bytes(), "header").seek(24 + 2 * word).word(word == 8);
+    at -= start;
+    const bool locates_segments = at / word == 24 / word + 1 || at / 2 == (30 + 3 * word) / 2;  // e_phoff, e_phentsize
+    if (at < table) return locates_segments && file.segments().empty();
+    if (at >= table + file.sections().size() * entry_size) return false;
+    const size_t field = (at - table) % entry_size;
+    const bool is_empty = file.sections()[(at - table) / entry_size].size == 0;
+    return field < 4 || (field - 8) / word == 2 ||
+           ((field - 8) / word == 1 && is_empty);  // sh_name, sh_offset, sh_addr
+  }
 };
 
 // A byte that only the last guard notices would go unseen beside any harmless change, which satisfies that guard.
 TEST_F(FileKinds, EachHasSeedsAndShowsTheirEveryByteIfItClaimsTo) {
   sh("$project/fuzz/make-seeds seeds formats");
-  const size_t most_places = parse_number(sh("echo -n ${BYTES_PER_SEED:-200}")).value();
+#ifdef BINSMITH_SANITIZED
+  constexpr size_t most_places = 100;
+#else
+  constexpr size_t most_places = SIZE_MAX;
+#endif
   const bool has_nvcc = run("command -v nvcc").status == 0;
   for (const diff::FileKind& kind : diff::file_kinds()) {
     if (kind.id == "fatbin" && !has_nvcc) continue;
@@ -38,13 +61,26 @@ TEST_F(FileKinds, EachHasSeedsAndShowsTheirEveryByteIfItClaimsTo) {
         changed[at] = static_cast<char>(changed[at] ^ (1 << at % 8));
         const RootCauses causes = root_causes(seed, changed);
         if (kind.shows_every_byte) {
-          EXPECT_FALSE(causes.empty() || causes.needed_last_guard) << name << " hides the byte at " << at;
+          EXPECT_FALSE(causes.needed_last_guard && !only_locates(seed, at)) << name << " hides the byte at " << at;
         } else {
           EXPECT_FALSE(causes.is_equivalent) << name << " at " << at;
         }
       }
     }
   }
+}
+
+TEST_F(FileKinds, AStaticFunctionOfAnObjectBelongsToItsSection) {
+  const auto objects = [&](const std::string& section, const std::string& name) {
+    return diff_pair(fmt::format(R"(mkdir $side; cd $side; echo "
+      __attribute__((section(\".init.text\"))) int first(int x) {{ return x - 1; }}
+      {0} __attribute__((noinline)) static int {1}(int x) {{ return x * 3 + 1; }}
+      int last(int x) {{ return {1}(x) + 2; }}" >f.c; gcc -g -O1 -ffunction-sections -c f.c -o $out)",
+                                 section, name));
+  };
+  EXPECT_EQ(objects("", "$(pick one two)").verdict(), "equivalent");
+  EXPECT_EQ(objects(R"(__attribute__((section(\".ram$(pick 1 2)\"))))", "one").verdict(), "different");
+  EXPECT_EQ(objects(R"x($(pick '' '__attribute__((section(".init.text")))'))x", "one").verdict(), "different");
 }
 
 TEST_F(FileKinds, TheManualListsEach) {

@@ -1,4 +1,5 @@
 // A live call and its line in a log are read by different code, and must come to the same action.
+#include <fmt/core.h>
 #include <sys/wait.h>
 
 #include "base/text.h"

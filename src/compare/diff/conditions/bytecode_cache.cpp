@@ -2,6 +2,7 @@
 
 #include <ctime>
 #include <list>
+#include <utility>
 
 #include "archive/formats.h"
 #include "archive/zip_readers.h"
@@ -109,7 +110,9 @@ class Cache {
                                          : is_beside ? std::nullopt
                                                      : time_in(fields, "local Unix times");
     if (exact || !is_zip) {
-      const auto fits = [&](std::optional<int64_t> time) { return time && static_cast<uint32_t>(*time) == recorded; };
+      const auto fits = [&](std::optional<int64_t> time) {
+        return time && std::cmp_equal(*time & 0xffff'ffff, recorded);
+      };
       const std::optional<int64_t> global = time_in(fields, "global mtime");
       if (global && fits(global) != fits(exact)) return fits(global) ? "after GNU tar" : "after bsdtar";
       return fits(exact) ? always : "";

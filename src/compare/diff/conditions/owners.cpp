@@ -7,8 +7,6 @@
 namespace binsmith::diff {
 namespace {
 
-using archive::Format;
-
 // A user or a group. Unpackers go by the name if the system knows it, and otherwise by the id.
 struct Account {
   std::string id;

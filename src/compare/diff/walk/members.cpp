@@ -212,11 +212,12 @@ void MemberComparer::compare_paired(MemberPair& pair, Difference& out) const {
   if (!types.same()) {
     content.add(Cause::file_mode, fmt::format("{} → {}", name_of(types.a), name_of(types.b)),
                 info(Cause::member_added).fix);
-  } else if (!is_known_equal && !repeats_.contains(members.a)) {
+  } else if (repeats_.contains(members.a)) {
+    same_content = !repeats_.at(members.a);
+  } else if (!is_known_equal) {
     attempt(content, [&] { same_content = compare_contents(pair, content); });
   }
-  pair.has_other_content = types.same() && types.a == MemberType::file &&
-                           (repeats_.contains(members.a) ? repeats_.at(members.a) : !same_content);
+  pair.has_other_content = types.same() && types.a == MemberType::file && !same_content;
 
   if (same_content && are_packed) {
     for (PropertyChange& change : changes)

@@ -136,7 +136,7 @@ void Recorder::leave(const Event& event, Thread& thread) {
     // malloc draws 8 bytes in every process, and Python 24 for its hashes.
     record_.actors[thread.actor].asks_for_randomness |= random->size != 8 && random->size != 24;
   } else if (const auto* clone = std::get_if<action::CloneFile>(&did)) {
-    copy(event.thread, clone->from, clone->to, thread.actor);
+    copy(event.thread, trace::Slot{clone->from}, clone->to, thread.actor);
   } else if (const auto* sockets = std::get_if<action::MakePair>(&did)) {
     const auto first = Handle::of(event.thread, sockets->first.number);
     const auto second = Handle::of(event.thread, sockets->second.number);

@@ -165,7 +165,7 @@ struct Transfer {
 
 // Makes one file share another's blocks.
 struct CloneFile {
-  Slot from;
+  int from = -1;
   Slot to;
 
   bool operator==(const CloneFile&) const = default;

@@ -44,7 +44,7 @@ class ActionReader {
       case Verb::close_range: return Close{as_unsigned(0), as_unsigned(1), ends_with(CONSTANT(CLOSE_RANGE_CLOEXEC))};
       case Verb::duplicate: return Duplicate{slot(0), as_int(result), ends_with(CONSTANT(O_CLOEXEC))};
       case Verb::control: return control();
-      case Verb::control_device: return call_.is(1, clone_file) ? CloneFile{slot(2), slot(0)} : Action();
+      case Verb::control_device: return call_.is(1, clone_file) ? CloneFile{as_int(2), slot(0)} : Action();
       case Verb::lock: return Lock{slot(0), call_.has(1, CONSTANT(LOCK_UN)), !call_.has(1, CONSTANT(LOCK_NB))};
       case Verb::make_pipe: return pair(0, ends_with(CONSTANT(O_CLOEXEC)));
       case Verb::make_socket_pair: return pair(3, call_.has(1, CONSTANT(SOCK_CLOEXEC)));

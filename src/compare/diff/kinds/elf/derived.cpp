@@ -2,10 +2,12 @@
 
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "base/digest.h"
 #include "base/text.h"
 #include "cuda/nvcc_names.h"
+#include "diff/kinds/elf/linking.h"
 #include "elf/hash_tables.h"
 #include "elf/names.h"
 #include "elf/relocations.h"
@@ -29,6 +31,7 @@ class Speller {
     add("relocations outside code and data", std::to_string(programs_.graph(side_).stray_links()));
     for (const elf::Segment& segment : file_.segments()) add_segment(segment);
     add_versions();
+    std::ranges::move(linking_properties(programs_, side_), std::back_inserter(properties_));
     for (const Section& section : file_.sections()) add_section(section);
     std::ranges::stable_sort(properties_, {}, &Property::name);
     return std::move(properties_);
@@ -76,7 +79,7 @@ class Speller {
     const auto excess = [&](uint64_t size, Address end) {
       const auto beyond = static_cast<int64_t>(segment.address + size - end);
       const bool is_padded = segment.type == PT_GNU_RELRO && beyond > 0 && (segment.address + size) % page_size == 0 &&
-                             beyond < static_cast<int64_t>(page_size);
+                             std::cmp_less(beyond, page_size);
       return is_padded ? 0 : beyond;
     };
     add(elf::segment_type_name(segment.type) + " segment",

@@ -83,7 +83,7 @@ std::optional<Both<Bytes>> differing_strings(Both<Bytes> bytes) {
   const size_t start = bytes.a.substr(0, common_prefix(bytes.a, bytes.b)).rfind('\0') + 1;
   const Both<Bytes> strings = bytes.map([&](Bytes side) { return until_nul(clamped(side, start)); });
   const auto is_text = [](Bytes text) { return printable(text, "\n\t\r\x1b") == text; };
-  const bool is_long_enough = std::max(strings.a.size(), strings.b.size()) >= (start == 0 ? 2 : 4);
+  const bool is_long_enough = std::max(strings.a.size(), strings.b.size()) >= (start == 0 ? 2U : 4U);
   return !strings.same() && is_long_enough && strings.all(is_text) ? std::optional(strings) : std::nullopt;
 }
 
