@@ -81,6 +81,24 @@ TEST_F(FileKinds, AStaticFunctionOfAnObjectBelongsToItsSection) {
   EXPECT_EQ(objects("", "$(pick one two)").verdict(), "equivalent");
   EXPECT_EQ(objects(R"(__attribute__((section(\".ram$(pick 1 2)\"))))", "one").verdict(), "different");
   EXPECT_EQ(objects(R"x($(pick '' '__attribute__((section(".init.text")))'))x", "one").verdict(), "different");
+  for (const std::string other : {"first", "last"}) {
+    EXPECT_EQ(objects(fmt::format(R"(__attribute__((section(\".text.$(pick one {})\"))))", other), "one").verdict(),
+              "different");
+  }
+}
+
+TEST_F(FileKinds, ASectionNamedAfterAnotherSymbolIsAnotherSection) {
+  const auto objects = [&](const std::string& sections) {
+    return diff_pair(fmt::format(R"(mkdir $side; cd $side; echo "
+      __attribute__((section(\"$(pick {})\"))) static char stack[64];
+      static char heap[8];
+      void boot(void);
+      char *f(int x) {{ boot(); return x ? stack : heap; }}" >f.c; gcc -g -O1 -c f.c -o $out)",
+                                 sections));
+  };
+  EXPECT_EQ(objects(".bss.stack .bss.stack").verdict(), "equivalent");
+  for (const std::string other : {".bss.heap", ".bss.boot", ".bss.f"})
+    EXPECT_EQ(objects(".bss.stack " + other).verdict(), "different") << other;
 }
 
 TEST_F(FileKinds, TheManualListsEach) {

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <map>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -14,25 +15,50 @@
 namespace binsmith::diff {
 namespace {
 
-// A linker script places a section by its name, so a function that moves from .text to .init.text has changed. But with
-// -ffunction-sections a name also holds that of a symbol, and a local one may change harmlessly. So a section's role is
-// its name without that, or the alignment of strings: of ".text.unlikely.parse", it is ".text.unlikely".
+// With -ffunction-sections and -fdata-sections, a section is named after the symbol that it holds. One that holds no
+// named item, such as a jump table or an exception table, is named after its function.
+class SectionOwners {
+ public:
+  explicit SectionOwners(std::span<const elf::Symbol> table) {
+    static const RE2 mere_label(R"(|\.L.*|\$[dx].*|GCC_except_table\d+)", RE2::Latin1);
+    for (const elf::Symbol& symbol : table) {
+      if (!symbol.is_defined() || symbol.type == STT_SECTION || RE2::FullMatch(symbol.name, mere_label)) continue;
+      held_[symbol.section].push_back(symbol.name);
+      if (symbol.type == STT_FUNC) functions_.insert(symbol.name);
+    }
+  }
+
+  bool owns(std::string_view name, uint32_t section) const {
+    const auto held = held_.find(section);
+    if (held == held_.end()) return functions_.contains(name);
+    return std::ranges::any_of(held->second, [&](std::string_view symbol) {
+      return symbol == name || (symbol.starts_with(name) && symbol.substr(name.size()).starts_with(".cold"));
+    });
+  }
+
+ private:
+  std::unordered_map<uint32_t, std::vector<std::string_view>> held_;
+  std::unordered_set<std::string_view> functions_;
+};
+
+// A linker script places a section by its name, so a function that moves from .text to .init.text has changed. But the
+// name of a local owner may change harmlessly. So a section's role is its name without that, or the alignment of
+// strings: of ".text.unlikely.parse", it is ".text.unlikely.*".
 std::vector<std::string> section_roles(const elf::File& file, std::span<const elf::Symbol> table) {
   static const RE2 compilers_own(R"((?:\.rela)?\.(?:l?text|l?rodata|l?data|l?bss|tdata|tbss|gcc_except_table)\..*)",
                                  RE2::Latin1);
   static const RE2 made_up_end(R"(\.str\d+\.\d+$|\.\.L.*)", RE2::Latin1);
-  std::unordered_set<std::string_view> symbols;
-  for (const elf::Symbol& symbol : table) symbols.insert(symbol.name);
-
+  const SectionOwners owners(table);
   std::vector<std::string> roles;
   for (const elf::Section& section : file.sections()) {
     std::string name(section.name);
     if (RE2::FullMatch(name, compilers_own)) {
       RE2::Replace(&name, made_up_end, "");
+      const uint32_t subject = section.type == SHT_RELA ? section.info : section.index;
       size_t dot = name.find('.', 1);
-      while (dot != std::string::npos && !symbols.contains(std::string_view(name).substr(dot + 1)))
+      while (dot != std::string::npos && !owners.owns(std::string_view(name).substr(dot + 1), subject))
         dot = name.find('.', dot + 1);
-      name = name.substr(0, dot);
+      if (dot != std::string::npos) name = name.substr(0, dot) + ".*";
     }
     roles.push_back(cuda::without_random_names(cuda::without_temp_names(name)));
   }
