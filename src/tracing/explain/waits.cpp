@@ -38,7 +38,7 @@ class Survey {
     if (call.starts_with("futex")) wait = plain(wait, Wait::Kind::thread, "waits in futex for another thread");
 
     const auto* transfer = std::get_if<action::Transfer>(&waiter.action);
-    const Slot* source = transfer != nullptr && transfer->from ? &*transfer->from : nullptr;
+    const Slot* source = transfer != nullptr ? source_that_may_wait(id, *transfer) : nullptr;
     std::vector<Wait> waits =
         source != nullptr ? std::vector{on_descriptor(wait, *source, true)} : on_polled(wait, waiter);
     // With nothing better to wait for, a parent waits for its children, by whatever means.
@@ -53,6 +53,19 @@ class Survey {
   }
 
  private:
+  // Of the two ends of a copy, the source is likelier to be what it waits for, unless that is a plain file.
+  const Slot* source_that_may_wait(ProcessId id, const action::Transfer& transfer) const {
+    if (!transfer.to) return &transfer.from.value();
+    if (transfer.from) {
+      const Opened from = opened(id, *transfer.from);
+      const bool is_file = from.target.starts_with('/') && !from.target.starts_with("/dev/") && !from.is_fifo;
+      return is_file ? nullptr : &*transfer.from;
+    }
+    // vmsplice goes whichever way its descriptor allows.
+    const Opened to = opened(id, *transfer.to);
+    return to.reads && !to.writes ? &*transfer.to : nullptr;
+  }
+
   // For a call that can wait for just one thing.
   std::optional<Wait> single_wait(const Wait& wait, const Waiter& waiter) const {
     const std::string& call = waiter.call;
@@ -66,10 +79,9 @@ class Survey {
       return on_lock(wait, call, lock->file);
     if (std::holds_alternative<action::AwaitMutex>(does)) return on_mutex(wait, waiter);
     if (contains(call, "sleep") || call == "restart_syscall") return plain(wait, Wait::Kind::sleep, "sleeps");
-    // Of the two ends of a copy, splice is likelier to wait for its source, which is mostly a pipe.
     if (const auto* transfer = std::get_if<action::Transfer>(&does);
-        transfer != nullptr && transfer->to && call != "splice")
-      return on_descriptor(wait, *transfer->to, false);
+        transfer != nullptr && source_that_may_wait(wait.process, *transfer) == nullptr)
+      return on_descriptor(wait, transfer->to.value(), false);
     if (const auto* connect = std::get_if<action::Connect>(&does); connect != nullptr && call == "connect")
       return plain(wait, Wait::Kind::outside, "waits to connect to " + connect->address);
     if (const auto* accept = std::get_if<action::MakeDescriptor>(&does); accept != nullptr && accept->listener)

@@ -25,6 +25,33 @@ TEST_F(ExplainHang, HolderOfAPipeIsBlamed) {
   expect_hang("yes | sleep 600", "that is full, which sleep does not read");
 }
 
+TEST_F(ExplainHang, ACopyWaitsForTheEndThatCanBlock) {
+  sh(R"(cat >copy.c <<'END'
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+  char bytes[4096];
+  struct iovec some = {bytes, sizeof bytes};
+  int spare[2], self = open(argv[0], O_RDONLY);
+  if (argc != 2 || pipe(spare) != 0) return 1;
+  if (!strcmp(argv[1], "tee")) tee(0, spare[1], 1, 0);
+  if (!strcmp(argv[1], "splice")) splice(0, NULL, spare[1], NULL, 1, 0);
+  if (!strcmp(argv[1], "vmsplice")) vmsplice(0, &some, 1, 0);
+  while (!strcmp(argv[1], "vmsplice-out")) vmsplice(1, &some, 1, 0);
+  while (!strcmp(argv[1], "splice-out")) splice(self, &(loff_t){0}, 1, NULL, 4096, 0);
+  while (!strcmp(argv[1], "sendfile-out")) sendfile(1, self, &(off_t){0}, 4096);
+}
+END
+gcc copy.c -o copy)");
+  for (const std::string call : {"tee", "splice", "vmsplice"})
+    expect_hang("sleep 600 | ./copy " + call, "whose write end sleep keeps open");
+  for (const std::string call : {"vmsplice", "splice", "sendfile"})
+    expect_hang("./copy " + call + "-out | sleep 600", "that is full, which sleep does not read");
+}
+
 TEST_F(ExplainHang, LocksThatWaitForEachOtherAreADeadlock) {
   build_tool();
   expect_hang("flock lock flock lock true", "Deadlock: flock waits in flock");
