@@ -128,7 +128,8 @@ class Merger {
     if (position.file == no_index) return {};
     UnitFiles& files = files_of(unit);
     const auto [index, is_new] = files.indexes.try_emplace(position.file, no_index);
-    if (is_new && files.table) index->second = index_of(files.table->path_of(position.file));
+    if (is_new && files.table)
+      index->second = index_of(files.table->path_of(position.file).lexically_normal().string());
     return index->second == no_index ? Position{} : Position{index->second, position.line, position.column};
   }
 

@@ -5,6 +5,17 @@
 #include "dwarf/kept_code.h"
 
 namespace binsmith::dwarf {
+namespace {
+
+// Boot code may be linked at address 0, which is also where a linker leaves what it discarded. A claim to that address
+// is believed if it has no rival.
+template <typename Claim, typename Start>
+void drop_rivals_for_zero(std::vector<Claim>& claims, Start start) {
+  if (std::ranges::count(claims, 0U, start) > 1)
+    std::erase_if(claims, [&](const Claim& claim) { return start(claim) == 0; });
+}
+
+}  // namespace
 
 LineFinder::LineFinder(const elf::File& file)
     : info_(read_sections(file, {Section::info, Section::abbrev, Section::str, Section::str_offsets, Section::line,
@@ -16,6 +27,7 @@ LineFinder::LineFinder(const elf::File& file)
       if (is_real(range)) all.push_back({range, &unit});
     }
   }
+  if (code_) drop_rivals_for_zero(all, [](const UnitRange& range) { return range.start; });
   // Each unit that has an inline function may describe the one copy that was kept. The first wins.
   std::ranges::stable_sort(all, {}, &Range::start);
   for (const UnitRange& range : all) {
@@ -23,13 +35,18 @@ LineFinder::LineFinder(const elf::File& file)
   }
 }
 
-bool LineFinder::is_real(Range range) const { return code_ ? is_kept(range, *code_) : range.start < range.end; }
+bool LineFinder::is_real(Range range) const {
+  if (!code_) return range.start < range.end;
+  if (range.start != 0) return is_kept(range, *code_);
+  return !code_->empty() && code_->front().start == 0 && range.end > 0 && range.end <= code_->front().end;
+}
 
 const LineFinder::UnitLines& LineFinder::lines_of(const Unit& unit) {
   if (const auto known = lines_.find(&unit); known != lines_.end()) return known->second;
   LineTable table(unit);
   std::vector<Sequence> sequences = table.sequences();
   std::erase_if(sequences, [&](const Sequence& rows) { return !is_real({rows.front().address, rows.back().address}); });
+  if (code_) drop_rivals_for_zero(sequences, [](const Sequence& rows) { return rows.front().address; });
   return lines_.emplace(&unit, UnitLines{std::move(table), std::move(sequences)}).first->second;
 }
 

@@ -1,6 +1,5 @@
 #include "dwarf/line_table.h"
 
-#include <filesystem>
 #include <utility>
 
 #include "base/leb128.h"
@@ -104,13 +103,13 @@ void LineTable::read_old_names(Reader& in) {
   }
 }
 
-std::string LineTable::path_of(uint64_t file) const {
+std::filesystem::path LineTable::path_of(uint64_t file) const {
   if (file >= files_.size() || files_[file].text.empty() || files_[file].folder >= folders_.size()) return "";
   const Name& name = files_[file];
   // An absolute part replaces all before it.
   std::filesystem::path path = compilers_folder_.empty() ? folders_[0].text : compilers_folder_;
   if (name.folder != 0) path /= folders_[name.folder].text;
-  return (path / name.text).lexically_normal();
+  return path / name.text;
 }
 
 // Calls `visit` with each sequence.

@@ -1,6 +1,8 @@
 // A unit's list of source files, and the program that gives the line of each address.
 #pragma once
 
+#include <filesystem>
+
 #include "dwarf/entries.h"
 #include "dwarf/position.h"
 
@@ -23,8 +25,8 @@ class LineTable {
   // Reads the header. A unit that has no table gets an empty one.
   explicit LineTable(const Unit& unit);
 
-  // Empty if there is no such file.
-  std::string path_of(uint64_t file) const;
+  // As the compiler spelled it, since "build/../a.c" need not be "a.c". Empty if there is no such file.
+  std::filesystem::path path_of(uint64_t file) const;
 
   // Of the rows that share an address, the last is kept. The others cover no code.
   std::vector<Sequence> sequences() const;

@@ -24,7 +24,7 @@ class StatementReader {
         if (in_force == nullptr || in_force->address != row->address) in_force = &*row;
         if (!row->is_statement || row->position.line == 0 || row->address >= rows.back().address) continue;
         const auto [file, is_new] = numbers.try_emplace(row->position.file);
-        if (is_new) file->second = number_of(table.path_of(row->position.file));
+        if (is_new) file->second = number_of(table.path_of(row->position.file).lexically_normal().string());
         starts.push_back(
             {row->address, file->second, row->position.line,
              row->position.line == in_force->position.line && row->position.file == in_force->position.file});

@@ -138,6 +138,17 @@ TEST_F(Inspect, FindsAFunctionByAnyNameOrByAddress) {
   EXPECT_THAT(refusal("app --function puts"), HasSubstr("defined in another library"));
 }
 
+TEST_F(Inspect, GivesTheLinesOfCodeAtAddressZero) {
+  sh(R"(printf 'int reset(void) { return 1; }\nint next(void) { return 2; }\n' >boot.c
+        gcc -g -nostdlib -static -Wl,-Ttext=0,-e,reset,--build-id=none boot.c -o boot)");
+  EXPECT_THAT(sh("binsmith inspect boot --function next"), HasSubstr("boot.c:2"));
+}
+
+TEST_F(Inspect, KeepsAPathThatLeavesALinkedFolder) {
+  sh("mkdir -p real/build; cp level.c real; ln -s real/build link; cd link; gcc -g ../level.c -o app");
+  EXPECT_THAT(sh("binsmith inspect link/app --function hidden"), HasSubstr("/link/../level.c:3"));
+}
+
 TEST_F(Inspect, UsesADebugFileOnlyIfItMatches) {
   sh(R"(gcc -g level.c -o app; objcopy --only-keep-debug app right; strip app -o by-id
         gcc -g -O2 level.c -o other; objcopy --only-keep-debug other wrong
