@@ -5,9 +5,9 @@
 // entry of a jump table and a plain number all look alike. One missed reference would be a wrong program.
 //
 // So the old code stays where it is, and the changed function is a copy at the end of the file. A reference that we
-// miss leads to old code, which still works. One that we know leads to an arrival: a place in the old code where
-// control may come in, such as the entry, a case of a switch or a landing pad. Each arrival starts a node, and
-// patches.cpp decides which of them get a jump to the copy.
+// miss leads to old code, which still works unless it leads into the middle of a patch. One that we know leads to an
+// arrival: a place in the old code where control may come in, such as the entry, a case of a switch or a landing pad.
+// Each arrival starts a node, and patches.cpp decides which of them get a jump to the copy.
 //
 // A function that we do not fully understand gets no graph, and a Reason says why.
 #include "rewrite/copy/graph.h"

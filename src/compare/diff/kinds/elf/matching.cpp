@@ -8,10 +8,11 @@
 // So we use the surest evidence first, and let each pair vouch for more:
 //
 //  1. Equal names, and then names that are equal but for a clone's number.
-//  2. Bodies that occur once on each side.
+//  2. A body together with what it refers to, if that occurs once on each side.
 //  3. Edges. If main is paired, and its third call leads to f in A and to g in B, that is a vote for pairing f with g.
-//     Votes spread until none is left: first between equal bodies only, and then between changed ones.
-//  4. Neighbours. What is left between two paired functions is probably the same functions, changed.
+//     Votes between equal bodies spread until none is left.
+//  4. A body alone, if it occurs once on each side. Then votes spread again, now between changed bodies too.
+//  5. Neighbours. What is left between two paired functions is probably the same functions, changed.
 //
 // All of this may guess, because it proves nothing. changes.cpp checks the bytes and edges of every pair, so a wrong
 // pair can make a change look larger, but cannot hide one.
