@@ -83,11 +83,26 @@ void name_changed_functions(Both<const File*> files, Both<const Section*> sectio
         fmt::format("the bytes of {} differ: {}", counted(names.size(), "function"), some_of(names));
 }
 
+// Red Hat's compilers and conda-forge's start-up files record how each stretch of code was compiled. Such a note's
+// name says how, and its payload only says where the code lies.
+bool holds_build_attributes(const File& file, const Section& section) {
+  constexpr uint32_t of_a_file = 0x100;
+  constexpr uint32_t of_a_function = 0x101;
+  return section.name == ".gnu.build.attributes" && !is_mapped(file, section) &&
+         std::ranges::all_of(elf::read_notes(file, section), [](const elf::Note& note) {
+           return (note.type == of_a_file || note.type == of_a_function) && note.owner.starts_with("GA") &&
+                  note.payload.size() <= 2 * sizeof(uint64_t);
+         });
+}
+
 Properties note_properties(const File& file, const Section& section) {
+  const bool are_attributes = holds_build_attributes(file, section);
   Properties properties;
   for (const elf::Note& note : elf::read_notes(file, section)) {
     if (note.is_build_id() && (section.name == ".note.gnu.build-id" || section.name == ".notes")) {
       properties.push_back({Cause::build_id, "build-id", to_hex(note.payload)});
+    } else if (are_attributes) {
+      properties.push_back({Cause::data, "build attribute " + printable(note.owner), "present"});
     } else {
       const bool is_version = note.owner == "GNU" && note.type == NT_GNU_GOLD_VERSION;
       properties.push_back({is_version ? Cause::toolchain_version : Cause::data,
@@ -246,7 +261,9 @@ void compare_sections(const Scope& scope, Both<const File*> files, Both<const Se
   if (is_paired && bytes.same()) return;
 
   if (section.type == SHT_NOTE) {
-    compare_entries(scope, entries(note_properties), bytes, out);
+    const bool are_attributes = is_paired && holds_for_both(holds_build_attributes);
+    compare_entries(scope, entries(note_properties), are_attributes ? Both<Bytes>() : bytes, out);
+    if (are_attributes && out.findings.empty()) out.add(Cause::debug_info, "the same attributes, of other addresses");
     if (is_paired && !entries(note_padding).same())
       out.add(Cause::unexplained, "the padding between its notes differs");
     return;
