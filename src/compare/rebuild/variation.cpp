@@ -33,8 +33,10 @@ void vary_time_zone(Conditions& conditions) {
   set(conditions, local.tm_gmtoff > 3600 ? "TZ=WEST+12" : "TZ=EAST-14");
 }
 
+// The build's C library may be older than ours, which would refuse its tables for sorting. Those for numbers never
+// change.
 bool is_installed(const char* name) {
-  const locale_t locale = newlocale(LC_ALL_MASK, name, nullptr);
+  const locale_t locale = newlocale(LC_NUMERIC_MASK, name, nullptr);
   if (locale != nullptr) freelocale(locale);
   return locale != nullptr;
 }
