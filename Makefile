@@ -1,84 +1,125 @@
-# A thin front for CMake. Each target first installs the Debian packages that it lacks.
+# A thin front for CMake. Each target first installs what it lacks: on Debian 12 with apt, and elsewhere from conda-forge.
+# TOOLS=system installs nothing.
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+TOOLS ?= $(shell scripts/choose-tools)
+TOOLS := $(TOOLS)
+SHELL := $(shell command -v bash)
 
-.PHONY: all jit lua python test-python demo test test-browser test-sanitized test-threads fuzz lint format bench install package clean configure-tests
+ifeq ($(TOOLS),debian)
+need := scripts/install-packages
+# The tests of packages and of Lua need Debian's archives and sources.
+debian_only := lua portable
+else ifeq ($(TOOLS),conda)
+tools := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/binsmith/tools
+need := scripts/install-from-conda $(tools)
+export PATH := $(tools)/bin:$(PATH)
+export CMAKE_PREFIX_PATH := $(tools)
+export CXXFLAGS += -isystem $(tools)/kernel-headers
+export BINSMITH_PYTHON := $(tools)/bin/python3
+else
+need := :
+endif
+ifneq ($(TOOLS),debian)
+left_out := -E '$(shell sed -n 's/^[A-Z]/^&/p' tests/only-with-debian | paste -sd'|')'
+endif
+
+.PHONY: all jit lua python test-python demo test test-browser test-sanitized test-threads fuzz lint format bench install
+.PHONY: portable portable-aarch64 package package-aarch64 package-conda clean configure-tests
 
 all:
-	@scripts/install-packages build
+	@$(need) build
 	@test -f build/build.ninja || cmake --preset release
 	@cmake --build --preset release --target binsmith jit
 
 jit:
-	@scripts/install-packages build
+	@$(need) build
 	@test -f build/build.ninja || cmake --preset release
 	@cmake --build --preset release --target jit
 
 lua: jit
-	@scripts/install-packages interpreters
+	@$(need) interpreters
 	@LUA_SOURCE="$(LUA_SOURCE)" integrations/lua/build build
 
 python: jit
-	@scripts/install-packages interpreters python
+	@$(need) interpreters python
 	@PYTHON_SOURCE="$(PYTHON_SOURCE)" integrations/python/build build
 
 test-python: python
-	@scripts/install-packages ipython
+	@$(need) ipython
 	@integrations/python/test build/python
 
 demo: all
-	@scripts/install-packages demo
+	@$(need) demo
 	@examples/demo/run build/binsmith build/demo
 
 configure-tests:
-	@scripts/install-packages build demo test
+	@$(need) build demo test
 	@cmake --preset release -DBINSMITH_TESTS=ON --log-level=WARNING >/dev/null
 
-test: configure-tests lua
+test: configure-tests $(debian_only)
 	@cmake --build --preset release
-	@ctest --preset release -j $(JOBS)
+	@ctest --preset release -j $(JOBS) $(left_out)
 
 test-browser: all
-	@scripts/install-packages demo
+	@$(need) demo
 	@BINSMITH=build/binsmith tests/browser/with-playwright --test tests/browser/*.test.js
 
 test-sanitized: lua
-	@scripts/install-packages build demo test
+	@$(need) build demo test
 	@cmake --preset sanitize --log-level=WARNING >/dev/null
 	@cmake --build --preset sanitize
 	@ctest --preset sanitize -j $(JOBS)
 
 test-threads:
-	@scripts/install-packages build demo test
+	@$(need) build demo test
 	@cmake --preset threads --log-level=WARNING >/dev/null
 	@cmake --build --preset threads
 	@scripts/check-threads build/threads/binsmith
 
-fuzz:
-	@scripts/install-packages build demo test fuzz
+fuzz: configure-tests
+	@$(need) fuzz
 	@cmake --preset fuzz --log-level=WARNING >/dev/null
 	@cmake --build --preset fuzz
 	@fuzz/run build/fuzz $(FUZZ)
 
 lint:
-	@scripts/install-packages build test lint
+	@$(need) build test lint
 	@cmake --preset edit --log-level=WARNING >/dev/null
 	@scripts/lint
 
 format:
-	@scripts/install-packages lint
+	@$(need) lint
 	@scripts/lint --format
 
-bench: all
-	@scripts/install-packages bench
+bench: all portable
+	@$(need) bench
 	@bench/run build/binsmith $(BENCH)
 
 install: all
 	@cmake --install build --prefix "$(PREFIX)" --strip
 
-package: all
-	@scripts/install-packages package
-	@cpack --config build/CPackConfig.cmake -B build/package
+portable: jit
+	@$(need) portable
+	@cmake --build --preset release --target portable
+
+portable-aarch64:
+	@$(need) build portable aarch64
+	@packaging/fetch-arm64 build/aarch64/root
+	@test -f build/aarch64/build.ninja || cmake --preset aarch64
+	@cmake --build --preset aarch64
+
+package: portable
+	@$(need) package
+	@packaging/make-packages build build/package
+
+package-aarch64: all portable-aarch64
+	@$(need) package
+	@scripts/check-aarch64 build/binsmith build/aarch64/portable/binsmith
+	@packaging/make-packages build/aarch64 build/package
+
+package-conda: package
+	@packaging/conda/build build/package
 
 clean:
 	rm -rf build

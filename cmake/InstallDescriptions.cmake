@@ -2,7 +2,7 @@
 function(describe file)
   get_filename_component(folder "${share}/${file}" DIRECTORY)
   file(MAKE_DIRECTORY "${folder}")
-  execute_process(COMMAND "${binsmith}" ${ARGN} OUTPUT_FILE "${share}/${file}" COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${binsmith} ${ARGN} OUTPUT_FILE "${share}/${file}" COMMAND_ERROR_IS_FATAL ANY)
   file(CHMOD "${share}/${file}" PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
 endfunction()
 
@@ -16,7 +16,7 @@ else()
 endif()
 
 describe(man/man1/binsmith.1 man)
-execute_process(COMMAND "${binsmith}" --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${binsmith} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "\n  [a-z]+" commands "${help}")
 foreach(command ${commands})
   string(STRIP "${command}" command)

@@ -8,28 +8,31 @@ set_target_properties(binsmith_jit_objects PROPERTIES
 target_sources(binsmith_jit_objects PRIVATE ${jit}/elsewhere.cpp)
 target_include_directories(binsmith_jit_objects PRIVATE src src/core src/formats include)
 binsmith_check_includes(binsmith_jit_objects ${jit} jit base elf)
-target_link_libraries(binsmith_jit_objects PRIVATE fmt::fmt Zydis::Zydis)
+# fmt and Zydis are compiled in, so that a user need not have them.
+target_link_libraries(binsmith_jit_objects PRIVATE fmt::fmt-header-only zydis)
 target_compile_options(binsmith_jit_objects PRIVATE -ffunction-sections)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   enable_language(ASM)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${jit}/*/*.cpp ${jit}/*/*.S)
   # What the listing needs to read symbols. They are compiled in, so that the static library stands alone.
-  # Each stays an object of its own, which a program that has it already need not take.
+  # They make an object of their own, which a program that has them already need not take.
   set(borrowed src/core/base/reader.cpp src/core/base/text.cpp src/formats/elf/file.cpp src/formats/elf/names.cpp
     src/formats/elf/tables.cpp)
-  set_source_files_properties(${borrowed} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_target_properties(binsmith_jit_objects PROPERTIES UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${borrowed} PROPERTIES UNITY_GROUP borrowed)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP own)
   target_sources(binsmith_jit_objects PRIVATE ${sources} ${borrowed})
   set(exports LINKER:--version-script=${jit}/exports.map)
 endif()
 
-add_library(binsmith_jit SHARED $<TARGET_OBJECTS:binsmith_jit_objects>)
-add_library(binsmith_jit_static STATIC $<TARGET_OBJECTS:binsmith_jit_objects>)
+add_library(binsmith_jit SHARED $<TARGET_OBJECTS:binsmith_jit_objects> $<TARGET_OBJECTS:zydis>)
+add_library(binsmith_jit_static STATIC $<TARGET_OBJECTS:binsmith_jit_objects> $<TARGET_OBJECTS:zydis>)
 set_target_properties(binsmith_jit PROPERTIES EXPORT_NAME jit VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_target_properties(binsmith_jit_static PROPERTIES EXPORT_NAME jit_static)
 # Return addresses and a thread's destructor point into it, so it is never unloaded.
 target_link_options(binsmith_jit PRIVATE ${exports} LINKER:--gc-sections,-z,nodelete,-z,now)
-set(jit_needs fmt Zydis stdc++ m)
+set(jit_needs stdc++ m)
 foreach(library binsmith_jit binsmith_jit_static)
   set_target_properties(${library} PROPERTIES
     OUTPUT_NAME binsmith-jit LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

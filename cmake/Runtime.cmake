@@ -11,21 +11,21 @@ if(CMAKE_SCRIPT_MODE_FILE)
   return()
 endif()
 
-find_program(RUNTIME_COMPILER clang-19 REQUIRED)
+find_program(RUNTIME_COMPILER clang HINTS ${llvm_programs} REQUIRED)
 
 function(binsmith_embed_runtime folder machine)
   set(source ${PROJECT_SOURCE_DIR}/runtime)
   set(name ${machine}_runtime)
   add_custom_command(
     OUTPUT ${name}.cpp
-    COMMAND ${RUNTIME_COMPILER} --target=${machine}-linux-gnu ${ARGN} -Os -Wall -Wextra -Wconversion -Werror
+    COMMAND ${RUNTIME_COMPILER} --target=${machine}-linux-gnu ${ARGN} -Os -Wall -Wextra -Wconversion $<$<BOOL:${BINSMITH_WERROR}>:-Werror>
             -ffreestanding -nostdlibinc -fno-exceptions -fno-stack-protector -fpie -mgeneral-regs-only
             -nostdlib -static -fuse-ld=lld -Wl,-T,${source}/flat.ld,--oformat=binary,-e,0,--build-id=none
             ${source}/${machine}.S ${source}/start.cpp -o ${name}.bin
     COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DINPUT=${name}.bin -DOUTPUT=${name}.cpp -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
     DEPENDS ${source}/${machine}.S ${source}/start.cpp ${source}/interface.h ${source}/flat.ld ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
     COMMENT "Building the run-time for ${machine}"
-    VERBATIM)
+    COMMAND_EXPAND_LISTS VERBATIM)
   target_sources(binsmith_embedded PRIVATE ${name}.cpp)
   target_link_libraries(binsmith_${folder} PRIVATE binsmith_embedded)
 endfunction()

@@ -10,7 +10,11 @@ option(CMAKE_UNITY_BUILD "Compile several files as one" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 40)
 
 # Designated initialisers may leave members at their defaults.
-add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers)
+# Another compiler has other warnings, which should not stop a user's build.
+if(BINSMITH_WERROR)
+  add_compile_options(-Werror)
+endif()
 add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fopenmp-simd)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # GCC's -Wconversion leaves signs out, libstdc++ 12 calls what it has itself deprecated, and a loop with a sanitizer's
@@ -24,8 +28,19 @@ if(BINSMITH_SANITIZE)
   add_link_options(-fsanitize=${BINSMITH_SANITIZE})
 endif()
 
+# LLVM's tables have 100,000 relocations, which every start would read: 2.3 MiB as they are, and 30 KiB packed. Only
+# glibc 2.36 and later can unpack them.
+include(CheckSourceCompiles)
+set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,pack-relative-relocs,--fatal-warnings)
+check_source_compiles(C "#include <features.h>\nint main(void) { _Static_assert(__GLIBC_PREREQ(2, 36), \"\"); }" CAN_PACK_RELOCATIONS)
+unset(CMAKE_REQUIRED_LINK_OPTIONS)
+if(CAN_PACK_RELOCATIONS)
+  set(packed_relocations LINKER:-z,pack-relative-relocs)
+endif()
+
 # With a base folder, checkouts in different places share one cache.
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+  set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()

@@ -41,7 +41,3 @@ edit() {
   [ "$(grep -c JIT_ "$file")" = $((before + wanted)) ] ||
     fail "$file is not as the hooks expect, so this version is not supported: $3 should change $wanted lines"
 }
-
-# What libbinsmith-jit.a needs.
-jit_needs=(-lfmt -lZydis -lstdc++)
-export root jit_needs

@@ -19,12 +19,12 @@ binsmith_folder(formats/cuda USES base elf)
 binsmith_folder(formats/dwarf USES base elf)
 binsmith_folder(formats/pyc USES base)
 
-binsmith_folder(code/isa USES base LIBRARIES Zydis::Zydis APART x86_64/semantics.cpp)
+binsmith_folder(code/isa USES base LIBRARIES zydis APART x86_64/semantics.cpp)
 binsmith_folder(code/program USES base elf isa)
 binsmith_folder(code/symbols USES base elf dwarf LIBRARIES llvm)
 binsmith_folder(code/listing USES base elf dwarf isa program symbols LIBRARIES llvm APART instruction_text.cpp)
 
-binsmith_folder(tracing/trace USES base symbols LIBRARIES PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2
+binsmith_folder(tracing/trace USES base symbols LIBRARIES llvm PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2
   APART calls/kernel_constants.cpp calls/library_constants.cpp calls/ioctl.cpp calls/operations.cpp)
 binsmith_syscall_numbers(binsmith_trace)
 binsmith_folder(tracing/explain USES base elf dwarf report symbols trace)
@@ -48,8 +48,7 @@ target_compile_definitions(binsmith_cli PRIVATE BINSMITH_VERSION="${PROJECT_VERS
 
 add_executable(binsmith main.cpp)
 target_link_libraries(binsmith PRIVATE binsmith_cli)
-# LLVM's tables have 100,000 relocations, which every start would read: 2.3 MiB as they are, and 30 KiB packed.
-target_link_options(binsmith PRIVATE LINKER:-z,pack-relative-relocs)
+target_link_options(binsmith PRIVATE ${packed_relocations})
 
 # The style sheets and scripts of the HTML reports.
 binsmith_embed(report page_style html/page.css)

@@ -10,7 +10,7 @@ add_executable(binsmith-tests ${sources})
 target_include_directories(binsmith-tests PRIVATE .)
 # The JIT comes last, so that its copies of a few files of base/ and elf/ are not taken as well.
 target_link_libraries(binsmith-tests PRIVATE binsmith_batch binsmith_diff binsmith_profile binsmith_reach binsmith_trace
-  binsmith_elf binsmith_base binsmith_jit_static)
+  binsmith_elf binsmith_base binsmith_jit_static zydis)
 target_link_libraries(binsmith-tests PRIVATE GTest::gmock ${RAPIDCHECK} PkgConfig::libarchive PkgConfig::liblz4 PkgConfig::libzstd)
 # Optimising the tests' own code triples their build time and gains nothing.
 target_compile_options(binsmith-tests PRIVATE -O0 -g0)

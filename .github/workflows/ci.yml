@@ -14,17 +14,19 @@ jobs:
       matrix:
         targets: [test test-browser, lint, test-sanitized]
     timeout-minutes: 45
+    env:
+      BINSMITH_STRICT: 1
     container:
       image: debian:12
       # The tests trace their own children, and leave orphans for an init to reap.
       options: --init --cap-add=SYS_PTRACE --security-opt seccomp=unconfined
     steps:
-      - name: Install git, make and ruff
+      - name: Install git and make
         run: |
           apt-get update -qq
-          apt-get install -y -qq --no-install-recommends ca-certificates git make pipx
-          PIPX_BIN_DIR=/usr/local/bin pipx install ruff
+          apt-get install -y -qq --no-install-recommends bzip2 ca-certificates git make
       - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
       - uses: actions/cache@v4
         with:
           path: ~/.cache

@@ -1,5 +1,5 @@
 // Completion scripts for three shells, made of the same descriptions as --help.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

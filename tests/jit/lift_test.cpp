@@ -2,7 +2,7 @@
 // lifter accepts is both emulated and single-stepped, so a newly lifted instruction is tested without being listed
 // here.
 // --gtest_random_seed=N gives other operands.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>

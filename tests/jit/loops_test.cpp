@@ -16,9 +16,9 @@ constexpr auto compilers = std::to_array({
     // Calls that preserve more registers than most do, and calls that do not return to where they seem to.
     "gcc -O2 -pg",
     "gcc -O2 -mindirect-branch=thunk -mfunction-return=thunk",
-    "clang-19 -O0",
-    "clang-19 -O2",
-    "clang-19 -O1 -fno-omit-frame-pointer",
+    "clang -O0",
+    "clang -O2",
+    "clang -O1 -fno-omit-frame-pointer",
 });
 
 class JitRandomLoops : public TracingJit, public testing::WithParamInterface<size_t> {};

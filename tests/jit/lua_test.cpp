@@ -11,7 +11,7 @@ class JitLua : public TracingJit {
  protected:
   void SetUp() override {
     if (sanitizer_flags().empty()) {
-      sh(fmt::format("ln -s '{0}/lua/plain' '{0}/lua/traced' .; test -x traced", build_folder()));
+      sh(fmt::format("needs '{0}/lua/traced'; ln -s '{0}/lua/plain' '{0}/lua/traced' .", build_folder()));
     } else {
       // The release build's objects, with this build's library.
       sh(fmt::format("lua='{}/../lua'; ln -s \"$lua/plain\" .; gcc -o traced \"$lua\"/traced.src/*.o {}",

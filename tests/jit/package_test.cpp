@@ -18,7 +18,7 @@ class JitPackage : public TracingJit {
 
 TEST_F(JitPackage, TheHeaderIsStrictCAndCpp) {
   for (const char* compiler : {"gcc -std=c89 -O2", "gcc -std=c99", "gcc -x c++ -std=c++98 -O2", "gcc -x c++ -std=c++20",
-                               "clang-19 -std=c89 -O2", "clang-19 -std=c17", "clang-19 -x c++ -std=c++20 -O2"}) {
+                               "clang -std=c89 -O2", "clang -std=c17", "clang -x c++ -std=c++20 -O2"}) {
     SCOPED_TRACE(compiler);
     build("every_hook.c", fmt::format("{} {}", compiler, strictly));
     EXPECT_EQ(sh("./program"), "17500 traced\n");
@@ -36,7 +36,7 @@ TEST_F(JitPackage, DisabledOrOnAnotherMachineItNeedsNoLibrary) {
 }
 
 TEST_F(JitPackage, RedmagicsCallsTraceToo) {
-  for (const char* compiler : {"gcc -std=c99", "gcc -std=c99 -O2", "gcc -x c++ -O2", "clang-19 -x c++"}) {
+  for (const char* compiler : {"gcc -std=c99", "gcc -std=c99 -O2", "gcc -x c++ -O2", "clang -x c++"}) {
     SCOPED_TRACE(compiler);
     build(R"("$project/tests/jit/programs/redmagic.c")", fmt::format("{} {}", compiler, strictly));
     const std::string expected = sh("BINSMITH_JIT=off ./program");
@@ -58,7 +58,7 @@ TEST_F(JitPackage, NoValueWaitsInARegisterOfAvx512) {
       return total;
     }
 )");
-  for (const char* compiler : {"gcc", "clang-19"}) {
+  for (const char* compiler : {"gcc", "clang"}) {
     EXPECT_THAT(sh(fmt::format("{} -O2 -mavx512f {} -S sum.c -o -", compiler, strictly)),
                 Not(testing::ContainsRegex("mm(1[6-9]|[23][0-9])")));
   }

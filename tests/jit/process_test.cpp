@@ -24,7 +24,7 @@ class JitProcess : public TracingJit {
 
   void expect_for_each_compiler(const std::vector<std::string>& scenarios,
                                 const std::string& program = "calls.c") const {
-    for (const char* compiler : {"gcc -O2", "gcc -O0", "clang-19 -O2"}) {
+    for (const char* compiler : {"gcc -O2", "gcc -O0", "clang -O2"}) {
       SCOPED_TRACE(compiler);
       build_program(program, compiler);
       for (const std::string& scenario : scenarios) expect_as_untraced(scenario);
@@ -112,7 +112,7 @@ TEST_F(JitProcess, WithoutMemoryTheProgramIsInterpreted) {
 }
 
 TEST_F(JitProcess, ExceptionsPassThroughTracesAndRunDestructors) {
-  for (const char* compiler : {"g++ -O2", "g++ -O0", "clang++-19 -O2"}) {
+  for (const char* compiler : {"g++ -O2", "g++ -O0", "clang++ -O2"}) {
     SCOPED_TRACE(compiler);
     build_program("exceptions.cc", compiler);
     expect_as_untraced("");

@@ -56,7 +56,7 @@ std::string TracingJit::sanitizer_flags() {
 std::string TracingJit::build_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
 
 std::string TracingJit::static_library() {
-  return fmt::format("'{}/libbinsmith-jit.a' -lfmt -lZydis -lstdc++ -lm {}", build_folder(), sanitizer_flags());
+  return fmt::format("'{}/libbinsmith-jit.a' -lstdc++ -lm {}", build_folder(), sanitizer_flags());
 }
 
 void TracingJit::build(const std::string& source, const std::string& compiler) const {

@@ -62,10 +62,10 @@ int LLVMFuzzerTestOneInput(const unsigned char* p, unsigned long n) { return n >
 };
 
 // Its __sancov_pcs lists every function, which makes none reachable, and keeps none from being counted.
-TEST_F(ReachAnalysis, LibFuzzer) { expect_as_named("clang-19 -g -fsanitize=fuzzer harness.c library.c -o app"); }
+TEST_F(ReachAnalysis, LibFuzzer) { expect_as_named("clang -g -fsanitize=fuzzer harness.c library.c -o app"); }
 
 TEST_F(ReachAnalysis, Sanitizers) {
-  expect_as_named("clang-19 -g -O1 -fsanitize=fuzzer,address,undefined harness.c library.c -o app");
+  expect_as_named("clang -g -O1 -fsanitize=fuzzer,address,undefined harness.c library.c -o app");
 }
 
 TEST_F(ReachAnalysis, FixedAddress) { expect_as_named("gcc -g -O2 -no-pie -fno-pie *.c -o app"); }
@@ -86,7 +86,7 @@ TEST_F(ReachAnalysis, SharedLibraryAndItsAbsence) {
 }
 
 TEST_F(ReachAnalysis, AStrippedLibFuzzerBuildStartsAtItsEntry) {
-  sh("clang-19 -O2 -fsanitize=fuzzer harness.c library.c -o app && strip app -o bare");
+  sh("clang -O2 -fsanitize=fuzzer harness.c library.c -o app && strip app -o bare");
   const std::string entry = R"(.functions[] | select(.name == "LLVMFuzzerTestOneInput") | [.address, .reachable][])";
   EXPECT_THAT(query("app", entry), HasSubstr("true"));
   EXPECT_EQ(query("bare", entry), query("app", entry));

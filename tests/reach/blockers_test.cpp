@@ -46,8 +46,8 @@ class ReachBlockers : public Workspace {
   }
 };
 
-TEST_F(ReachBlockers, LibFuzzerUnoptimised) { expect_planted_in_c("clang-19 -O0 -fsanitize=fuzzer"); }
-TEST_F(ReachBlockers, LibFuzzerOptimised) { expect_planted_in_c("clang-19 -O2 -fsanitize=fuzzer"); }
+TEST_F(ReachBlockers, LibFuzzerUnoptimised) { expect_planted_in_c("clang -O0 -fsanitize=fuzzer"); }
+TEST_F(ReachBlockers, LibFuzzerOptimised) { expect_planted_in_c("clang -O2 -fsanitize=fuzzer"); }
 TEST_F(ReachBlockers, Gcc) { expect_planted_in_c("gcc -O2 main.c"); }
 TEST_F(ReachBlockers, FixedAddress) { expect_planted_in_c("gcc -O2 -no-pie -fno-pie main.c"); }
 TEST_F(ReachBlockers, AArch64) { expect_planted_in_c("aarch64-linux-gnu-gcc -O2 main.c"); }
@@ -62,7 +62,7 @@ TEST_F(ReachBlockers, Lines) {
 }
 
 TEST_F(ReachBlockers, ClassesUnoptimised) {
-  sh("clang++-19 -g -O0 -fsanitize=fuzzer classes.cc -o app");
+  sh("clang++ -g -O0 -fsanitize=fuzzer classes.cc -o app");
   expect_planted("classes.cc");
 }
 
@@ -97,7 +97,7 @@ int main(void) { static char input[64]; fread(input, 1, 63, stdin); return !load
 
   std::string query(const std::string& filter) const { return sh(fmt::format("jq -r '{}' report.json", filter)); }
 
-  static constexpr std::array compilers = {"gcc -O0", "gcc -O2", "clang-19 -O2"};
+  static constexpr std::array compilers = {"gcc -O0", "gcc -O2", "clang -O2"};
 };
 
 TEST_F(ReachVerdicts, AnObjectInUseKeepsItsOtherFunctions) {
@@ -136,7 +136,7 @@ KEEP int load(const char* p) {
 
 // AArch64 has one branch for all the words, at the end of a chain of conditional comparisons.
 TEST_F(ReachVerdicts, AnInlinedSignatureIsReadWhole) {
-  for (const char* compiler : {"clang-19 -O2", "clang-19 -O2 --target=aarch64-linux-gnu"}) {
+  for (const char* compiler : {"clang -O2", "clang -O2 --target=aarch64-linux-gnu"}) {
     for (const std::string signature : {"SIGNATURE", "A LONGER SIGNATURE THAN MOST"}) {
       if (signature.size() > 16 && !contains(compiler, "aarch64")) continue;  // x86-64 takes vectors for this one.
       summary_of(compiler, fmt::format(R"(WORK(work)
@@ -149,8 +149,7 @@ KEEP int load(const char* p) {{ return __builtin_memcmp(p, "{}", {}) == 0 ? work
 
 // Only the comparison with 0x12345678 is in the way, whatever joins it to the other.
 TEST_F(ReachVerdicts, AConditionOfTwoPartsNamesTheOneThatFails) {
-  for (const char* compiler :
-       {"clang-19 -O2", "aarch64-linux-gnu-gcc -O2", "clang-19 -O2 --target=aarch64-linux-gnu"}) {
+  for (const char* compiler : {"clang -O2", "aarch64-linux-gnu-gcc -O2", "clang -O2 --target=aarch64-linux-gnu"}) {
     for (const char* other : {"&& b < 20", "&& b > -3", "&& (unsigned)b < 20", "&& (unsigned)b + 9 > 5", "&& b != 20",
                               "|| b > 20", "|| b < -3", "|| (unsigned)b > 20", "|| level == 2"}) {
       if (contains(compiler, "--target") && contains(other, "level")) continue;  // It gives that a branch of its own.
@@ -170,7 +169,7 @@ KEEP int load(const char* p) {{ return check(p, one), 1; }})",
 }
 
 TEST_F(ReachVerdicts, OnlyWordsOfTheInputThatMustAllMatchAreASignature) {
-  for (const char* compiler : {"clang-19 -O2", "clang-19 -O2 --target=aarch64-linux-gnu"}) {
+  for (const char* compiler : {"clang -O2", "clang -O2 --target=aarch64-linux-gnu"}) {
     summary_of(compiler, R"(WORK(work)
 volatile int sink;
 struct state { int x, y; } state = {1, 2};
@@ -238,7 +237,7 @@ KEEP int load(const char* p) {
 }
 
 TEST_F(ReachVerdicts, ACallThatClangMergedHasTheLineThatRan) {
-  summary_of("clang-19 -O2", R"(WORK(plain)
+  summary_of("clang -O2", R"(WORK(plain)
 WORK(rare)
 int (*steps[])(const char*) = {plain, rare};
 volatile int mode, other;
@@ -253,7 +252,7 @@ KEEP int load(const char* p) {
 }
 
 TEST_F(ReachVerdicts, ASanitizersChecksBlockNothing) {
-  for (const char* compiler : {"gcc", "clang-19"}) {
+  for (const char* compiler : {"gcc", "clang"}) {
     for (const char* checks :
          {"address", "address -fsanitize-recover=address", "undefined", "undefined -fno-sanitize-recover=all"}) {
       summary_of(fmt::format("{} -O1 -fsanitize={}", compiler, checks), R"(WORK(work)

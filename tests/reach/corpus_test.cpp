@@ -80,6 +80,7 @@ class Corpus : public Workspace {
     fs::current_path(project_);
     const Outcome outcome = run(script);
     fs::current_path(before);
+    if (outcome.status != 0) skip_if_a_tool_is_missing(outcome.err);
     EXPECT_EQ(outcome.status, 0) << script << '\n' << outcome.err;
     return outcome.out;
   }
@@ -131,7 +132,7 @@ class Corpus : public Workspace {
 };
 
 TEST_F(Corpus, LibFuzzerRunsEachInputOnceWhateverTheOthersDo) {
-  script_output("clang-19 -w -O1 -fsanitize=fuzzer,address,undefined -fprofile-instr-generate target.c -o harness");
+  script_output("clang -w -O1 -fsanitize=fuzzer,address,undefined -fprofile-instr-generate target.c -o harness");
   add_inputs("1 a b e f l o q r u x z");
   const std::string files = script_output("find . | sort");
   run_corpus(Driver::libfuzzer);
@@ -144,7 +145,7 @@ TEST_F(Corpus, LibFuzzerRunsEachInputOnceWhateverTheOthersDo) {
 }
 
 TEST_F(Corpus, LibFuzzerTakesManyInputsAProcessAndAnyName) {
-  script_output(R"sh(clang-19 -w -fsanitize=fuzzer target.c -o harness
+  script_output(R"sh(clang -w -fsanitize=fuzzer target.c -o harness
     mkdir -p corpus/in/deep corpus/.git; touch corpus/in/deep/{1..200} corpus/.git/x corpus/{'a b',$'c\nd'} ./-help=1
     ln -s .. corpus/in/loop; ln -s nowhere corpus/dangling; mkfifo corpus/pipe)sh");
   options_.paths = {"corpus", "-help=1", "corpus/in"};
@@ -163,7 +164,7 @@ TEST_F(Corpus, LibFuzzerTakesManyInputsAProcessAndAnyName) {
 }
 
 TEST_F(Corpus, AnInputIsNotBlamedForWhatAnEarlierOneDid) {
-  script_output("clang-19 -w -fsanitize=fuzzer target.c -o harness");
+  script_output("clang -w -fsanitize=fuzzer target.c -o harness");
   add_inputs("m n z");
   run_corpus(Driver::libfuzzer);
   EXPECT_EQ(bad_inputs(), "");
@@ -172,7 +173,7 @@ TEST_F(Corpus, AnInputIsNotBlamedForWhatAnEarlierOneDid) {
 }
 
 TEST_F(Corpus, AHangCostsOnlyItsOwnInput) {
-  script_output("clang-19 -w -fsanitize=fuzzer target.c -o harness");
+  script_output("clang -w -fsanitize=fuzzer target.c -o harness");
   add_inputs("g h i");
   options_.timeout_seconds = 1.5;
   run_corpus(Driver::libfuzzer);

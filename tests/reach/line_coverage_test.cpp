@@ -150,11 +150,11 @@ class RecordedLines : public Workspace {
   RecordedLines() { write("main.cpp", covered_program); }
 
   void record_with_llvm() const {
-    sh(R"(clang++-19 -DCOVERAGE -fprofile-instr-generate -fcoverage-mapping main.cpp -o counted
+    sh(R"(clang++ -DCOVERAGE -fprofile-instr-generate -fcoverage-mapping main.cpp -o counted
           LLVM_PROFILE_FILE=run.profraw ./counted
-          llvm-profdata-19 merge run.profraw -o run.profdata
-          llvm-cov-19 export counted -instr-profile=run.profdata >llvm.json
-          llvm-cov-19 export counted -instr-profile=run.profdata -format=lcov >llvm.info)");
+          llvm-profdata merge run.profraw -o run.profdata
+          llvm-cov export counted -instr-profile=run.profdata >llvm.json
+          llvm-cov export counted -instr-profile=run.profdata -format=lcov >llvm.info)");
   }
 
   void record_with_gcov() const {
@@ -181,9 +181,9 @@ TEST_F(RecordedLines, LlvmsTwoFormatsAgree) {
 TEST_F(RecordedLines, SaysWhatToDoWithOtherFiles) {
   record_with_llvm();
   record_with_gcov();
-  sh(R"(llvm-cov-19 export counted -instr-profile=run.profdata -summary-only >summary.json
-        llvm-cov-19 export counted -instr-profile=run.profdata -summary-only -format=lcov >summary.info
-        llvm-cov-19 show counted -instr-profile=run.profdata >shown
+  sh(R"(llvm-cov export counted -instr-profile=run.profdata -summary-only >summary.json
+        llvm-cov export counted -instr-profile=run.profdata -summary-only -format=lcov >summary.info
+        llvm-cov show counted -instr-profile=run.profdata >shown
         gcov gcov-main.gcda; gzip -k llvm.info; iconv -t UTF-16 llvm.info >wide)");
   const std::map<std::string, std::string> mentions = {{"summary.json", "-summary-only"},
                                                        {"summary.info", "-summary-only"},
@@ -208,7 +208,7 @@ TEST_F(RecordedLines, OnlyAnotherVersionIsStale) {
       {"\n" + same, true},
       {std::string(100, '\n') + same, true},
       {replace_all(same, "#if 0\n  n = 0;\n#endif\n", ""), true}};
-  for (const char* compiler : {"g++ -O0", "g++ -O2", "clang++-19 -O0", "clang++-19 -O2"}) {
+  for (const char* compiler : {"g++ -O0", "g++ -O2", "clang++ -O0", "clang++ -O2"}) {
     for (const auto& [source, is_stale] : versions) {
       write("main.cpp", source);
       const symbols::SourceMap map = built_with(compiler);

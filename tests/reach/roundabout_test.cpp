@@ -10,8 +10,8 @@ using Builds = std::initializer_list<std::string_view>;
 
 constexpr std::string_view gcc = "gcc -O2";
 constexpr std::string_view gcc_fixed = "gcc -O2 -fno-pie -no-pie";
-constexpr std::string_view clang = "clang-19 -O2";
-constexpr std::string_view clang_fixed = "clang-19 -O2 -fno-pie -no-pie -fuse-ld=lld";
+constexpr std::string_view clang = "clang -O2";
+constexpr std::string_view clang_fixed = "clang -O2 -fno-pie -no-pie -fuse-ld=lld";
 constexpr std::string_view arm = "aarch64-linux-gnu-gcc -O2";
 constexpr std::string_view arm_fixed = "aarch64-linux-gnu-gcc -O2 -fno-pie -no-pie";
 
@@ -25,7 +25,7 @@ class ReachRoundabout : public Workspace {
       if [[ '{0}' == *-shared* ]]; then $(cut -d' ' -f1 <<<'{0}') ./app -o started; fi
       if [[ '{0}' == aarch64* ]]; then qemu-aarch64 -L /usr/aarch64-linux-gnu ./started; else ./started; fi | sort -u >ran
       [ -s ran ]
-      llvm-strip-19 app -o bare
+      llvm-strip app -o bare
       nm app | awk '$2 ~ /[tTW]/ {{ sub(/^0*/, "0x", $1); print $1, $3 }}' >names
       for file in app bare; do
         binsmith reach $file -j1 --entry "$(awk '$2 == "{3}" {{ print $1 }}' names)" --json - |

@@ -42,11 +42,11 @@ TEST_F(ReachSanitizers, OfClang) {
   for (const char* flags :
        {"-O1 -fsanitize=fuzzer,address,undefined", "-O1 -fsanitize=memory -fsanitize-memory-track-origins main.c",
         "-O2 -fsanitize=undefined -fsanitize-trap=all main.c"})
-    expect_only_the_programs_blocks(fmt::format("clang-19 -g {} covered.c -o app", flags));
+    expect_only_the_programs_blocks(fmt::format("clang -g {} covered.c -o app", flags));
 }
 
 TEST_F(ReachSanitizers, InAStrippedFuzzer) {
-  expect_only_the_programs_blocks("clang-19 -O2 -s -fsanitize=fuzzer,address covered.c -o app");
+  expect_only_the_programs_blocks("clang -O2 -s -fsanitize=fuzzer,address covered.c -o app");
 }
 
 // This branch, too, leads only to a check and then rejoins the other way.
@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const char* data, unsigned long size) {
   sink = total;
   return 0;
 })");
-  sh("clang-19 -g -O2 -fsanitize=signed-integer-overflow -fsanitize-trap=all sum.c main.c -o app");
+  sh("clang -g -O2 -fsanitize=signed-integer-overflow -fsanitize-trap=all sum.c main.c -o app");
   EXPECT_EQ(query("[.totals.not_run.instructions > 0, .blockers[].line]"), "[true,4]\n");
 }
 

@@ -9,7 +9,11 @@ umask 022
 pick() { if [ "${side:?}" = a ]; then printf '%s' "$1"; else printf '%s' "$2"; fi; }
 
 # The system's Python, which the test packages install.
-python() { /usr/bin/python3 "$@"; }
+export python=${BINSMITH_PYTHON:-/usr/bin/python3}
+python() { "$python" "$@"; }
+
+# needs FILE fails in the words that make Workspace::sh skip the test.
+needs() { [ -e "$1" ] || { echo "$1: is not installed" >&2 && false; }; }
 
 # eventually COMMAND... repeats it until it succeeds, for a minute or so.
 eventually() {

@@ -1,6 +1,7 @@
 #include "support/workspace.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 #include <sys/wait.h>
 
 #include <cstdlib>
@@ -57,6 +58,17 @@ testing::AssertionResult is_incomplete(const Report& report, std::string_view me
                 report);
 }
 
+void skip_if_a_tool_is_missing(const std::string& errors) {
+  static const RE2 complaint(R"((\S+: (?:command not found|is not installed)|\S+\.h: No such file or directory)"
+                             R"(|\S+\.h' file not found|cannot find 'ld')\n)");
+  const char* strict = std::getenv("BINSMITH_STRICT");
+  std::string missing;
+  if ((strict != nullptr && *strict != '\0') || !RE2::PartialMatch(errors, complaint, &missing)) return;
+  [&] { GTEST_SKIP() << missing; }();
+  // GoogleTest takes this to mean that the test is over, and its outcome reported.
+  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, ""});
+}
+
 Workspace::Workspace() {
   std::string name = fs::temp_directory_path() / "binsmith-test-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
@@ -70,7 +82,8 @@ Workspace::~Workspace() {
 
 Outcome Workspace::run(const std::string& script) const {
   write(".script",
-        fmt::format("source '{0}/tests/support/prelude.sh'\nproject='{0}'\nPATH='{1}':$PATH\n{2}\n",
+        fmt::format("source '{0}/tests/support/prelude.sh'\nproject='{0}' "
+                    "programs='{1}'\nPATH='{1}':'{1}/llvm-tools':$PATH\n{2}\n",
                     fs::current_path().native(), fs::read_symlink("/proc/self/exe").parent_path().native(), script));
   const int status =
       std::system(fmt::format("cd '{}' && bash .script </dev/null >.out 2>.err", folder_.native()).c_str());
@@ -79,9 +92,9 @@ Outcome Workspace::run(const std::string& script) const {
 
 std::string Workspace::sh(const std::string& script) const {
   Outcome outcome = run(script);
-  if (outcome.status != 0)
-    throw std::runtime_error(fmt::format("status {} from:\n{}\n{}", outcome.status, script, outcome.err));
-  return std::move(outcome.out);
+  if (outcome.status == 0) return std::move(outcome.out);
+  skip_if_a_tool_is_missing(outcome.err);
+  throw std::runtime_error(fmt::format("status {} from:\n{}\n{}", outcome.status, script, outcome.err));
 }
 
 Report Workspace::diff(const std::string& arguments) const {

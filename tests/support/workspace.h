@@ -38,6 +38,9 @@ testing::AssertionResult is_equivalent(const Report& report, const Causes& cause
 testing::AssertionResult is_different(const Report& report, const Causes& causes, std::string_view mention = "");
 testing::AssertionResult is_incomplete(const Report& report, std::string_view mention);
 
+// Ends the test if a script's errors say that a tool is missing. CI installs every tool, so there it does nothing.
+void skip_if_a_tool_is_missing(const std::string& errors);
+
 class Workspace : public testing::Test {
  protected:
   Workspace();

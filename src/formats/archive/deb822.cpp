@@ -1,6 +1,6 @@
 #include "archive/deb822.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

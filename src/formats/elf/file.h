@@ -1,12 +1,11 @@
 // An ELF file of any class, byte order and machine. Constants are those of <elf.h>.
 #pragma once
 
-#include <elf.h>
-
 #include <string>
 #include <vector>
 
 #include "base/reader.h"
+#include "elf/constants.h"
 
 namespace binsmith::elf {
 

@@ -1,11 +1,12 @@
 #include "elf/names.h"
 
-#include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <span>
+
+#include "elf/constants.h"
 
 namespace binsmith::elf {
 namespace {

@@ -1,7 +1,7 @@
 // The figures, blockers and targets are markup. The script draws the call trees and the table from the graph.
 #include "report/html.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ranges>
 

@@ -1,6 +1,6 @@
 #include "reach/render/wording.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -128,7 +128,7 @@ TEST_P(Agreement, OnInstructionsAndFunctions) {
 INSTANTIATE_TEST_SUITE_P(
     RealCode, Agreement,
     testing::Values(Subject{"LibraryByBfd", "", "gcc $library"},
-                    Subject{"LibraryByLld", "", "clang-19 -fuse-ld=lld -Wl,-z,pack-relative-relocs $library"},
+                    Subject{"LibraryByLld", "", "clang -fuse-ld=lld -Wl,-z,pack-relative-relocs $library"},
                     Subject{"LibraryByMold", "", "gcc -fuse-ld=mold $library"},
                     Subject{"LibraryForAArch64", "aarch64-linux-gnu-", "aarch64-linux-gnu-gcc $library"},
                     Subject{"StaticProgram", "", "gcc -static main.c"},

@@ -48,9 +48,9 @@ TEST_F(ControlFlow, FollowsJumpTables) {
                            "int f(int x, int y) {{ switch (x) {{ {} }} return 0; }}\nint main() {{}}\n",
                            cases));
   for (const char* compiler :
-       {"gcc -O2", "gcc -O0", "gcc -O2 -fno-pie -no-pie", "gcc -O2 -c", "gcc -O2 -fcf-protection", "clang-19 -O2",
-        "clang-19 -O0", "clang-19 -O2 -fno-pie -c", "aarch64-linux-gnu-gcc -O2", "aarch64-linux-gnu-gcc -O2 -c",
-        "clang-19 --target=aarch64-linux-gnu -O2 -c", "clang-19 --target=aarch64-linux-gnu -O0 -c"}) {
+       {"gcc -O2", "gcc -O0", "gcc -O2 -fno-pie -no-pie", "gcc -O2 -c", "gcc -O2 -fcf-protection", "clang -O2",
+        "clang -O0", "clang -O2 -fno-pie -c", "aarch64-linux-gnu-gcc -O2", "aarch64-linux-gnu-gcc -O2 -c",
+        "clang --target=aarch64-linux-gnu -O2 -c", "clang --target=aarch64-linux-gnu -O0 -c"}) {
     SCOPED_TRACE(compiler);
     build(fmt::format("{} -w f.c", compiler));
     const Body f = body("f");
@@ -78,7 +78,7 @@ TEST_F(ControlFlow, ATableWithoutABoundEndsWhereTheNextBegins) {
     8: .long 1b - 8b, 2b - 8b
     9: .long 4b - 9b, 5b - 9b
   )");
-  build("clang-19 --target=x86_64-linux-gnu -c f.s");
+  build("clang --target=x86_64-linux-gnu -c f.s");
   const Body f = body("f");
   ASSERT_EQ(f.jump_tables.size(), 2U);
   EXPECT_EQ(f.jump_tables[0].targets.size(), 2U);

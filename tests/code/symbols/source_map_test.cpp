@@ -148,7 +148,7 @@ class SourceMap : public Workspace {
     const std::string bytes = read(name);
     const elf::File file(bytes);
     const elf::Section& text = *file.find(".text");
-    const std::string answers = sh(fmt::format("seq {} {} | llvm-symbolizer-19 --inlines --output-style=JSON --obj={}",
+    const std::string answers = sh(fmt::format("seq {} {} | llvm-symbolizer --inlines --output-style=JSON --obj={}",
                                                text.address, text.address + text.size - 1, name));
     uint64_t address = text.address;
     for (const std::string_view answer : split_lines(answers)) {
@@ -162,9 +162,9 @@ class SourceMap : public Workspace {
 TEST_F(SourceMap, AgreesWithLlvmAtEveryAddress) {
   for (const char* compiler :
        {"gcc -O0", "gcc -O2", "gcc -O2 -gdwarf-4 -gz", "gcc -O2 -gdwarf-2", "gcc -O2 -gdwarf64", "gcc -O2 -m32",
-        "clang-19 -O0", "clang-19 -O2 -ffunction-sections", "clang-19 -O2 -gdwarf-4", "clang-19 -O2 -flto -fuse-ld=lld",
-        "aarch64-linux-gnu-gcc -O2", "clang-19 -O2 --target=aarch64-linux-gnu -fuse-ld=lld",
-        "clang-19 -O2 --target=aarch64_be-linux-gnu -fuse-ld=lld"}) {
+        "clang -O0", "clang -O2 -ffunction-sections", "clang -O2 -gdwarf-4", "clang -O2 -flto -fuse-ld=lld",
+        "aarch64-linux-gnu-gcc -O2", "clang -O2 --target=aarch64-linux-gnu -fuse-ld=lld",
+        "clang -O2 --target=aarch64_be-linux-gnu -fuse-ld=lld"}) {
     SCOPED_TRACE(compiler);
     build(compiler);
     const symbols::SourceMap map = map_of("built");
@@ -176,7 +176,7 @@ TEST_F(SourceMap, AgreesWithLlvmAtEveryAddress) {
 
 TEST_F(SourceMap, HasEachFunctionOnceAndNoneThatWasDiscarded) {
   for (const std::string compiler : {"gcc -O0", "gcc -O2", "gcc -O2 -gdwarf-4", "gcc -O2 -flto -flto-partition=max",
-                                     "clang-19 -O2 -fuse-ld=lld", "clang-19 -O2 -gdwarf-4 -fuse-ld=lld"}) {
+                                     "clang -O2 -fuse-ld=lld", "clang -O2 -gdwarf-4 -fuse-ld=lld"}) {
     SCOPED_TRACE(compiler);
     build(compiler + " -ffunction-sections -Wl,--gc-sections");
     const symbols::SourceMap map = map_of("built");
@@ -198,7 +198,7 @@ TEST_F(SourceMap, PutsAColdPartInItsFunction) {
 TEST_F(SourceMap, NamesFunctionsWithTheirNamespacesAndClasses) {
   write("c.cpp", classes);
   for (const std::string compiler :
-       {"g++", "g++ -fdebug-types-section", "g++ -gdwarf-4 -fdebug-types-section", "clang++-19"}) {
+       {"g++", "g++ -fdebug-types-section", "g++ -gdwarf-4 -fdebug-types-section", "clang++"}) {
     SCOPED_TRACE(compiler);
     sh(compiler + " -g -fdebug-prefix-map=$PWD=/src -shared -fPIC -nostdlib c.cpp -o built");
     const symbols::SourceMap map = map_of("built");
@@ -221,7 +221,7 @@ TEST_F(SourceMap, SpellsTypesAsInTheSource) {
   write("types.c", R"(typedef unsigned char byte;
 struct state;
 const char* first(struct state* s, const byte* const* data, int (*next)(void), int (*grid)[2][3], ...) { return 0; })");
-  for (const char* compiler : {"gcc -O2", "clang-19 -O2"}) {
+  for (const char* compiler : {"gcc -O2", "clang -O2"}) {
     build(compiler, "types.c");
     EXPECT_EQ(
         signature_of(map_of("built"), "first"),
@@ -268,7 +268,7 @@ TEST_F(SourceMap, FollowsDebugSupIntoAFileWithItsChecksum) {
 }
 
 TEST_F(SourceMap, HasOnlyLinesWithSplitDwarf) {
-  for (const std::string compiler : {"gcc -O2", "gcc -O2 -gdwarf-4", "clang-19 -O2"}) {
+  for (const std::string compiler : {"gcc -O2", "gcc -O2 -gdwarf-4", "clang -O2"}) {
     SCOPED_TRACE(compiler);
     build(compiler);
     const symbols::SourceMap whole = map_of("built");
@@ -319,7 +319,7 @@ TEST_F(SourceMap, CountsDamagedUnitsPastTheFirstFew) {
 
 TEST_F(SourceMap, SurvivesRandomDamage) {
   std::mt19937 random(7);
-  for (const char* compiler : {"gcc -O2 -flto", "gcc -O2 -gdwarf-4", "clang-19 -O2 -ffunction-sections"}) {
+  for (const char* compiler : {"gcc -O2 -flto", "gcc -O2 -gdwarf-4", "clang -O2 -ffunction-sections"}) {
     build(compiler);
     const std::string original = read("built");
     const elf::File file(original);

@@ -162,7 +162,7 @@ constexpr const char* two_objects =
     "for n in one two; do echo \"int $n(void) { return 1; } $both\" >${n}_with_a_long_name.c; done; gcc -c *.c\n";
 
 TEST_F(Ar, TimesAndOrderAreIncidentalInGnuAndBsdArchives) {
-  for (const std::string ar : {"ar", "llvm-ar-19 --format=bsd"}) {
+  for (const std::string ar : {"ar", "llvm-ar --format=bsd"}) {
     SCOPED_TRACE(ar);
     EXPECT_TRUE(is_equivalent(diff_pair(two_objects + ("touch -d @$(pick 1 2) *.o; " + ar + " rcU $out *.o")),
                               {"archive-mtime"}, "two_with_a_long_name.o"));

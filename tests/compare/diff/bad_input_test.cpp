@@ -145,7 +145,7 @@ TEST_F(InputLimits, LargeContentSpillsToDiskAndStaysOutOfMemory) {
   EXPECT_TRUE(is_different(diff("a b"), {"data"}, "offset 0x25800000"));
   EXPECT_THAT(run("TMPDIR=$PWD/nowhere binsmith diff a b").out, HasSubstr("cannot write a temporary file"));
 #ifndef BINSMITH_SANITIZED
-  run("/usr/bin/time -q -f %M -o peak binsmith diff a b");
+  run("command time -q -f %M -o peak binsmith diff a b");
   EXPECT_LT(std::stol(read("peak")), 1024 * 1024);
 #endif
 }

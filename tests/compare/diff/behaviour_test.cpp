@@ -125,7 +125,7 @@ class Behaviour : public Workspace {
     if (chance(60)) std::ranges::shuffle(order, random_);
     const uint64_t later = chance(50) ? 1 + random_() % 50'000'000 : 0;
     const char* folder = chance(50) ? one_of({"/build/two", "/build/second/try"}) : "/build/one";
-    const char* compiler = one_of({"gcc", "gcc", "gcc -fuse-ld=gold", "clang-19 -fuse-ld=lld"});
+    const char* compiler = one_of({"gcc", "gcc", "gcc -fuse-ld=gold", "clang -fuse-ld=lld"});
     const char* level = one_of({"-O0", "-O2", "-O2"});
     const char* layout = one_of({"", "", "-fno-pie -no-pie", "-fPIC"});
     const char* symbols = one_of({"", "-g", "-s"});

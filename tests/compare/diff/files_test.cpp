@@ -76,6 +76,19 @@ TEST_F(Elf, AChangedSectionIsNamedAndTheBuildIdFollows) {
   EXPECT_TRUE(is_different(diff_pair(library + "item=$(pick 1 2) library"), {"data"}, "at .data"));
 }
 
+TEST_F(Elf, BuildAttributesFollowTheCodeThatTheyDescribe) {
+  const auto programs = [&](const std::string& order, const std::string& edit) {
+    return diff_pair(fmt::format(R"(echo 'int one(int n) {{ return n * n + 7; }}' >one.c
+      echo 'int one(int); int main(int n) {{ return one(n); }}' >two.c
+      gcc -Wa,--generate-missing-build-notes=yes {} -o $out; grep -q 'GA.*3a1' $out; {})",
+                                 order, edit));
+  };
+  const std::string reordered = "$(pick 'one.c two.c' 'two.c one.c')";
+  EXPECT_TRUE(is_equivalent(programs(reordered, ""), {"link-order"}));
+  EXPECT_TRUE(is_different(programs("one.c two.c", R"(LC_ALL=C sed -i "s/\x013a1/\x013a$(pick 1 2)/" $out)"), {"data"},
+                           "build attribute"));
+}
+
 TEST_F(Elf, DynamicEntriesAndSymbolsHaveTheirOwnCauses) {
   EXPECT_TRUE(
       is_different(diff_pair(library + "library -Wl,-rpath,$(pick /opt/a /opt/b)"), {"rpath"}, "/opt/a → /opt/b"));
@@ -112,7 +125,7 @@ TEST_F(Elf, ARelocationThatChangesByItselfIsSubstantive) {
 
 TEST_F(Elf, OtherClassesAndByteOrdersAreRead) {
   for (const std::string target : {"i386", "powerpc", "s390x"}) {
-    EXPECT_TRUE(is_different(diff_pair("printf '.data\\n.long %s\\n' $(pick 1 2) | llvm-mc-19 -triple=" + target +
+    EXPECT_TRUE(is_different(diff_pair("printf '.data\\n.long %s\\n' $(pick 1 2) | llvm-mc -triple=" + target +
                                        "-linux -filetype=obj -o $out"),
                              {"data"}, "at .data"))
         << target;

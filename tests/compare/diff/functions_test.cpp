@@ -109,7 +109,7 @@ INSTANTIATE_TEST_SUITE_P(Toolchains, Functions,
                          testing::Values(Toolchain{"gcc", "gcc"}, Toolchain{"stripped", "gcc -s", true},
                                          Toolchain{"fixed", "gcc -no-pie -fno-pie"},
                                          Toolchain{"relr", "gcc -fcf-protection -Wl,-z,pack-relative-relocs,-z,ibtplt"},
-                                         Toolchain{"static", "gcc -static"}, Toolchain{"lld", "clang-19 -fuse-ld=lld"},
+                                         Toolchain{"static", "gcc -static"}, Toolchain{"lld", "clang -fuse-ld=lld"},
                                          Toolchain{"aarch64", "aarch64-linux-gnu-gcc"}),
                          [](const auto& toolchain) { return toolchain.param.name; });
 
@@ -123,7 +123,7 @@ TEST_F(Program, AConstantNamesTheFunctionThatUsesIt) {
 }
 
 TEST_F(Program, AChangedCatchNamesItsFunction) {
-  for (const char* compiler : {"g++", "clang-19"}) {
+  for (const char* compiler : {"g++", "clang"}) {
     const Report report =
         diff_pair(fmt::format("echo \"void risk(); int guard() {{ try {{ risk(); }} catch ($(pick int long)) {{ return "
                               "1; }} return 0; }}\" >t.cpp; "
@@ -186,7 +186,7 @@ TEST_F(Program, WhatOnlyLooksLikeAPathOrAMoveIsSubstantive) {
   EXPECT_EQ(
       verdict(
           R"(int puts(const char*); int main(int n, char **v) { static const char *const t[] = {$(pick '"allow", "block"' '"block", "allow"'), \"ask\", \"log\"}; return puts(t[n]); })",
-          "clang-19"),
+          "clang"),
       "different");
   EXPECT_EQ(verdict("const char big[200000] = {1}; long main(int n, char **v) { return big[n] + (long)v[0] % $(pick "
                     "4300000 4350000); }",

@@ -174,7 +174,7 @@ TEST_F(Grounds, ADateOfTheCompilersFormIsDataIfItIsUsedAsData) {
 }
 
 TEST_F(Grounds, AUseShowsThatAPathIsASourcesName) {
-  for (const char* compiler : {"gcc", "gcc -O0 -fno-pie -no-pie", "clang-19 -fuse-ld=lld", "aarch64-linux-gnu-gcc"}) {
+  for (const char* compiler : {"gcc", "gcc -O0 -fno-pie -no-pie", "clang -fuse-ld=lld", "aarch64-linux-gnu-gcc"}) {
     for (const char* source : {"#include \"t.h\"\nint main(int n, char **v) { assert(n < 5); puts(header()); }",
                                R"(int main() { fprintf(stderr, "%s: %s:%d", "oops", __FILE__, __LINE__); })"})
       EXPECT_TRUE(is_equivalent(diff_built(source, "-s", "", "", compiler), {"build-path"})) << compiler << source;

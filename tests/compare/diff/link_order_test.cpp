@@ -86,7 +86,7 @@ TEST_P(LinkOrder, ClangsPointersToCaughtTypesPairByTheirExceptionTables) {
     return diff_pair(fmt::format(R"sh(for n in 1 2; do
         echo "int call(int); int f$n() {{ try {{ return call($n); }} catch ({}) {{ return 7$n; }} }}" >t$n.cpp
       done
-      clang++-19 -O2 -fPIC -shared {} $(pick 't1.cpp t2.cpp' 't2.cpp t1.cpp') -o $out)sh",
+      clang++ -O2 -fPIC -shared {} $(pick 't1.cpp t2.cpp' 't2.cpp t1.cpp') -o $out)sh",
                                  type, GetParam()));
   };
   EXPECT_TRUE(is_equivalent(catching("int"), {"link-order"}));

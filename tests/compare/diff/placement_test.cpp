@@ -161,8 +161,8 @@ TEST_F(Placement, ADateDoesNotCoverForAnotherOfTwoEqualConstants) {
 TEST_F(Placement, RelocationsThatAreNotReadMustMeanTheSameSymbols) {
   const auto object = [&](const std::string& calls) {
     return diff_pair(fmt::format(R"sh(echo "void lock(void), store(void); void update(void) {{ {} }}" >t.c
-      clang-19 -O2 -c -Wa,--crel,--allow-experimental-crel -frandom-seed=1 t.c -o $out
-      printf 'cc %s\0' $side >c; llvm-objcopy-19 --update-section .comment=c $out)sh",
+      clang -O2 -c -Wa,--crel,--allow-experimental-crel -frandom-seed=1 t.c -o $out
+      printf 'cc %s\0' $side >c; llvm-objcopy --update-section .comment=c $out)sh",
                                  calls));
   };
   EXPECT_TRUE(is_equivalent(object("lock(); store();"), {"toolchain-version"}));

@@ -38,7 +38,7 @@ TEST_P(ThreadLocals, AChangeBesideItIsDifferent) {
 
 INSTANTIATE_TEST_SUITE_P(Models, ThreadLocals,
                          testing::Values("gcc", "gcc -fPIC", "gcc -fPIC -shared",
-                                         "gcc -fPIC -shared -ftls-model=initial-exec", "clang-19 -fuse-ld=lld"));
+                                         "gcc -fPIC -shared -ftls-model=initial-exec", "clang -fuse-ld=lld"));
 
 using ThreadLocalSlots = Workspace;
 

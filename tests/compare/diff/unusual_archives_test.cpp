@@ -14,7 +14,7 @@ TEST_F(Unusual, AZipAppendedToAProgramMayCountFromEitherStart) {
         is_equivalent(diff_pair("SOURCE_DATE_EPOCH=$(pick 1700000000 1700003600)" + append), {"archive-mtime"}));
     EXPECT_TRUE(is_different(diff_pair("pick 1 2 >root/x;" + append), {"text"}, "(trailing bytes)/x"));
   }
-  EXPECT_TRUE(is_equivalent(diff_pair("llvm-objcopy-19 --strip-sections /bin/true bare; SOURCE_DATE_EPOCH=$(pick "
+  EXPECT_TRUE(is_equivalent(diff_pair("llvm-objcopy --strip-sections /bin/true bare; SOURCE_DATE_EPOCH=$(pick "
                                       "1700000000 1700003600) zipball | cat bare - >$out"),
                             {"archive-mtime"}));
   // Offsets that count from neither.

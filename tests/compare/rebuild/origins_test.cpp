@@ -25,8 +25,7 @@ std::vector<Planted> all_planted() {
       {"Reproducible", stamped(R"(date +%N >log; t=$$(mktemp); echo '#define STAMP "1"' >$$t; mv $$t stamp.h)"), {}},
       {"Clock", stamped(R"(date '+#define STAMP "%F %T"' >stamp.h)"), {"date clock stamp.h"}},
       {"HashOrderThroughAPipeAndARename",
-       stamped(
-           R"(/usr/bin/python3 -c 'print(*{str(n) for n in range(40)})' | sed 's/.*/#define STAMP "&"/' >t; mv t stamp.h)"),
+       stamped(R"($$python -c 'print(*{str(n) for n in range(40)})' | sed 's/.*/#define STAMP "&"/' >t; mv t stamp.h)"),
        {"python3 hash-order pipe"}},
       {"DeletedFileBesideADecoy",
        stamped(
@@ -88,7 +87,7 @@ std::vector<Planted> all_planted() {
        {"gen clock out"}},
       {"Checksum", made("date >a; sha256sum a | cut -c1-20 >out"), {"date clock a"}},
       {"MappedOutput",
-       made(R"(date '+#define STAMP "%T"' >stamp.h; gcc -c main.c twice.c; ld.lld-19 -r main.o twice.o -o out)"),
+       made(R"(date '+#define STAMP "%T"' >stamp.h; gcc -c main.c twice.c; ld.lld -r main.o twice.o -o out)"),
        {"date clock stamp.h"}},
       {"PipesThatAreCutOff",
        made("yes | head -3 >out; tr -dc a-z </dev/urandom | head -c 12 >>out"),
@@ -137,7 +136,7 @@ std::vector<Planted> all_planted() {
        made(R"($(NOISE) >log; perl -e '<>; print scalar localtime' log >out)"),
        {"perl clock out"}},
       {"TimeWithoutColons",
-       made(R"sh(/usr/bin/python3 -c 'import random, time; print(time.strftime("%H%M%S"))' >out)sh"),
+       made(R"sh($$python -c 'import random, time; print(time.strftime("%H%M%S"))' >out)sh"),
        {"python3 clock out"}},
       {"Commit",
        made("git init -qb main; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m x; git rev-parse HEAD "

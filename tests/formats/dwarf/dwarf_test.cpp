@@ -33,10 +33,10 @@ class Dwarf : public Workspace {
 };
 
 TEST_F(Dwarf, ReadsUnitsAndLinesInEveryForm) {
-  for (const char* command : {"gcc -g -c", "gcc -gdwarf-4 -c", "gcc -g -gz -c", "gcc -g -gz=zlib-gnu -c",
-                              "gcc -g -gdwarf64 -c", "gcc -g -m32 -c", "clang-19 -g -gz=zstd -c",
-                              "aarch64-linux-gnu-gcc -g -c", "clang-19 -g --target=s390x-linux-gnu -c",
-                              "gcc -g -gz -shared -nostdlib", "clang-19 -g -shared -nostdlib -fuse-ld=lld"}) {
+  for (const char* command :
+       {"gcc -g -c", "gcc -gdwarf-4 -c", "gcc -g -gz -c", "gcc -g -gz=zlib-gnu -c", "gcc -g -gdwarf64 -c",
+        "gcc -g -m32 -c", "clang -g -gz=zstd -c", "aarch64-linux-gnu-gcc -g -c", "clang -g --target=s390x-linux-gnu -c",
+        "gcc -g -gz -shared -nostdlib", "clang -g -shared -nostdlib -fuse-ld=lld"}) {
     SCOPED_TRACE(command);
     const std::string bytes = built(fmt::format("{} -fdebug-prefix-map=$PWD=/src one.c", command));
     const elf::File file(bytes);
@@ -78,7 +78,7 @@ TEST_F(Dwarf, DamageIsAnErrorAndNeverACrashOrAMessage) {
   for (const char* command :
        {"gcc -g -O2 -ffunction-sections -shared -nostdlib one.c two.c",
         "gcc -gdwarf-4 -O2 -ffunction-sections -shared -nostdlib one.c two.c",
-        "clang-19 -g -O2 -ffunction-sections -shared -nostdlib one.c two.c", "gcc -g -gz -c two.c"}) {
+        "clang -g -O2 -ffunction-sections -shared -nostdlib one.c two.c", "gcc -g -gz -c two.c"}) {
     const std::string original = built(command);
     const elf::File intact(original);
     std::vector<size_t> places;

@@ -85,7 +85,7 @@ print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 os.remove('lock')
 )");
   for (const auto& [way, status] : {std::pair("key", "-2\n"), {"SIGINT", "-2\n"}, {"SIGTERM", "-15\n"}}) {
-    EXPECT_EQ(sh(std::string("timeout 120 /usr/bin/python3 interrupt.py ") + way), status) << way;
+    EXPECT_EQ(sh(std::string("timeout 120 $python interrupt.py ") + way), status) << way;
     EXPECT_THAT(report()["cause"]["summary"].text, HasSubstr("Deadlock")) << way;
   }
 }

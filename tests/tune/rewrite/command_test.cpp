@@ -10,7 +10,7 @@ class Instrument : public Rewriting {
  protected:
   // `new` is the rewritten file, and `command` runs it as `stripped`.
   void expect_to_survive_strip(const std::string& command) const {
-    for (const char* strip : {"strip", "llvm-strip-19", "eu-strip"})
+    for (const char* strip : {"strip", "llvm-strip", "eu-strip"})
       EXPECT_EQ(sh(fmt::format("cp new stripped && {} stripped && {}", strip, command)), "7400\n") << strip;
     EXPECT_EQ(calls("old new.profile", "counted"), "300");
   }
@@ -77,11 +77,11 @@ TEST_F(InstrumentExceptions, ACieOfVersion4IsRead) {
 }
 
 TEST_F(InstrumentExceptions, ASplitFunctionHasAHeaderForEachPart) {
-  EXPECT_EQ(expect_same_catches("clang++-19 -fsplit-machine-functions -mllvm -mfs-split-ehcode"), "[]");
+  EXPECT_EQ(expect_same_catches("clang++ -fsplit-machine-functions -mllvm -mfs-split-ehcode"), "[]");
 }
 
 TEST_F(InstrumentExceptions, NoPatchCoversAnotherFunctionsLandingPad) {
-  expect_same_catches("clang++-19 -fbasic-block-sections=all");
+  expect_same_catches("clang++ -fbasic-block-sections=all");
 }
 
 TEST_F(Instrument, GdbNamesEveryFrame) {
@@ -95,7 +95,7 @@ TEST_F(Instrument, GdbNamesEveryFrame) {
 }
 
 TEST_F(Instrument, OutputIsTheSameForAnyNumberOfThreads) {
-  sh(R"sh(cp "$(realpath /usr/bin/grep)" old
+  sh(R"sh(cp "$(realpath "$(command -v grep)")" old
           for jobs in 1 5; do binsmith instrument old -o new$jobs --profile profile -j $jobs; done
           cmp new1 new5
           ./new1 -q counted sample.c)sh");
@@ -120,7 +120,7 @@ TEST_F(Instrument, RefusesWhatItCannotRewriteAndLeavesNothing) {
         binsmith instrument old -o rewritten
         objcopy --add-section .gopclntab=sample.c old go
         objcopy --only-keep-debug old debug
-        llvm-strip-19 --strip-sections old -o bare
+        llvm-strip --strip-sections old -o bare
         cp old riscv && overwrite riscv 18 '\xf3'
         head -c 5000 old >cut
         cp /lib64/ld-linux-x86-64.so.2 loader

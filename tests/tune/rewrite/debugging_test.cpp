@@ -59,10 +59,10 @@ TEST_P(DebuggingBuild, BreakpointsStopWhereTheyDoInTheOriginal) {
 
 INSTANTIATE_TEST_SUITE_P(Rewrite, DebuggingBuild,
                          testing::Values("gcc -O2 -g", "gcc -O0 -gdwarf-4 -gz -no-pie",
-                                         "clang-19 -O2 -g -gpubnames -fuse-ld=lld"));
+                                         "clang -O2 -g -gpubnames -fuse-ld=lld"));
 
 TEST_F(Debugging, AConditionSeesArgumentsAndVariables) {
-  for (const char* compiler : {"gcc -O0 -g", "gcc -Og -gdwarf-4", "clang-19 -O0 -g"}) {
+  for (const char* compiler : {"gcc -O0 -g", "gcc -Og -gdwarf-4", "clang -O0 -g"}) {
     sh(fmt::format("{} app.c -o old && binsmith instrument old -o new", compiler));
     EXPECT_THAT(stops("new", "'app.c:9 if n == 9 && twice == 36'"), ContainsRegex("^scale:[0-9]+ main:16 exited"))
         << compiler;
@@ -83,7 +83,7 @@ TEST_F(Debugging, EachCopiedInstructionHasTheLineAndInlinedCallsOfItsOriginal) {
     EXPECT_EQ(sh(fmt::format(R"sh({0}-gcc -O2 -g app.c -o old && binsmith optimize old -o new --all >&2
       binsmith inspect new --function scale --json - | jq -r '.. | objects | select(.origin) | .origin + " " + .address' >pairs
       test "$(wc -l <pairs)" -gt 8
-      for tool in '{0}-addr2line -fi' llvm-symbolizer-19; do
+      for tool in '{0}-addr2line -fi' llvm-symbolizer; do
         diff <(cut -d' ' -f1 pairs | $tool -e old) <(cut -d' ' -f2 pairs | $tool -e new) || true
       done)sh",
                              machine.name)),

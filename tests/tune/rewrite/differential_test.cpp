@@ -53,7 +53,7 @@ class Differential : public Rewriting, public testing::WithParamInterface<size_t
     const size_t seed = (chosen != nullptr ? std::stoul(chosen) : 0) * builds.size() + GetParam();
     const auto& [machine, is_clang, is_cpp, flags] = build();
     const std::string source = is_cpp ? "program.cpp" : "program.c";
-    const std::string compiler = is_clang ? (is_cpp ? "clang++-19 --target=" : "clang-19 --target=") + machine->name
+    const std::string compiler = is_clang ? (is_cpp ? "clang++ --target=" : "clang --target=") + machine->name
                                           : machine->name + (is_cpp ? "-g++" : "-gcc");
     write(source, random_program(static_cast<unsigned>(seed), is_cpp));
     sh(fmt::format("{} -w {} {} -o program", compiler, flags, source));

@@ -120,8 +120,8 @@ TEST_F(SafeRewriting, AFunctionThatAMockOverwritesStays) {
 }
 
 TEST_F(SafeRewriting, CodeThatChecksOrCountsItsReturnAddressesStays) {
-  for (const char* compiler : {"clang-19 -mspeculative-load-hardening",
-                               "clang-19 -mspeculative-load-hardening -fno-pic -no-pie -mno-red-zone", "gcc -pg"}) {
+  for (const char* compiler : {"clang -mspeculative-load-hardening",
+                               "clang -mspeculative-load-hardening -fno-pic -no-pie -mno-red-zone", "gcc -pg"}) {
     sh(fmt::format("{} -O2 -w sample.c -o old", compiler));
     EXPECT_THAT(expect_same_output(), HasSubstr("main own-address;")) << compiler;
   }
@@ -214,7 +214,7 @@ TEST_F(SafeRewriting, V8sBuiltInsStay) {
 }
 
 TEST_F(SafeRewriting, ARealLibraryWithTablesInItsCodeGivesTheSameResults) {
-  sh(R"sh(mkdir lib; cp /usr/lib/x86_64-linux-gnu/libgcrypt.so.20 old
+  sh(R"sh(library=/usr/lib/x86_64-linux-gnu/libgcrypt.so.20; needs $library; mkdir lib; cp $library old
           binsmith instrument old -o lib/libgcrypt.so.20
           python $project/scripts/sweep/check_patches.py old lib/libgcrypt.so.20
           work() { python $project/scripts/sweep/drive_libraries.py gcrypt "$@"; }

@@ -1,6 +1,6 @@
 #include "diff/render/outline.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <set>

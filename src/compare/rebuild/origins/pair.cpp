@@ -1,6 +1,6 @@
 #include "rebuild/origins/pair.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,11 +1,13 @@
 #include "trace/log/input.h"
 
 #include <fcntl.h>
+#include <llvm/Support/ConvertUTF.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "base/error.h"
+#include "base/reader.h"
 #include "base/standard_streams.h"
 #include "base/text.h"
 
@@ -122,26 +124,26 @@ void Input::take_byte_order_mark() {
     buffer_.erase(0, 3);
     filled_ -= 3;
   } else if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (reinterpret_cast<intptr_t>(converter) == -1) throw_system_error("decode the UTF-16 of", name_);
-    utf16_.reset(converter, iconv_close);
-    undecoded_ = start;
+    utf16_ = start.starts_with('\xff') ? std::endian::little : std::endian::big;
+    undecoded_ = start.substr(2);
     filled_ = 0;
   }
 }
 
 void Input::decode_utf16() {
-  size_t left = undecoded_.size();
-  size_t room = 2 * left;
-  if (buffer_.size() < filled_ + room) buffer_.resize(filled_ + room);
-  char* from = undecoded_.data();
-  char* to = buffer_.data() + filled_;
-  while (iconv(utf16_.get(), &from, &left, &to, &room) == static_cast<size_t>(-1) && errno == EILSEQ && left >= 2) {
-    from += 2;  // Half a surrogate pair.
-    left -= 2;
-  }
-  filled_ = static_cast<size_t>(to - buffer_.data());
-  undecoded_.erase(0, undecoded_.size() - left);
+  std::vector<llvm::UTF16> units(undecoded_.size() / 2);
+  Reader in(undecoded_, "UTF-16", *utf16_);
+  for (llvm::UTF16& unit : units) unit = in.u16();
+  buffer_.resize(std::max(buffer_.size(), filled_ + 3 * units.size()));
+  auto* const start = reinterpret_cast<llvm::UTF8*>(buffer_.data());
+  llvm::UTF8* to = start + filled_;
+  const llvm::UTF16* from = units.data();
+  const llvm::UTF16* const end = from + units.size();
+  while (llvm::ConvertUTF16toUTF8(&from, end, &to, start + buffer_.size(), llvm::strictConversion) ==
+         llvm::sourceIllegal)
+    ++from;  // Half a surrogate pair.
+  filled_ = static_cast<size_t>(to - start);
+  undecoded_.erase(0, 2 * static_cast<size_t>(from - units.data()));
 }
 
 // strace escapes all of these bytes in its strings, so none that is removed here was the traced program's data.

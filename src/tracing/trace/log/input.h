@@ -2,9 +2,9 @@
 // carriage returns, colours and no-break spaces.
 #pragma once
 
-#include <iconv.h>
-
-#include <memory>
+#include <bit>
+#include <functional>
+#include <optional>
 
 #include "base/descriptor.h"
 #include "trace/log/record.h"
@@ -49,7 +49,7 @@ class Input {
   std::string_view name_;
   Source source_;
   size_t chunk_size_;
-  std::shared_ptr<void> utf16_;  // An iconv_t.
+  std::optional<std::endian> utf16_;
   std::string undecoded_;
 
   // at_ <= line_end_ <= end_ <= filled_. After end_ comes the start of a sequence that the next chunk completes.

@@ -1,6 +1,6 @@
 #include "trace/print/json_lines.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/json.h"
 #include "base/text.h"

@@ -1,8 +1,9 @@
 #include "trace/print/printer.h"
 
-#include <fmt/chrono.h>
 #include <fmt/compile.h>
+#include <fmt/format.h>
 
+#include <ctime>
 #include <utility>
 
 #include "base/error.h"
@@ -100,7 +101,9 @@ void Printer::start_line(Page& page, const Event& event) {
   if (layout_.clock >= 3) {
     fmt::format_to(out, "{}.{:06} ", whole_seconds(time), microseconds_past(time));
   } else if (layout_.clock > 0) {
-    const std::tm local = fmt::localtime(whole_seconds(time));
+    const std::time_t seconds = whole_seconds(time);
+    std::tm local{};
+    localtime_r(&seconds, &local);
     fmt::format_to(out, "{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
     text += layout_.clock == 2 ? fmt::format(".{:06} ", microseconds_past(time)) : " ";
   }
