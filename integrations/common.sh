@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # What the builds of Lua and CPython share.
 
+# The scripts that source this one use it.
+# shellcheck disable=SC2034
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 fail() {
