@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "support/workspace.h"
 
 namespace binsmith::test {
