@@ -51,17 +51,33 @@ function inBatches(list, items, noun, draw) {
   return button;
 }
 
+// A browser refuses storage to a sandboxed page, as some CI servers make it. There the theme lasts until a reload.
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return undefined;
+  }
+}
+
 function addThemeButton() {
+  const key = 'binsmith-theme';
   const root = document.documentElement;
   const system = matchMedia('(prefers-color-scheme: dark)');
   const isDark = () => root.dataset.theme ? root.dataset.theme === 'dark' : system.matches;
-  const relabel = () => button.textContent = isDark() ? 'Light theme' : 'Dark theme';
+  function use(theme) {
+    if (theme === 'dark' || theme === 'light') root.dataset.theme = theme;
+    else delete root.dataset.theme;
+    button.textContent = isDark() ? 'Light theme' : 'Dark theme';
+  }
   const button = element('button', {id: 'theme', click() {
-    root.dataset.theme = isDark() ? 'light' : 'dark';
-    relabel();
+    // To choose what the system has is the way back to following it.
+    const theme = isDark() !== system.matches ? '' : isDark() ? 'light' : 'dark';
+    withStorage(storage => storage.setItem(key, theme));
+    use(theme);
   }});
-  system.addEventListener('change', relabel);
-  relabel();
+  system.addEventListener('change', () => use(root.dataset.theme));
+  use(withStorage(storage => storage.getItem(key)));
   document.body.prepend(button);
 }
 
