@@ -82,6 +82,16 @@ std::string escaped(std::string_view text) {
   return out;
 }
 
+std::string escaped(WholeWords words) {
+  std::string out;
+  for (std::string_view rest = words.text; !rest.empty();) {
+    const std::string_view word = rest.substr(0, std::max<size_t>(rest.find(' '), 1));
+    out += contains(word, "-") ? fmt::format("<span class=word>{}</span>", escaped(word)) : escaped(word);
+    rest.remove_prefix(word.size());
+  }
+  return out;
+}
+
 std::string embedded_string(std::string_view text) { return json_literal(printable(text)); }
 
 std::string embedded_lines(std::string_view text) { return json_literal(printable(text, "\n\t")); }

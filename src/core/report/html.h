@@ -22,6 +22,13 @@ struct PageAssets {
 // Printable, and safe in the text or a quoted attribute of HTML or XML.
 std::string escaped(std::string_view text);
 
+// A fix or a command, for the text of an element. A browser breaks lines after any dash, which makes "-" and "flto" of
+// an option, so each word with a dash is kept whole.
+struct WholeWords {
+  std::string_view text;
+};
+std::string escaped(WholeWords words);
+
 // Writes a self-contained page. Anything that is not Markup is escaped, so an input cannot add to the page.
 class HtmlWriter {
  public:

@@ -18,6 +18,7 @@ namespace binsmith::reach {
 namespace {
 
 using report::embedded_string;
+using report::WholeWords;
 
 constexpr size_t blockers_in_view = 5;
 constexpr size_t targets_in_view = 5;
@@ -84,11 +85,11 @@ class Page {
   }
 
   void notices() {
-    if (!has_coverage(result_)) html_.write("<p class=notice>{}</p>\n", no_coverage_advice);
+    if (!has_coverage(result_)) html_.write("<p class=notice>{}</p>\n", WholeWords{no_coverage_advice});
     if (const std::string missed = missed_functions(result_); !missed.empty())
-      html_.write("<p class=notice>{}</p>\n", missed);
+      html_.write("<p class=notice>{}</p>\n", WholeWords{missed});
     for (const std::string& warning : result_.warnings)
-      html_.write("<p class=notice><b>Warning:</b> {}</p>\n", warning);
+      html_.write("<p class=notice><b>Warning:</b> {}</p>\n", WholeWords{warning});
   }
 
   void harnesses() {

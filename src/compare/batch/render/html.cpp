@@ -71,7 +71,8 @@ class Dashboard {
     }
     html_.write("</p>\n</header>\n");
     if (!summary_.missing.empty()) html_.write("<p class=\"notice\">{}</p>\n", missing_text(summary_));
-    for (const std::string& note : summary_.notes) html_.write("<p class=\"notice\">{}</p>\n", note);
+    for (const std::string& note : summary_.notes)
+      html_.write("<p class=\"notice\">{}</p>\n", report::WholeWords{note});
   }
 
   void write_name(const Entry& entry) {
@@ -92,7 +93,8 @@ class Dashboard {
         "<span class=\"bar\"><i style=\"width: {}\"></i><i class=\"pale\" style=\"width: "
         "{}\"></i></span><span>{}</span></summary>\n<ul>\n",
         tone_of(tally.cause), tally.cause, with_commas(tally.packages), with_commas(tally.cures),
-        with_commas(tally.cumulative), share(tally.cures), share(tally.packages - tally.cures), tally.fix);
+        with_commas(tally.cumulative), share(tally.cures), share(tally.packages - tally.cures),
+        report::WholeWords{tally.fix});
     size_t listed = 0;
     for (const Entry& entry : summary_.entries) {
       const auto cause = entry.likely_causes.find(tally.cause);

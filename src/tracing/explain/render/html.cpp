@@ -177,11 +177,12 @@ void render_html(const Explanation& explanation, report::Sink& out) {
     html.write("<dl class=\"evidence\">\n");
     for (const Exhibit& exhibit : cause->evidence) {
       html.write("<dt>{}<dd>", exhibit.title);
-      for (const std::string& line : exhibit.lines) html.write("<samp>{}</samp>", line);
+      for (const std::string& line : exhibit.lines) html.write("<samp>{}</samp>", report::WholeWords{line});
     }
     html.write("<dt><dd><a href=\"#culprit\">Show it on the timeline</a></dl>\n");
   }
-  for (const std::string& note : explanation.notes) html.write("<p class=\"notice\">{}</p>\n", note);
+  for (const std::string& note : explanation.notes)
+    html.write("<p class=\"notice\">{}</p>\n", report::WholeWords{note});
   if (!explanation.history.processes().empty()) {
     const Timeline timeline(explanation);
     timeline.write_totals(html);
