@@ -22,6 +22,7 @@ using report::WholeWords;
 
 constexpr size_t blockers_in_view = 5;
 constexpr size_t targets_in_view = 5;
+constexpr size_t blocked_in_view = 8;
 constexpr size_t longest_list = 100;
 constexpr uint32_t lines_around = 3;
 
@@ -162,7 +163,10 @@ class Page {
     if (result_.harnesses.size() > 1)
       html_.write("<p class=faint>In <code>{}</code></p>", result_.harnesses[blocker.harness].path);
     html_.write("<p class=behind>");
-    for (const uint32_t node : blocker.blocked_functions | std::views::take(8)) link(node, blocker.harness);
+    const size_t named = std::min(blocker.blocked_functions.size(), blocked_in_view);
+    for (const uint32_t node : std::span(blocker.blocked_functions).first(named)) link(node, blocker.harness);
+    if (blocker.blocked_function_count > named)
+      html_.write("<span class=faint>and {} more</span>", with_commas(blocker.blocked_function_count - named));
     html_.write("</p></div>");
     excerpt(blocker);
     html_.write("</article>\n");
@@ -183,7 +187,7 @@ class Page {
     const auto row = [&](size_t line) {
       const std::string_view other_role = line == side ? "blocked" : "";
       html_.write(R"(<tr class="{}"><th>{}<td>{})", line == at.line ? "decision" : other_role, std::to_string(line),
-                  trim(file.lines[line - 1].substr(0, 400), "\r\n"));
+                  elide_end(trim(file.lines[line - 1], "\r\n"), 400));
     };
     if (side != 0 && side < first) row(side);
     if (side != 0 && side + 1 < first) html_.write("<tr><th>&vellip;<td>");

@@ -138,12 +138,14 @@ void render_html(const Optimization& result, std::string_view output, report::Si
       byte_size(size));
 
   if (!outcome.skipped.empty()) html.write("<h2>Left alone, the hottest first</h2>\n<dl id=\"skipped\">\n");
-  for (const Outcome::Exception& skipped :
-       std::span(outcome.skipped).first(std::min<size_t>(outcome.skipped.size(), 30)))
+  const size_t listed = std::min<size_t>(outcome.skipped.size(), 30);
+  for (const Outcome::Exception& skipped : std::span(outcome.skipped).first(listed))
     html.write("<dt><code>{}</code><dd>{}\n",
                skipped.name.empty() ? fmt::format("{:#x}", skipped.address) : elide_end(skipped.name, 60),
                text_of(skipped.reason).meaning);
   if (!outcome.skipped.empty()) html.write("</dl>\n");
+  if (outcome.skipped.size() > listed)
+    html.write("<p class=\"faint\">The JSON report has {} more.</p>\n", with_commas(outcome.skipped.size() - listed));
   html.add_script();
   html.finish();
 }

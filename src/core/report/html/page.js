@@ -38,8 +38,7 @@ function pathTo(node) {
 }
 
 // Adds items to `list` a batch at a time, and returns the button that asks for the next batch.
-function inBatches(list, items, noun, draw) {
-  const batch = 300;
+function inBatches(list, items, noun, draw, batch = 300) {
   let shown = 0;
   const button = element('button', {class: 'more', click: showMore});
   function showMore() {

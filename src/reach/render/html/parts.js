@@ -31,13 +31,15 @@ function detailOf(node, state) {
     Instructions: withCommas(node.instructions) + (node.coverage === 'no-data' ? '' : `, ${withCommas(node.instructionsRun)} run`),
     Complexity: `${withCommas(node.complexity)}, accumulated ${withCommas(node.accumulated)}`,
   };
-  const callers = element('ul');
+  const [blockers, callers] = [element('div'), element('ul')];
   return [
     element('h3', {}, node.name),
     element('p', {}, element('span', {class: `tag ${state}`}, spelled(state)), ' ',
       element('code', {class: 'faint'}, [node.place, node.kind !== 'function' && node.kind, node.fold].filter(Boolean).join(' · '))),
     element('dl', {}, ...Object.entries(facts).flatMap(([name, value]) => [element('dt', {}, name), element('dd', {}, value)])),
-    ...node.blockers.slice(0, 20).flatMap(({rank, text}) => [element('h4', {}, `Blocker ${rank}`), element('p', {}, text)]),
+    blockers,
+    inBatches(blockers, node.blockers, 'blocker', ({rank, text}) => element('div', {},
+      element('h4', {}, `Blocker ${rank}`), element('p', {}, text)), 20),
     element('h4', {}, counted(node.callers.length, 'caller')),
     callers,
     inBatches(callers, node.callers, 'caller', caller => element('li', {}, dot(stateOf(caller)), linkTo(caller))),

@@ -78,6 +78,7 @@ class Timeline {
     std::vector<std::pair<std::string, std::pair<double, size_t>>> rows(by_program.begin(), by_program.end());
     std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second.first; });
     rows.resize(std::min<size_t>(rows.size(), 8));
+    const size_t hidden = by_program.size() - rows.size();
     html.write("<h2>Where the time went</h2>\n<div class=\"timeline totals\">\n");
     for (const auto& [name, total] : rows) {
       html.write(
@@ -86,7 +87,8 @@ class Timeline {
           name, counted(total.second, "run"),
           fmt::format("{:.2f}", 100 * total.first / std::max(rows[0].second.first, 1e-9)), duration_text(total.first));
     }
-    html.write("</div>\n<p class=\"faint\">By the clock, while a process had no child running.</p>\n");
+    html.write("</div>\n<p class=\"faint\">By the clock, while a process had no child running.{}</p>\n",
+               hidden == 0 ? "" : fmt::format(" The list leaves out {} that took less.", counted(hidden, "program")));
   }
 
  private:
