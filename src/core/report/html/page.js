@@ -37,13 +37,15 @@ function pathTo(node) {
   return path.reverse();
 }
 
-// Adds items to `list` a batch at a time, and returns the button that asks for the next batch.
+// Adds items to `list` a batch at a time, and returns the button that asks for the next batch. Its value is how many
+// are shown.
 function inBatches(list, items, noun, draw, batch = 300) {
   let shown = 0;
   const button = element('button', {class: 'more', click: showMore});
   function showMore() {
     list.append(...items.slice(shown, shown += batch).map(draw));
     button.textContent = `Show more (${counted(items.length - shown, noun)} left)`;
+    button.value = shown;
     button.hidden = shown >= items.length;
   }
   showMore();

@@ -3,9 +3,10 @@
 class Tree {
   static rowHeight = 24;  // As in widgets.css.
 
-  // `describe` gives the elements of a node's row.
+  // `describe` gives the elements of a node's row. `onSelect` also hears whether the choice was a step with a key.
   constructor({root, label, describe, onSelect}) {
-    Object.assign(this, {root, describe, onSelect, open: new Set([root]), isShown: () => true, rows: []});
+    Object.assign(this, {root, describe, onSelect, open: new Set([root]), passes: () => true, kept: new Set(), rows: []});
+    this.isShown = node => this.passes(node) || this.kept.has(node);
     this.canvas = element('div', {role: 'none'});
     this.element = element('div', {
       class: 'tree', role: 'tree', tabindex: 0, 'aria-label': label,
@@ -14,19 +15,22 @@ class Tree {
     new ResizeObserver(() => this.draw()).observe(this.element);
   }
 
-  // Shows the nodes that pass `isShown`, with those in `open` expanded.
-  filter(isShown, open) {
-    Object.assign(this, {isShown, open});
+  // Shows the nodes that pass, with those in `open` expanded.
+  filter(passes, open) {
+    Object.assign(this, {passes, open, kept: new Set()});
     this.element.scrollTop = 0;
     this.list();
   }
 
-  // Marks a node as the selected one, and brings it into view.
+  // Marks a node as the selected one, and brings it into view. If the filter hides it, it is an exception while it is
+  // selected, so that a link need not undo the reader's choice.
   reveal(node) {
     this.selected = node;
+    const hadKept = this.kept.size > 0;
+    this.kept = new Set(this.passes(node) ? [] : pathTo(node));
     const closed = pathTo(node.parent).filter(above => !this.open.has(above));
     for (const above of closed) this.open.add(above);
-    if (closed.length > 0) this.list();
+    if (closed.length > 0 || hadKept || this.kept.size > 0) this.list();
     const top = this.indexOf(node) * Tree.rowHeight;
     const {scrollTop, clientHeight} = this.element;
     const nearest = Math.min(top, Math.max(scrollTop, top + Tree.rowHeight - clientHeight));
@@ -83,7 +87,7 @@ class Tree {
     const node = this.selected;
     const index = this.indexOf(node);
     const page = Math.floor(this.element.clientHeight / Tree.rowHeight);
-    const go = to => this.onSelect(this.rows[Math.max(0, Math.min(to, this.rows.length - 1))].node);
+    const go = to => this.onSelect(this.rows[Math.max(0, Math.min(to, this.rows.length - 1))].node, {isStep: true});
     const isOpen = this.open.has(node) && node.children.some(this.isShown);
     const action = {
       ArrowDown: () => go(index + 1),

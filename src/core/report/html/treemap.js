@@ -135,7 +135,7 @@ class Treemap {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     const nodes = [...this.tiles.keys()].filter(item => !item.merged);
     const step = {ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1}[event.key];
-    if (step && nodes.length > 0) this.onSelect(nodes.at((nodes.indexOf(this.selected) + step) % nodes.length));
+    if (step && nodes.length > 0) this.onSelect(nodes.at((nodes.indexOf(this.selected) + step) % nodes.length), {isStep: true});
     else if (event.key === 'Enter') this.enter(this.selected);
     else if (event.key === 'Escape') this.zoom(this.top.parent ?? this.top);
     else return;

@@ -29,23 +29,24 @@ class DeepTree extends Tree {
   }
 }
 
-// Ties the strip, the tree, the search and the detail to one selected call.
+// Ties the strip, the tree, the search and the detail to one selected place, which the address remembers. A place is a
+// call, or a function that no harness reaches.
 class Explorer {
   constructor({nodes, harnesses}) {
-    Object.assign(this, {nodes, harnesses, wanted: ''});
-    this.tree = new DeepTree({label: 'Call tree', describe: call => this.rowOf(call), onSelect: call => this.select(call)});
+    Object.assign(this, {nodes, harnesses, wanted: '', trees: new Map(), address: new Address(this)});
+    this.tree = new DeepTree({label: 'Call tree', describe: call => this.rowOf(call), onSelect: (call, how) => this.address.go(call, how)});
     this.strip = new Strip(call => {
-      this.select(call);
+      this.address.go(call);
       this.tree.element.focus({preventScroll: true});
     });
     this.detail = element('section', {id: 'detail', class: 'panel', tabindex: 0, 'aria-label': 'Detail'});
-    this.choice = element('select', {'aria-label': 'Harness', change: () => this.use(harnesses[this.choice.selectedIndex])},
+    this.choice = element('select', {'aria-label': 'Harness', change: () => this.address.go(this.treeOf(harnesses[this.choice.selectedIndex]).root)},
       ...harnesses.map(({path}) => element('option', {}, path)));
-    this.query = searchBox('Search the call tree  ( / )', () => this.filter(), () => this.selectNextMatch());
+    this.query = searchBox('Search the call tree  ( / )', () => this.onFilterChange(), () => this.selectNextMatch());
     this.count = element('span', {class: 'faint', role: 'status'});
     let foldedSwitch;
-    [this.withFolded, foldedSwitch] = checkbox('show folded', () => this.filter());
-    const opener = (label, calls) => element('button', {click: () => this.tree.filter(this.tree.isShown, new Set(calls()))}, label);
+    [this.withFolded, foldedSwitch] = checkbox('show folded', () => this.onFilterChange());
+    const opener = (label, calls) => element('button', {click: () => this.tree.filter(this.tree.passes, new Set(calls()))}, label);
     const legend = ['run', 'not-run', 'no-data', 'incidental'].map(tone => element('span', {class: 'key'},
       element('span', {class: `dot ${tone}`}), tone === 'incidental' ? 'blocker' : spelled(tone)));
     this.element = element('main', {id: 'explorer'},
@@ -58,17 +59,22 @@ class Explorer {
       this.detail);
   }
 
+  treeOf(harness) {
+    if (!this.trees.has(harness)) this.trees.set(harness, callTreeOf(harness, this.nodes));
+    return this.trees.get(harness);
+  }
+
   use(harness) {
-    const {root, calls, firstCalls} = callTreeOf(harness, this.nodes);
-    Object.assign(this, {harness, calls, firstCalls});
+    const {root, calls} = this.treeOf(harness);
+    Object.assign(this, {harness, calls});
     // Folded code stays in view where it calls back, as a sort does.
     this.unfolded = withAncestors(calls.filter(call => !call.node.fold && !(call.first && call.parent.node.fold)).concat(root));
     // A real library has hundreds of blockers, and to mark them all would mark every function that ran.
     this.marked = harness.blockers.slice(0, 20);
     this.tree.root = root;
     this.choice.selectedIndex = harness.id;
+    this.tree.selected = root;
     this.filter();
-    this.show(root);
   }
 
   blockerIn(call) { return call.first ? undefined : call.node.blockers.find(blocker => this.marked.includes(blocker)); }
@@ -79,6 +85,9 @@ class Explorer {
     this.wanted = this.query.value.trim().toLowerCase();
     const inScope = this.withFolded.checked ? this.calls : this.calls.filter(call => this.unfolded.has(call));
     this.found = inScope.filter(call => this.matches(call));
+    // Enter goes first to a function that has just this name.
+    const isExact = call => call.node.name.toLowerCase() === this.wanted;
+    this.found.sort((a, b) => isExact(b) - isExact(a));
     const shown = this.wanted ? withAncestors(this.found) : new Set(inScope);
     this.count.textContent = this.wanted ? `${withCommas(this.found.length)} found` : counted(inScope.length, 'call');
     // At first the tree is open up to the calls that never ran.
@@ -102,32 +111,45 @@ class Explorer {
       link.evidence !== 'direct' && tag(link.evidence),
       node.fold && tag(node.fold),
       first?.children.some(child => this.withFolded.checked || this.unfolded.has(child)) &&
-        element('a', {href: `#f${node.id}`, title: 'Its calls are shown elsewhere', click: event => {
+        element('a', {href: this.hashOf(first), title: 'Its calls are shown elsewhere', click: event => {
           event.stopPropagation();
           event.preventDefault();
-          this.select(first);
+          this.address.go(first);
         }}, 'see its calls'),
       element('span', {class: 'brief'}, link.place),
     ];
   }
 
-  select(call) {
-    if (!this.tree.isShown(call)) {
-      this.query.value = '';
-      this.withFolded.checked ||= !this.unfolded.has(call);
-      this.filter();
-    }
-    this.show(call);
+  onFilterChange() {
+    this.filter();
+    this.address.remember();
+  }
+
+  filters() { return {query: this.query.value, withFolded: this.withFolded.checked}; }
+
+  // The search belongs to the place. The box is the reader's lasting choice, so Back leaves it.
+  restore({query, withFolded}, isLoad) {
+    if (!isLoad && query === this.query.value) return;
+    this.query.value = query;
+    if (isLoad) this.withFolded.checked = withFolded;
+    this.filter();
   }
 
   selectNextMatch() {
-    if (this.found.length > 0) this.show(this.found[(this.found.indexOf(this.tree.selected) + 1) % this.found.length]);
+    const at = this.found.indexOf(this.tree.selected);
+    if (this.found.length > 0) this.address.go(this.found[(at + 1) % this.found.length], {isStep: at >= 0});
   }
 
-  show(call) {
-    this.tree.reveal(call);
-    this.strip.point(call);
-    this.describe(call.node, (call.first ?? call).state);
+  show(place, isRestored) {
+    if (!place.harness) return this.describe(place, 'unreachable');
+    if (place.harness !== this.harness) this.use(place.harness);
+    if (!isRestored && !this.tree.passes(place) && this.query.value) {
+      this.query.value = '';
+      this.filter();
+    }
+    this.tree.reveal(place);
+    this.strip.point(place);
+    this.describe(place.node, (place.first ?? place).state);
   }
 
   describe(node, state) {
@@ -135,26 +157,27 @@ class Explorer {
     this.detail.scrollTop = 0;
   }
 
-  // To a function, as in #f12, or to one under a certain harness, as in #f12h0.
-  jump(hash) {
-    const [, id, under] = hash.match(/^#f(\d+)(?:h(\d+))?$/) ?? [];
+  // #f12 is a function, #f12h0 is that under a certain harness, and #f12h0c7 is one of its further calls there.
+  hashOf(place) {
+    if (!place.harness) return `#f${place.id}`;
+    return `#f${place.node.id}h${place.harness.id}${place.first ? `c${place.number}` : ''}`;
+  }
+
+  placeAt(hash) {
+    if (hash === '') return this.treeOf(this.harnesses[0]).root;
+    const [, id, under, number] = hash.match(/^#f(\d+)(?:h(\d+)(?:c(\d+))?)?$/) ?? [];
     const node = this.nodes[id];
-    if (!node) return;
+    if (!node) return undefined;
     const harness = this.harnesses[[+under, this.harness.id].find(known => node.reachedBy.includes(known)) ?? node.reachedBy[0]];
-    if (harness && harness !== this.harness) this.use(harness);
-    this.element.scrollIntoView();
-    if (harness) this.select(this.firstCalls.get(node));
-    else this.describe(node, 'unreachable');
-    (harness ? this.tree.element : this.detail).focus({preventScroll: true});
+    if (!harness) return node;
+    const {calls, firstCalls} = this.treeOf(harness);
+    return calls[number]?.node === node ? calls[number] : firstCalls.get(node);
   }
 
   start() {
     document.body.append(this.element, functionTable(this.nodes));
     this.use(this.harnesses[0]);
-    this.jump(location.hash);
-    addEventListener('hashchange', () => this.jump(location.hash));
-    // A link to the place that the address already names changes nothing, so it raises no event.
-    addEventListener('click', ({target}) => target.hash === location.hash && this.jump(target.hash));
+    this.address.start();
     addEventListener('keydown', event => {
       if (event.key !== '/' || event.target.type === 'search') return;
       event.preventDefault();

@@ -36,7 +36,7 @@ function callTreeOf(harness, nodes) {
   const firstCalls = new Map();
   const queues = [0, 1, 2, 3].map(() => ({calls: [], next: 0}));
   function add(parent, link) {
-    const call = {parent, link, node: link.to, children: [], state: stateUnder(harness, link.to)};
+    const call = {harness, parent, link, node: link.to, children: [], state: stateUnder(harness, link.to)};
     if (link.to.kind === 'table' && harness.hasCoverage) call.state = link.coverage ?? 'no-data';
     parent?.children.push(call);
     const doubt = link.to.fold ? 3 : link.coverage === 'not-run' ? 2 : link.evidence === 'inferred' ? 1 : 0;
@@ -65,7 +65,7 @@ function callTreeOf(harness, nodes) {
   const calls = [];
   for (const waiting = [root]; waiting.length > 0;) {
     const call = waiting.pop();
-    calls.push(call);
+    call.number = calls.push(call) - 1;
     for (let at = call.children.length; at-- > 0;) waiting.push(call.children[at]);
   }
   return {root, calls, firstCalls};

@@ -39,34 +39,42 @@ function factsOf(node) {
     sizeText(node) && element('span', {}, hasBothSizes ? `${a} → ${b} bytes` : counted(Math.max(...node.sizes), 'byte')));
 }
 
-function detailOf(node, select) {
-  const link = to => element('a', {href: to.number === undefined ? '#explorer' : `#n${to.number}`, click(event) {
-    event.preventDefault();
-    select(to);
-    document.getElementById('detail').focus({preventScroll: true});
-  }}, to.name);
+const linkTo = node => element('a', {href: node.hash}, node.name);
 
+function listInside(node, hiddenTones) {
+  // A section's finding counts functions that hang under its file.
+  const hasCode = node.kind === 'part' && node.findings.some(({cause}) => cause === 'code');
+  const inside = hasCode && node.children.length === 0 ? node.parent.groups?.get('functions')?.children ?? [] : node.children;
+  if (inside.length === 0) return [];
+  const shown = inside.filter(child => hasToneShown(child, hiddenTones));
+  const rows = element('tbody');
+  return [
+    element('h4', {}, inside === node.children ? 'What differs inside' : 'Functions that differ in this file'),
+    element('table', {class: 'inside'}, rows),
+    inBatches(rows, shown, 'row', child => {
+      const reason = child.findings.find(({tone}) => tone === child.tone)?.summary ?? briefOf(child);
+      return element('tr', {},
+        element('td', {title: child.name}, markOf(child), linkTo(child)),
+        element('td', {class: 'faint', title: reason}, reason),
+        element('td', {class: 'faint'}, sizeText(child)));
+    }),
+    shown.length < inside.length &&
+      element('p', {class: 'hidden-rows'}, `The unticked boxes hide ${withCommas(inside.length - shown.length)} of ${counted(inside.length, 'row')}.`),
+  ].filter(Boolean);
+}
+
+function detailOf(node, hiddenTones) {
   const findings = element('ul', {class: 'findings'});
   const parts = [
-    element('nav', {class: 'crumbs', 'aria-label': 'Path'}, ...pathTo(node.parent).map(above => element('span', {}, link(above)))),
+    element('nav', {class: 'crumbs', 'aria-label': 'Path'}, ...pathTo(node.parent).map(above => element('span', {}, linkTo(above)))),
     element('h3', {}, node.otherName && node.otherName !== node.name ? `${node.name} → ${node.otherName}` : node.name),
     factsOf(node),
     findings,
     inBatches(findings, node.findings, 'finding', ({cause, tone, summary}) => element('li', {class: tone},
       element('span', {class: 'tag'}, cause), element('samp', {}, summary),
       element('samp', {class: 'faint'}, {consequence: '(a consequence)', aside: '(set aside)'}[tone]))),
+    ...listInside(node, hiddenTones),
   ];
-  // A section's finding counts functions that hang under its file.
-  const hasCode = node.kind === 'part' && node.findings.some(({cause}) => cause === 'code');
-  const inside = hasCode && node.children.length === 0 ? node.parent.groups?.get('functions')?.children ?? [] : node.children;
-  if (inside.length > 0) {
-    const rows = element('tbody');
-    parts.push(element('h4', {}, inside === node.children ? 'What differs inside' : 'Functions that differ in this file'), element('table', {class: 'inside'}, rows),
-      inBatches(rows, inside, 'row', child => element('tr', {},
-        element('td', {}, markOf(child), link(child)),
-        element('td', {class: 'faint'}, child.findings.find(({tone}) => tone === child.tone)?.summary ?? briefOf(child)),
-        element('td', {class: 'faint'}, sizeText(child)))));
-  }
   for (const diff of node.diffs) {
     if (diff.title) parts.push(element('h4', {}, diff.title));
     const placeholder = element('p', {class: 'faint'}, 'Loading…');

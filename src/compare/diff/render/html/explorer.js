@@ -2,8 +2,8 @@
 // Ties the map, the tree, the search and the detail to one selected node, which the address remembers.
 class Explorer {
   constructor({root, nodeAt}) {
-    Object.assign(this, {root, nodeAt, hiddenTones: new Set(), isShown: () => true});
-    const onSelect = node => this.select(node);
+    Object.assign(this, {root, placeAt: nodeAt, hashOf: node => node.hash, address: new Address(this)});
+    const onSelect = (node, how) => this.address.go(node, how);
     this.tree = new Tree({root, label: 'Every difference', describe: rowOf, onSelect});
     this.map = new Treemap({root, label: 'Map of the differences', describe: tooltipOf, onSelect});
     this.detail = element('section', {id: 'detail', class: 'panel', tabindex: 0, 'aria-label': 'Detail'});
@@ -16,11 +16,14 @@ class Explorer {
 
   // They are the map's legend too.
   toneSwitches() {
-    return tones.map(tone => element('label', {class: tone}, element('input', {type: 'checkbox', checked: '', change: () => {
-      if (!this.hiddenTones.delete(tone)) this.hiddenTones.add(tone);
-      this.filter();
-    }}), tone === 'aside' ? 'set aside' : tone));
+    this.toneBoxes = new Map(tones.map(tone => [tone, element('input', {type: 'checkbox', checked: '', change: () => {
+      this.describe(this.tree.selected);
+      this.onFilterChange();
+    }})]));
+    return tones.map(tone => element('label', {class: tone}, this.toneBoxes.get(tone), tone === 'aside' ? 'set aside' : tone));
   }
+
+  get hiddenTones() { return new Set(tones.filter(tone => !this.toneBoxes.get(tone).checked)); }
 
   searchBar() {
     let timer;
@@ -28,60 +31,73 @@ class Explorer {
       type: 'search', placeholder: 'Search names and causes  ( / )', 'aria-label': 'Search',
       input: () => {
         clearTimeout(timer);
-        timer = setTimeout(() => this.filter(), 120);
+        timer = setTimeout(() => this.onFilterChange(), 120);
       },
       keydown: event => {
         if (event.key !== 'Enter' && event.key !== 'ArrowDown') return;
         event.preventDefault();
         clearTimeout(timer);
         this.filter();
-        const first = this.tree.rows.find(({node}) => !this.tree.open.has(node));
-        if (first) this.select(first.node);
+        const best = this.best ?? this.tree.rows.find(({node}) => !this.tree.open.has(node))?.node;
+        if (best) this.address.go(best);
         this.tree.element.focus();
       },
     });
     this.inDiffs = element('input', {type: 'checkbox', change: async () => {
-      this.diffs = (await allDiffs)();
-      this.filter();
+      await this.loadDiffs();
+      this.onFilterChange();
     }});
     this.count = element('span', {class: 'faint', role: 'status'});
     return element('div', {class: 'bar'}, this.query, element('label', {}, this.inDiffs, 'in diffs too'), this.count);
   }
 
+  async loadDiffs() { this.diffs = (await allDiffs)(); }
+
   filter() {
     const diffs = this.inDiffs.checked && this.diffs;
-    const {shown, open, count} = search(this.root, {query: this.query.value, hiddenTones: this.hiddenTones, diffs});
-    this.isShown = node => shown.has(node);
+    const {shown, open, count, best} = search(this.root, {query: this.query.value, hiddenTones: this.hiddenTones, diffs});
+    const isShown = node => shown.has(node);
+    this.best = best;
     this.count.textContent = counted(count, 'place');
-    this.tree.filter(this.isShown, open);
-    this.map.filter(this.isShown);
+    this.tree.filter(isShown, open);
+    this.map.filter(isShown);
   }
 
-  select(node) {
-    if (!this.isShown(node)) {
+  onFilterChange() {
+    this.filter();
+    this.address.remember();
+  }
+
+  filters() { return {query: this.query.value, inDiffs: this.inDiffs.checked, hiddenTones: [...this.hiddenTones]}; }
+
+  // The search belongs to the place. The boxes are the reader's lasting choice, so Back leaves them.
+  restore({query, inDiffs, hiddenTones}, isLoad) {
+    if (!isLoad && query === this.query.value) return;
+    this.query.value = query;
+    if (isLoad) {
+      for (const [tone, box] of this.toneBoxes) box.checked = !hiddenTones.includes(tone);
+      this.inDiffs.checked = inDiffs;
+      if (inDiffs) this.loadDiffs().then(() => {
+        this.filter();
+        this.tree.reveal(this.tree.selected);
+      });
+    }
+    this.filter();
+  }
+
+  show(node, isRestored) {
+    if (!isRestored && !this.tree.passes(node) && this.query.value) {
       this.query.value = '';
-      this.hiddenTones.clear();
-      for (const box of this.element.querySelectorAll(':scope > .bar input')) box.checked = true;
       this.filter();
     }
-    this.show(node);
-    if (node.number !== undefined) history.replaceState(null, '', `#n${node.number}`);
-  }
-
-  show(node) {
     this.tree.reveal(node);
     this.map.reveal(node);
-    this.detail.replaceChildren(...detailOf(node, to => this.select(to)));
-    this.detail.scrollTop = 0;
+    this.describe(node);
   }
 
-  // False if the address names no node.
-  jump(hash) {
-    if (!/^#n\d+$/.test(hash)) return false;
-    this.select(this.nodeAt(+hash.slice(2)) ?? this.root);
-    this.element.scrollIntoView();
-    this.tree.element.focus({preventScroll: true});
-    return true;
+  describe(node) {
+    this.detail.replaceChildren(...detailOf(node, this.hiddenTones));
+    this.detail.scrollTop = 0;
   }
 
   start() {
@@ -89,12 +105,7 @@ class Explorer {
     // Only at its end can the report say that it was cut, and that belongs above.
     addEventListener('DOMContentLoaded', () => this.element.before(...document.querySelectorAll('#cut')));
     this.filter();
-    if (!this.jump(location.hash)) this.show(this.root);
-    addEventListener('hashchange', () => this.jump(location.hash));
-    // A link to the place that the address already names changes nothing, so it raises no event.
-    for (const link of document.querySelectorAll('.causes a')) {
-      link.addEventListener('click', () => link.hash === location.hash && this.jump(link.hash));
-    }
+    this.address.start();
     addEventListener('keydown', event => {
       if (event.key !== '/' || event.target === this.query) return;
       event.preventDefault();

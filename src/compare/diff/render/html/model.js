@@ -3,6 +3,7 @@
 
 const tones = ['substantive', 'incidental', 'consequence', 'aside'];  // The gravest first.
 const gravest = (a, b) => tones.indexOf(a) <= tones.indexOf(b) ? a : b;
+const hasToneShown = (node, hiddenTones) => node.allTones.some(tone => !hiddenTones.has(tone));
 
 function addNode(parent, fields) {
   const node = {parent, children: [], findings: [], diffs: [], sizes: [0, 0], otherName: '', ...fields};
@@ -63,6 +64,7 @@ function settle(node) {
   if (node.status) own.push('substantive');
   if (own.length === 0 && node.children.length === 0) own.push('consequence');
   node.ownTones = [...new Set(own)];
+  node.allTones = [...new Set([...own, ...node.children.flatMap(child => child.allTones)])];
   node.tone = node.ownTones.reduce(gravest, node.children[0]?.tone ?? 'aside');
 
   const causes = [...node.findings.filter(({tone}) => tone === node.tone).map(({cause}) => cause),
@@ -76,41 +78,33 @@ function settle(node) {
   node.weight = node.isFolder ? sum(child => child.weight) : Math.sqrt(Math.max(...node.sizes, 16));
 }
 
-// Returns the root, and a way to find a node by the number in its link.
+// Returns the root, and the nodes by their addresses. #n12 is the row with that number, which is what the markup links
+// to. Folders and lists of functions have no row, so #g3 counts them from the top of the tree.
 function buildModel(rows) {
   const nodes = [];
   rows.forEach((row, number) => {
     const [parentNumber, kind, name, , , , hasDiff] = row;
     const parent = nodes[parentNumber];
-    const node = kind === 'view' ? parent : Object.assign(addRow(parent, row), {number});
+    const node = kind === 'view' ? parent : Object.assign(addRow(parent, row), {hash: `#n${number}`});
     if (hasDiff) node.diffs.push({number, title: kind === 'view' ? name : ''});
     nodes.push(node);
   });
-  settle(nodes[0]);
-  return {root: nodes[0], nodeAt: number => nodes[number]?.joined ?? nodes[number]};
+  const [root] = nodes;
+  settle(root);
+  const groups = [];
+  (function numberGroups(node) {
+    node.hash ??= `#g${groups.push(node) - 1}`;
+    node.children.forEach(numberGroups);
+  })(root);
+  function nodeAt(hash) {
+    const [, kind, number] = hash.match(/^#([ng])(\d+)$/) ?? [];
+    if (!kind) return hash === '' ? root : undefined;
+    // The report's size limit may have left the row out.
+    const node = (kind === 'n' ? nodes : groups)[+number] ?? root;
+    return node.joined ?? node;
+  }
+  return {root, nodeAt};
 }
 
 // By the number of their node. One that the report's size limit left out is missing.
 const allDiffs = embedded('diffs');
-
-// The nodes that have every word of `query` in their path or their findings, with those above them. `open` leads to
-// the outermost matches.
-function search(root, {query, hiddenTones, diffs}) {
-  const words = query.split(/\s+/).filter(Boolean).map(word => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'i'));
-  const found = {shown: new Set(), open: new Set([root]), count: 0};
-  function visit(node, wanted, folders) {
-    const path = node === root ? '' : folders + node.name;
-    const missing = wanted.filter(word => !word.test(path) && !(node !== root && word.test(node.otherName)));
-    const mentions = word => word.test(node.status ?? '') ||
-      node.findings.some(({cause, summary}) => word.test(cause) || word.test(summary)) ||
-      (diffs && node.diffs.some(({number}) => word.test(diffs[number] ?? '')));
-    const matches = node.ownTones.some(tone => !hiddenTones.has(tone)) && missing.every(mentions);
-    if (matches) ++found.count;
-    for (const child of node.children) visit(child, missing, node.kind === 'folder' ? path : '');
-    const leadsToMatch = node.children.some(child => found.shown.has(child));
-    if (matches || leadsToMatch) found.shown.add(node);
-    if (leadsToMatch && (missing.length > 0 || (node.isFolder && (words.length > 0 || node.tone === root.tone)))) found.open.add(node);
-  }
-  visit(root, words, '');
-  return found;
-}
