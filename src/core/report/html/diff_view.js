@@ -1,5 +1,5 @@
 
-// A unified diff as two columns, with the words that changed marked.
+// A unified diff as two columns, with the words that changed marked. A narrow one is stacked by widgets.css.
 
 const wordsOf = text => text.match(/[\p{L}\p{N}_]+|\s+|[^]/gu) ?? [];
 
@@ -100,10 +100,11 @@ function foldedText(text) {
   return [text.slice(0, kept), button, text.slice(-kept)];
 }
 
-function drawDiffRow({note, a, b, isChange}) {
-  if (note !== undefined) return element('tr', {}, element('td', {class: 'note', colspan: 4}, note));
+function drawDiffRow({note, a, b, isChange}, sides) {
+  if (note !== undefined) return element('tr', {}, element('td', {class: 'note', colspan: 2 * sides.length}, note));
   const runs = isChange && a && b && changedRuns([a.text, b.text]);
-  return element('tr', {}, ...[a, b].flatMap((line, side) => {
+  return element('tr', {class: isChange ? undefined : 'same'}, ...sides.flatMap(side => {
+    const line = [a, b][side];
     const kind = !line ? 'none' : isChange ? ['old', 'new'][side] : '';
     const cell = element('td', {class: kind});
     for (const {isChanged, text} of runs ? runs[side] : line ? [line] : []) {
@@ -117,12 +118,13 @@ function drawDiffRow({note, a, b, isChange}) {
 function diffView(unified) {
   const rows = diffRows(unified);
   const last = rows.reduce((most, {a, b}) => Math.max(most, a?.number ?? 0, b?.number ?? 0), 0);
-  const head = element('tr', {}, ...['A', 'B'].flatMap(side => {
-    const gutter = element('th');
-    gutter.style.width = `${String(last).length * 6 + 22}px`;
-    return [gutter, element('th', {}, side)];
-  }));
+  // All of an added function is on one side, and an empty column would take half of the room.
+  const used = [0, 1].filter(side => rows.some(({a, b}) => [a, b][side]));
+  const sides = used.length > 0 ? used : [0, 1];
+  const head = element('tr', {}, ...sides.flatMap(side => [element('th', {class: 'gutter'}), element('th', {}, 'AB'[side])]));
   const body = element('tbody');
-  const more = inBatches(body, rows, 'line', drawDiffRow);
-  return element('div', {class: 'diff'}, element('table', {}, element('thead', {}, head), body), more);
+  const more = inBatches(body, rows, 'line', row => drawDiffRow(row, sides));
+  const view = element('div', {class: 'diff'}, element('table', {}, element('thead', {}, head), body), more);
+  view.style.setProperty('--gutter', `${String(last).length * 6 + 22}px`);
+  return view;
 }

@@ -7,7 +7,7 @@ class Explorer {
     this.tree = new Tree({root, label: 'Every difference', describe: rowOf, onSelect});
     this.map = new Treemap({root, label: 'Map of the differences', describe: tooltipOf, onSelect});
     this.detail = element('section', {id: 'detail', class: 'panel', tabindex: 0, 'aria-label': 'Detail'});
-    this.element = element('main', {id: 'explorer'},
+    this.element = element('main', {id: 'explorer', class: root.children.length === 0 ? 'single' : undefined},
       element('div', {class: 'bar'}, element('h2', {}, 'Where they differ'), this.map.crumbs, ...this.toneSwitches()),
       this.map.element,
       element('div', {class: 'finder panel'}, this.searchBar(), this.tree.element),

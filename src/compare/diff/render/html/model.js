@@ -60,6 +60,10 @@ function settle(node) {
   });
   node.children.sort((a, b) => tones.indexOf(a.tone) - tones.indexOf(b.tone) || (b.kind === 'functions') - (a.kind === 'functions'));
 
+  // A member's time is found before its content, and matters less.
+  node.findings.sort((a, b) => tones.indexOf(a.tone) - tones.indexOf(b.tone));
+  node.diffs.sort((a, b) => (a.title === 'metadata') - (b.title === 'metadata'));
+
   const own = node.findings.map(finding => finding.tone);
   if (node.status) own.push('substantive');
   if (own.length === 0 && node.children.length === 0) own.push('consequence');
