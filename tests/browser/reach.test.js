@@ -88,6 +88,28 @@ describe('the page of reach', () => {
     await selected(page, 'load');
   }));
 
+  it('goes back to a call, and reloads it', () => visit('page.html', async page => {
+    const row = () => page.locator('[aria-selected=true]').innerText();
+    await page.getByRole('button', {name: 'Expand all'}).click();
+    await page.locator('.tree .name.again').click();
+    const furtherCall = await row();
+    await page.getByRole('link', {name: 'see its calls'}).click();
+    assert.notEqual(await row(), furtherCall);
+    await page.goBack();
+    assert.equal(await row(), furtherCall);
+    await page.reload();
+    assert.equal(await row(), furtherCall);
+    await page.goBack();
+    await selected(page, 'main');
+  }));
+
+  it('shows a folded function without ticking the box for all', () => visit('page.html', async page => {
+    await page.getByLabel('with folded and inlined').check();
+    await page.locator('#functions').getByRole('link', {name: 'fread'}).click();
+    await selected(page, 'fread');
+    assert.equal(await page.getByLabel('show folded').isChecked(), false);
+  }));
+
   it('sorts and filters the table', () => visit('page.html', async page => {
     const listed = () => page.locator('#functions td:first-child').allInnerTexts();
     await page.locator('#functions').getByRole('button', {name: 'Function'}).click();
@@ -130,6 +152,8 @@ describe('the page of reach', () => {
       assert.ok(!(await names(page)).includes(markup));
       await page.getByLabel('Harness').selectOption('<img src=x>');
       assert.ok((await names(page)).includes(markup));
+      await page.reload();
+      assert.equal(await page.getByLabel('Harness').inputValue(), '<img src=x>');
     });
   });
 

@@ -120,6 +120,103 @@ describe('the HTML report', () => {
     assert.deepEqual(await texts(page, '.tree .name'), ['a.tar', 'etc/', 'settings.conf']);
   }));
 
+  it('opens the file that a path names, and not one that mentions it', () => {
+    const file = report(pick => ({
+      'control/list': `${pick(1, 2)} usr/bin/git-shell usr/bin/git\n`,
+      'opt/usr/bin/git-shell': pick('1\n', '2\n'),
+      'usr/bin/a-git-shell': pick('1\n', '2\n'),
+      'usr/bin/git-shell': pick('1\n', '2\n'),
+    }));
+    return visit(file, async page => {
+      const opened = async query => {
+        await find(page, query);
+        return (await texts(page, '#detail .crumbs a, #detail h3')).slice(1).join('');
+      };
+      for (const start of ['', '/', './']) {
+        assert.equal(await opened('list'), 'control/list');
+        assert.equal(await opened(`${start}usr/bin/git-shell`), 'usr/bin/git-shell');
+      }
+      assert.equal(await opened('/usr/bin'), 'usr/bin/');
+      assert.equal(await opened('…pt/usr › git-shell'), 'opt/usr/bin/git-shell');
+    });
+  });
+
+  for (const width of [1400, 390]) it(`goes back from a function to its place in the list, and reloads each, at ${width} px`, () => {
+    const code = pick => Array.from({length: 400}, (_, n) => `int f${n}(void) { return ${pick(1000, 2000) + n}; }\n`).join('');
+    return visit(report(pick => ({'lib/code.c': code(pick)}), {script: 'gcc -shared lib/code.c -o lib/code.so'}), async page => {
+      for (const name of ['lib/', 'code.so', 'functions']) {
+        await page.locator('.inside').getByRole('link', {name, exact: true}).click();
+        await page.reload();
+        assert.equal(await title(page), name);
+      }
+      await page.getByRole('button', {name: 'Show more'}).click();
+      const link = page.locator('.inside a').nth(350);
+      const [name, hash] = [await link.textContent(), await link.getAttribute('href')];
+      await link.scrollIntoViewIfNeeded();
+      const box = await link.boundingBox();
+      await link.click();
+      assert.equal(await title(page), name);
+      await page.goBack();
+      assert.equal(await title(page), 'functions');
+      await page.evaluate(() => new Promise(requestAnimationFrame));
+      assert.deepEqual(await link.boundingBox(), box);
+
+      for (let step = 0; step < 3; ++step) await page.getByRole('tree').press('ArrowDown');
+      await page.goBack();
+      assert.equal(await title(page), 'functions');
+      await page.goBack();
+      assert.equal(await title(page), 'code.so');
+
+      assert.match(hash, /^#n\d+$/);
+      await page.evaluate(to => location.hash = to, hash);
+      await page.locator('#detail h3', {hasText: name}).waitFor();
+    }, {viewport: {width, height: 900}});
+  });
+
+  it('hides an unticked tone in the detail too, and never ticks it again', () => visit(usual, async page => {
+    const box = page.getByRole('checkbox', {name: 'incidental'});
+    await page.locator('.inside a', {hasText: 'share/'}).click();
+    await box.uncheck();
+    assert.deepEqual(await texts(page, '.inside a'), ['table.bin']);
+    assert.match(await page.locator('#detail').innerText(), /hide 1 of 2 rows/);
+    await page.locator('.causes a', {hasText: 'stamp.txt'}).click();
+    assert.deepEqual(await texts(page, '.tree [aria-selected=true] .name'), ['stamp.txt']);
+    for (const move of ['goBack', 'goBack', 'reload']) {
+      await page[move]();
+      assert.equal(await box.isChecked(), false, move);
+      assert.ok(!(await texts(page, '.tree .name')).includes('stamp.txt'), move);
+    }
+  }));
+
+  it('shows the place in the header of a hunk, and gives a diff with one side one column', () => {
+    const file = report(pick => ({edited: pick('1\n', '2\n'), filled: pick('', 'push\nret\n')}));
+    fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('"@@ -1 +1 @@', '"@@ -7 +9 @@ meter.c:33'));
+    return visit(file, async page => {
+      await find(page, 'edited');
+      assert.deepEqual(await texts(page, '.diff td'), ['@@ -7 +9 @@ meter.c:33', '7 −', '1', '9 +', '2']);
+      await find(page, 'filled');
+      assert.deepEqual(await texts(page, '.diff td:not(.note)'), ['1 +', 'push', '2 +', 'ret']);
+    });
+  });
+
+  it('keeps reasons and diffs readable on a phone', () => visit(usual, async page => {
+    const width = selector => page.locator(selector).first().boundingBox().then(box => box.width);
+    assert.ok(await width('.inside td:nth-child(2)') > 250);
+    await page.locator('.causes a', {hasText: 'settings.conf'}).click();
+    assert.ok(await width('.diff .old:not(.number)') > 250);
+    assert.ok((await page.locator('.diff').boundingBox()).y < 600);
+    assert.equal((await page.locator('.diff').innerText()).match(/language/g).length, 1);
+  }, {viewport: {width: 390, height: 700}}));
+
+  it('draws no map or tree for a file without parts', async () => {
+    execFileSync('bash', ['-c', 'echo 1 >one; echo 2 >two; "$0" diff one two --html single.html; [ $? = 1 ]', binsmith], {cwd: folder});
+    const page = await browser.newPage();
+    await page.goto(pathToFileURL(path.join(folder, 'single.html')).href);
+    await page.locator('.diff').waitFor();
+    assert.equal(await page.locator('.treemap:visible, .tree:visible').count(), 0);
+    await page.close();
+  });
+
   it('maps the differences by size and tone', () => visit(usual, async page => {
     const tile = name => page.getByRole('option', {name});
     const area = name => tile(name).boundingBox().then(box => box.width * box.height);
