@@ -135,6 +135,26 @@ std::vector<Entry> Entry::children() const {
   return children;
 }
 
+uint64_t Entry::end_of_descendants() const {
+  if (const std::optional<Value> sibling = find(At::sibling); sibling && sibling->form != ref_addr) {
+    if (sibling->number > offset_ - unit_->start && sibling->number <= unit_->end - unit_->start)
+      return unit_->start + sibling->number;
+  }
+  uint64_t offset = end();
+  for (size_t depth = has_children() ? 1 : 0; depth > 0;) {
+    const Entry entry(*unit_, offset);
+    offset = entry.end();
+    if (entry.tag() == Tag::end_of_children) --depth;
+    if (entry.has_children()) ++depth;
+  }
+  return offset;
+}
+
+bool Entry::has(At name) const {
+  const auto& attributes = abbreviation_->attributes;
+  return std::ranges::find(attributes, name, &Abbreviation::Attribute::name) != attributes.end();
+}
+
 const Abbreviation::Attribute* Entry::seek(At name, Reader& in) const {
   const auto& attributes = abbreviation_->attributes;
   const auto wanted = std::ranges::find(attributes, name, &Abbreviation::Attribute::name);

@@ -20,19 +20,22 @@ namespace binsmith::dwarf {
 // clang-format off
 enum class Tag : uint16_t {
   end_of_children = 0, array_type = 0x01, class_type, enumeration_type = 0x04, formal_parameter, lexical_block = 0x0b,
-  pointer_type = 0x0f, reference_type, compile_unit, structure_type = 0x13, subroutine_type = 0x15, typedef_name,
-  union_type, unspecified_parameters, inlined_subroutine = 0x1d, ptr_to_member_type = 0x1f, subrange_type = 0x21,
-  const_type = 0x26, subprogram = 0x2e, variable = 0x34, volatile_type, restrict_type = 0x37, name_space = 0x39,
-  partial_unit = 0x3c, rvalue_reference_type = 0x42, atomic_type = 0x47, skeleton_unit = 0x4a,
-  gnu_formal_parameter_pack = 0x4108,
+  member = 0x0d, pointer_type = 0x0f, reference_type, compile_unit, structure_type = 0x13, subroutine_type = 0x15,
+  typedef_name, union_type, unspecified_parameters, inheritance = 0x1c, inlined_subroutine, ptr_to_member_type = 0x1f,
+  subrange_type = 0x21, base_type = 0x24, const_type = 0x26, enumerator = 0x28, subprogram = 0x2e,
+  template_type_parameter, template_value_parameter, variable = 0x34, volatile_type, restrict_type = 0x37,
+  name_space = 0x39, unspecified_type = 0x3b, partial_unit, imported_unit, rvalue_reference_type = 0x42,
+  atomic_type = 0x47, skeleton_unit = 0x4a, gnu_template_parameter_pack = 0x4107, gnu_formal_parameter_pack,
 };
 enum class At : uint16_t {
-  location = 0x02, name, stmt_list = 0x10, low_pc, high_pc, language, comp_dir = 0x1b, containing_type = 0x1d,
-  producer = 0x25, prototyped = 0x27, upper_bound = 0x2f, abstract_origin = 0x31, artificial = 0x34, count = 0x37,
-  decl_column = 0x39, decl_file, decl_line, external = 0x3f, frame_base, specification = 0x47, type = 0x49,
-  entry_pc = 0x52, ranges = 0x55, call_column = 0x57, call_file, call_line, signature = 0x69, linkage_name = 0x6e,
-  str_offsets_base = 0x72, addr_base, rnglists_base, dwo_name = 0x76, loclists_base = 0x8c, mips_linkage_name = 0x2007,
-  gnu_dwo_name = 0x2130, gnu_dwo_id, gnu_addr_base = 0x2133,
+  sibling = 0x01, location, name, byte_size = 0x0b, bit_offset, bit_size, stmt_list = 0x10, low_pc, high_pc, language,
+  import = 0x18, comp_dir = 0x1b, const_value, containing_type, producer = 0x25, prototyped = 0x27, upper_bound = 0x2f,
+  abstract_origin = 0x31, artificial = 0x34, count = 0x37, data_member_location, decl_column, decl_file, decl_line,
+  declaration, encoding = 0x3e, external, frame_base, specification = 0x47, type = 0x49, virtuality = 0x4c,
+  vtable_elem_location, entry_pc = 0x52, ranges = 0x55, call_column = 0x57, call_file, call_line, signature = 0x69,
+  data_bit_offset = 0x6b, linkage_name = 0x6e, str_offsets_base = 0x72, addr_base, rnglists_base, dwo_name = 0x76,
+  alignment = 0x88, loclists_base = 0x8c, mips_linkage_name = 0x2007, gnu_dwo_name = 0x2130, gnu_dwo_id,
+  gnu_addr_base = 0x2133,
 };
 // clang-format on
 
@@ -67,6 +70,10 @@ class Entry {
   uint64_t end() const;
   std::vector<Entry> children() const;
 
+  // Where the entry after its last descendant starts. Quick if the compiler noted that, as GCC does.
+  uint64_t end_of_descendants() const;
+
+  bool has(At name) const;
   std::optional<Value> find(At name) const;
   Bytes stored(At name) const;     // The bytes that hold its value, within its section. Empty if it is absent.
   uint64_t number(At name) const;  // Zero if it is absent.
@@ -135,6 +142,7 @@ class DebugInfo {
   explicit DebugInfo(Sections sections);
 
   const std::vector<Unit>& units() const { return units_; }  // Those of .debug_info.
+  const std::vector<Unit>& old_type_units() const { return old_type_units_; }
   const DebugInfo* shared() const { return shared_; }
   Reader reader(Section section) const { return sections_.reader(section); }
 
