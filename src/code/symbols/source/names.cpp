@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "symbols/demangle.h"
 
 namespace binsmith::symbols {
@@ -22,16 +23,6 @@ std::optional<Entry> next_in_chain(const Entry& entry) {
   return {};
 }
 
-// The first entry of the chain that has the attribute, or else the last.
-Entry holder_of(Entry entry, At attribute) {
-  for (int steps = 0; steps < longest_chain; ++steps) {
-    const std::optional<Entry> next = entry.find(attribute) ? std::nullopt : next_in_chain(entry);
-    if (!next) return entry;
-    entry = *next;
-  }
-  throw FormatError("the entry at {:#x} is its own origin", entry.offset());
-}
-
 Bytes text_of(const Entry& entry, At attribute) { return holder_of(entry, attribute).text(attribute); }
 uint64_t number_of(const Entry& entry, At attribute) { return holder_of(entry, attribute).number(attribute); }
 std::optional<Entry> type_of(const Entry& entry) { return holder_of(entry, At::type).follow(At::type); }
@@ -39,32 +30,6 @@ std::optional<Entry> type_of(const Entry& entry) { return holder_of(entry, At::t
 // A definition can stand outside of its class or namespace, so it is the declaration that counts. No entry has
 // attribute zero, so that finds the last.
 std::optional<Entry> container_of(const Entry& entry) { return holder_of(entry, At{}).container(); }
-
-Bytes linkage_name_of(const Entry& entry) {
-  const Bytes name = text_of(entry, At::linkage_name);
-  return name.empty() ? text_of(entry, At::mips_linkage_name) : name;
-}
-
-bool is_in_c(const Entry& entry) {
-  constexpr std::array<uint64_t, 5> dialects = {0x01, 0x02, 0x0c, 0x1d, 0x2c};  // DW_LANG_C*
-  return std::ranges::count(dialects, entry.unit().root().number(At::language)) > 0;
-}
-
-std::string qualified_name_of(const Entry& entry) {
-  Bytes inner = text_of(entry, At::name);
-  std::string name(inner);
-  std::optional<Entry> outer = container_of(entry);
-  for (int steps = 0; outer && steps < longest_chain; ++steps, outer = container_of(*outer)) {
-    const Bytes linkage_name = outer->tag() == Tag::subprogram ? linkage_name_of(*outer) : Bytes();
-    if (!linkage_name.empty()) return fmt::format("{}::{}", demangle(linkage_name), name);
-    Bytes part = text_of(*outer, At::name);
-    if (part.empty() && outer->tag() == Tag::name_space) part = "(anonymous namespace)";
-    if (part.empty()) part = inner.starts_with("operator()") ? "{lambda}" : "{unnamed type}";
-    name = fmt::format("{}::{}", part, name);
-    inner = part;
-  }
-  return name;
-}
 
 // Spells types from the inside out, as C declares them: `declarator` is what stands around the name so far.
 class TypeSpeller {
@@ -115,7 +80,8 @@ class TypeSpeller {
   }
 
   static std::string enclosed(const std::string& declarator) {
-    return declarator.empty() || declarator.starts_with('[') ? declarator : "(" + declarator + ")";
+    const bool is_indirect = declarator.starts_with('*') || declarator.starts_with('&') || contains(declarator, "::*");
+    return is_indirect && !declarator.starts_with('[') ? "(" + declarator + ")" : declarator;
   }
 
   static std::string bounds_of(const Entry& array) {
@@ -141,6 +107,11 @@ class TypeSpeller {
 
   std::string qualified(const Entry& type, std::string_view qualifier, const std::string& declarator) {
     const std::optional<Entry> inner = type.follow(At::type);
+    // GCC qualifies both an array and its elements.
+    if (inner && inner->tag() == Tag::array_type) {
+      const std::optional<Entry> element = inner->follow(At::type);
+      if (element && element->tag() == type.tag()) return spell(inner, declarator);
+    }
     return is_pointer(inner) ? spell(inner, joined(qualifier, declarator))
                              : joined(qualifier, spell(inner, declarator));
   }
@@ -166,6 +137,45 @@ class TypeSpeller {
 };
 
 }  // namespace
+
+Entry holder_of(Entry entry, At attribute) {
+  for (int steps = 0; steps < longest_chain; ++steps) {
+    const std::optional<Entry> next = entry.has(attribute) ? std::nullopt : next_in_chain(entry);
+    if (!next) return entry;
+    entry = *next;
+  }
+  throw FormatError("the entry at {:#x} is its own origin", entry.offset());
+}
+
+Bytes linkage_name_of(const Entry& entry) {
+  const Bytes name = text_of(entry, At::linkage_name);
+  return name.empty() ? text_of(entry, At::mips_linkage_name) : name;
+}
+
+bool is_in_c(const Entry& entry) {
+  constexpr std::array<uint64_t, 5> dialects = {0x01, 0x02, 0x0c, 0x1d, 0x2c};  // DW_LANG_C*
+  return std::ranges::count(dialects, entry.unit().root().number(At::language)) > 0;
+}
+
+std::string qualified_name_of(const Entry& entry) {
+  Bytes inner = text_of(entry, At::name);
+  std::string name(inner);
+  std::optional<Entry> outer = container_of(entry);
+  for (int steps = 0; outer && steps < longest_chain; ++steps, outer = container_of(*outer)) {
+    const Bytes linkage_name = outer->tag() == Tag::subprogram ? linkage_name_of(*outer) : Bytes();
+    if (!linkage_name.empty()) return fmt::format("{}::{}", demangle(linkage_name), name);
+    Bytes part = text_of(*outer, At::name);
+    if (part.empty() && outer->tag() == Tag::name_space) part = "(anonymous namespace)";
+    if (part.empty()) part = inner.starts_with("operator()") ? "{lambda}" : "{unnamed type}";
+    name = fmt::format("{}::{}", part, name);
+    inner = part;
+  }
+  return name;
+}
+
+std::string spell_type(const std::optional<Entry>& type, bool is_c, const std::string& declarator) {
+  return TypeSpeller(is_c).spell(type, declarator);
+}
 
 Entry definition_of(Entry entry) {
   for (int steps = 0; steps < longest_chain; ++steps) {

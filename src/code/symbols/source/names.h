@@ -9,6 +9,16 @@
 
 namespace binsmith::symbols {
 
+// The first entry of that chain that has the attribute, or else the last.
+dwarf::Entry holder_of(dwarf::Entry entry, dwarf::At attribute);
+
+Bytes linkage_name_of(const dwarf::Entry& entry);  // Empty if it has none.
+std::string qualified_name_of(const dwarf::Entry& entry);
+bool is_in_c(const dwarf::Entry& entry);
+
+// As it would be declared, around `declarator` if there is one: "char *names[4]". No type is void.
+std::string spell_type(const std::optional<dwarf::Entry>& type, bool is_c, const std::string& declarator = "");
+
 // The last of an entry's abstract origins, or the entry itself.
 dwarf::Entry definition_of(dwarf::Entry entry);
 
