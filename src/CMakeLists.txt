@@ -26,6 +26,7 @@ binsmith_folder(formats/pyc USES base)
 binsmith_folder(code/isa USES base LIBRARIES zydis APART x86_64/semantics.cpp)
 binsmith_folder(code/program USES base elf go outline isa)
 binsmith_folder(code/symbols USES base elf dwarf LIBRARIES llvm)
+binsmith_folder(code/abi USES base elf dwarf symbols)
 binsmith_folder(code/listing USES base elf dwarf isa program symbols LIBRARIES llvm APART instruction_text.cpp)
 
 binsmith_folder(tracing/trace USES base symbols LIBRARIES llvm PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2
@@ -34,7 +35,7 @@ binsmith_syscall_numbers(binsmith_trace)
 binsmith_folder(tracing/explain USES base elf dwarf report symbols trace)
 
 binsmith_folder(compare/inspect USES base elf dwarf cuda outline isa report program symbols listing)
-binsmith_folder(compare/diff USES base elf dwarf archive volume cuda go outline pyc isa report program symbols listing
+binsmith_folder(compare/diff USES base elf dwarf archive volume cuda go outline pyc isa report program symbols abi listing
   LIBRARIES llvm PkgConfig::re2)
 binsmith_folder(compare/batch USES base report diff)
 binsmith_folder(compare/rebuild USES base report diff trace explain)
