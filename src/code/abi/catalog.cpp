@@ -40,6 +40,26 @@ bool holds_types(const Entry& record) {
 
 }  // namespace
 
+bool has_dangling_references(const DebugInfo& debug) {
+  const bool has_type_units =
+      !debug.old_type_units().empty() ||
+      std::ranges::any_of(debug.units(), [](const Unit& unit) { return unit.type_offset != 0; });
+  const auto dangles = [&](const Abbreviation::Attribute& attribute) {
+    const uint16_t form = attribute.form;
+    if (form == ref_sig8) return !has_type_units;
+    return debug.shared() == nullptr &&
+           (form == gnu_ref_alt || form == gnu_strp_alt || form == ref_sup4 || form == ref_sup8 || form == strp_sup);
+  };
+  std::unordered_set<const void*> tables;
+  for (const Unit& unit : debug.units()) {
+    if (!tables.insert(unit.table).second) continue;
+    for (const Abbreviation& abbreviation : *unit.table) {
+      if (std::ranges::any_of(abbreviation.attributes, dangles)) return true;
+    }
+  }
+  return false;
+}
+
 struct Catalog::UnitFinds {
   std::vector<std::pair<Bytes, Entry>> names;
   std::vector<std::pair<uint64_t, Entry>> addresses;

@@ -12,6 +12,9 @@
 
 namespace binsmith::abi {
 
+// Whether its entries refer to a shared file or to type units that are missing. Such a reference reads as `void`.
+bool has_dangling_references(const dwarf::DebugInfo& debug);
+
 class Catalog {
  public:
   Catalog(const dwarf::DebugInfo& debug, std::span<const Export> exports, const Budget& clock);

@@ -32,6 +32,8 @@ class InterfaceWalk {
     const std::optional<Entry> now = matcher_.after().definition_of(after);
     // Aliases, such as the two forms of a constructor, are one function.
     if (!old || !now || !compared_.emplace(&old->unit(), old->offset(), &now->unit(), now->offset()).second) return;
+    // Such as an instance of std::sort, which says nothing of what callers may use.
+    if (after.is_weak && matcher_.after().home_of(*now) == Home::system_header) return;
     users_.push_back({after.name, symbols::is_in_c(*now) || symbols::is_in_c(symbols::definition_of(*now))});
     const Route route{.user = &users_.back(), .label = after.name};
     if (after.is_function) {
@@ -106,7 +108,7 @@ std::vector<Change> interface_changes(Library before, Library after, const Budge
     old_exports.push_back(old);
     new_exports.push_back(now);
   }
-  if (old_exports.empty()) return {};
+  if (old_exports.empty() || has_dangling_references(*before.debug) || has_dangling_references(*after.debug)) return {};
   Build old_build(*before.debug, old_exports, clock);
   Build new_build(*after.debug, new_exports, clock);
   InterfaceWalk walk(old_build, new_build, clock);

@@ -6,7 +6,7 @@
 namespace binsmith::abi {
 namespace {
 
-constexpr size_t line_width = 110;
+constexpr size_t line_width = 120;
 
 // A new release of OpenSSL changes dozens of the structs that it hides.
 constexpr size_t most_opaque_lines = 3;

@@ -66,9 +66,9 @@ Type without_typedefs(Type type) {
 }
 
 bool is_const(Type type) {
-  type = first_that_stops(type, [](Tag tag) {
-    return tag != Tag::const_type && (is_qualifier(tag) || tag == Tag::typedef_name || tag == Tag::array_type);
-  });
+  if (const Type bare = without_typedefs(type); bare && bare->tag() == Tag::array_type) return false;
+  type = first_that_stops(
+      type, [](Tag tag) { return tag != Tag::const_type && (is_qualifier(tag) || tag == Tag::typedef_name); });
   return type && type->tag() == Tag::const_type;
 }
 
@@ -86,8 +86,11 @@ Array array_of(const Entry& type) {
 
 Signature signature_of(const Entry& function) {
   Signature signature{.result = type_of(function)};
-  // The declaration has every parameter, where an optimised copy may not. No entry has attribute zero.
-  for (const Entry& child : children_with_packs_spread(holder_of(function, At{}), Tag::gnu_formal_parameter_pack)) {
+  // The declaration has every parameter, where an optimised copy may not. But beside a type unit, GCC leaves only a
+  // stub of it. No entry has attribute zero.
+  Entry declaration = holder_of(function, At{});
+  if (!declaration.has_children()) declaration = symbols::definition_of(function);
+  for (const Entry& child : children_with_packs_spread(declaration, Tag::gnu_formal_parameter_pack)) {
     if (child.tag() == Tag::unspecified_parameters) signature.is_variadic = true;
     if (child.tag() != Tag::formal_parameter) continue;
     if (!child.has(At::artificial)) {

@@ -21,7 +21,7 @@ Type type_of(const dwarf::Entry& entry);
 Type without_qualifiers(Type type);
 Type without_typedefs(Type type);  // Nor qualifiers.
 
-// Of an array, whether its elements are.
+// No array is, as GCC can lose the qualifiers of one.
 bool is_const(Type type);
 
 // An array of arrays counts as one.
