@@ -1,6 +1,7 @@
 // ELF files, the code and debug information in them, and CUDA's fat binaries.
 #include <algorithm>
 
+#include "abi/changes.h"
 #include "cuda/cubin.h"
 #include "cuda/fatbin.h"
 #include "cuda/nvcc_names.h"
@@ -93,6 +94,25 @@ void check_source_map(const symbols::SourceMap& map) {
   require(std::ranges::is_sorted(map.scope_rows, {}, &symbols::ScopeRow::address), "scopes are by address");
 }
 
+// A file against itself reaches every type, and against a copy with one bit changed also the code that tells of
+// changes.
+void compare_interfaces(const elf::File& file) {
+  std::vector<std::string> problems;
+  dwarf::Sections sections = dwarf::read_sections(file);
+  const dwarf::DebugInfo debug(sections, nullptr, problems);
+  const Budget clock(limits);
+  require(abi::interface_changes({&file, &debug}, {&file, &debug}, clock).empty(), "an interface equals itself");
+
+  Blob& entries = sections.contents[static_cast<size_t>(dwarf::Section::info)];
+  std::string changed(entries.bytes());
+  if (changed.empty()) return;
+  changed[std::hash<Bytes>()(file.bytes()) % changed.size()] ^= 4;
+  entries = Blob(std::move(changed));
+  const dwarf::DebugInfo other(sections, nullptr, problems);
+  for (const abi::Change& change : abi::interface_changes({&file, &debug}, {&file, &other}, clock))
+    touch(change.summary);
+}
+
 void debug_information(Bytes input) {
   const elf::File file(input);
   try {
@@ -102,6 +122,7 @@ void debug_information(Bytes input) {
   }
   tolerate([&] { dwarf::read_compile_units(file); });
   tolerate([&] { dwarf::read_statements(file); });
+  tolerate([&] { compare_interfaces(file); });
   dwarf::LineFinder lines(file);
   for (const elf::Section& section : file.sections()) {
     if (section.is_code()) lines.line_at(section.address + section.size / 2);
