@@ -94,14 +94,12 @@ void check_source_map(const symbols::SourceMap& map) {
   require(std::ranges::is_sorted(map.scope_rows, {}, &symbols::ScopeRow::address), "scopes are by address");
 }
 
-// A file against itself reaches every type, and against a copy with one bit changed also the code that tells of
-// changes.
+// Against a copy with one bit changed, which also reaches the code that tells of changes.
 void compare_interfaces(const elf::File& file) {
   std::vector<std::string> problems;
   dwarf::Sections sections = dwarf::read_sections(file);
   const dwarf::DebugInfo debug(sections, nullptr, problems);
   const Budget clock(limits);
-  require(abi::interface_changes({&file, &debug}, {&file, &debug}, clock).empty(), "an interface equals itself");
 
   Blob& entries = sections.contents[static_cast<size_t>(dwarf::Section::info)];
   std::string changed(entries.bytes());

@@ -114,7 +114,7 @@ void Catalog::scan(const Unit& unit, UnitFinds& finds) const {
         finds.incomplete.push_back(plain_name_of(entry));
       }
     }
-    const bool enters = !entry.has_children() || tag == Tag::name_space || (is_compound(tag) && holds_types(entry));
+    const bool enters = tag == Tag::name_space || (is_compound(tag) && holds_types(entry));
     offset = enters ? entry.end() : entry.end_of_descendants();
   }
 }

@@ -17,8 +17,9 @@ struct Enumerator {
 std::vector<Enumerator> enumerators_of(const Compound& type, uint64_t size) {
   const uint64_t mask = size == 0 || size >= 8 ? UINT64_MAX : (uint64_t{1} << 8 * size) - 1;
   std::vector<Enumerator> enumerators;
+  std::unordered_set<Bytes> names;
   for (const Entry& child : type.entry.children()) {
-    if (child.tag() != Tag::enumerator) continue;
+    if (child.tag() != Tag::enumerator || !names.insert(child.text(At::name)).second) continue;
     const Value value = child.find(At::const_value).value_or(Value{});
     const bool is_signed = value.form == sdata || value.form == implicit_const;
     enumerators.push_back(

@@ -15,12 +15,21 @@ bool is_doubtful(const Finding& finding) { return finding.exposure >= Exposure::
 
 bool breaks(const Finding& finding) { return std::ranges::any_of(finding.details, &Detail::breaks_callers); }
 
+// The end of a qualified name tells most, and its template arguments least.
+std::string shortened(const std::string& name, size_t width) {
+  if (character_count(name) <= width) return name;
+  const std::string stem = contains(name, "operator") ? name : without_template_arguments(name);
+  const auto [keyword, rest] = cut(stem, ' ');
+  if (rest.empty() || keyword.size() > 8) return elide_start(stem, width);
+  return fmt::format("{} {}", keyword, elide_start(rest, width - keyword.size() - 1));
+}
+
 std::string line_of(Finding finding) {
   if (!finding.whole_line.empty() && character_count(finding.whole_line) <= line_width) return finding.whole_line;
   std::string ending;
   if (!finding.user.empty()) {
     ending =
-        fmt::format(" ({}used by {})", is_doubtful(finding) ? "perhaps opaque; " : "", elide_end(finding.user, 40));
+        fmt::format(" ({}used by {})", is_doubtful(finding) ? "perhaps opaque; " : "", shortened(finding.user, 32));
   }
   Details& details = finding.details;
   std::ranges::stable_sort(details, {},
@@ -31,7 +40,7 @@ std::string line_of(Finding finding) {
     ending = fmt::format("; {}{}", details.back().text, ending);
     details.pop_back();
   }
-  std::string line = fmt::format("{}: {}", elide_end(finding.subject, 50), elide_end(details.front().text, line_width));
+  std::string line = fmt::format("{}: {}", shortened(finding.subject, 44), elide_end(details.front().text, line_width));
   size_t shown = 1;
   for (; shown < details.size(); ++shown) {
     const std::string longer = fmt::format("{}; {}", line, details[shown].text);
@@ -59,7 +68,7 @@ std::vector<Change> ranked_changes(std::vector<Finding> findings) {
     } else if (finding.exposure == Exposure::perhaps_opaque && opaque_lines++ < most_opaque_lines) {
       changes.push_back({line_of(finding), false});
     } else {
-      folded.push_back(elide_end(finding.subject, 30));
+      folded.push_back(shortened(finding.subject, 30));
     }
   }
   if (!folded.empty()) {

@@ -47,7 +47,7 @@ class LayoutReader {
   void add_children(const Entry& record, uint64_t start, int depth) {
     if (depth > 200) throw FormatError("the type at {:#x} holds itself", record.offset());
     note_alignment(record);
-    for (const Entry& child : record.children()) {
+    for (const Entry& child : children_of(record)) {
       const bool is_static = child.has(At::declaration) || child.has(At::external);
       if (child.tag() == Tag::member && !is_static) add_member(child, start, depth);
       if (child.tag() == Tag::inheritance) add_base(child);
@@ -152,6 +152,22 @@ std::optional<std::vector<VirtualFunction>> inherited_functions_of(const Layout&
     return &base;
   });
   return is_complete ? std::optional(std::move(functions)) : std::nullopt;
+}
+
+std::vector<Member> inherited_members_of(const std::vector<Member>& members, Build& build) {
+  constexpr size_t most_bases = 100;
+  std::vector<Member> bases;
+  std::ranges::copy_if(members, std::back_inserter(bases),
+                       [](const Member& m) { return m.kind == Member::Kind::base; });
+  std::vector<Member> inherited;
+  for (size_t i = 0; i < std::min(bases.size(), most_bases); ++i) {
+    for (Member& member : layout_of(build.compound_of(*bases[i].type), build).members) {
+      member.bit_offset += bases[i].bit_offset;
+      if (member.kind == Member::Kind::data) inherited.push_back(member);
+      if (member.kind == Member::Kind::base) bases.push_back(member);
+    }
+  }
+  return inherited;
 }
 
 std::string without_template_arguments(std::string_view name) {

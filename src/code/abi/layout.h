@@ -39,6 +39,9 @@ uint64_t natural_alignment_of(const Layout& layout, Build& build);
 // The virtual functions of all its bases. Empty if one of those is only declared.
 std::optional<std::vector<VirtualFunction>> inherited_functions_of(const Layout& layout, Build& build);
 
+// The data members of all its bases but the virtual ones, with offsets from its own start.
+std::vector<Member> inherited_members_of(const std::vector<Member>& members, Build& build);
+
 // "std::map<int, long>::iterator" becomes "std::map::iterator".
 std::string without_template_arguments(std::string_view name);
 

@@ -10,8 +10,8 @@ namespace {
 // Room that a library keeps for later, and that callers leave alone.
 bool is_reserved(const Member& member) {
   const std::string name = lower_case(trim(member.name, "_0123456789"));
-  return member.kind == Member::Kind::data &&
-         (contains(name, "reserved") || contains(name, "unused") || is_among(name, {"pad", "padding", "spare"}));
+  return member.kind == Member::Kind::data && (contains(name, "reserved") || contains(name, "unused") ||
+                                               name.ends_with("spare") || is_among(name, {"pad", "padding"}));
 }
 
 bool is_counted_in_bits(const Member& member) { return member.bit_size != 0 || member.bit_offset % 8 != 0; }
@@ -34,7 +34,7 @@ class MemberComparer {
       }
     }
     for (size_t i = 0; i < before_.size(); ++i) {
-      if (!is_kept[i]) details_.push_back({describe(before_[i]) + " removed", !is_reserved(before_[i])});
+      if (!is_kept[i]) note_removed(before_[i]);
     }
     return std::move(details_);
   }
@@ -83,9 +83,27 @@ class MemberComparer {
     details_.push_back({text, member.kind == Member::Kind::virtual_base});
   }
 
+  void note_removed(const Member& member) {
+    if (!inherited_) {
+      inherited_.emplace();
+      for (const Member& now : inherited_members_of(after_, matcher_.after())) inherited_->emplace(now.name, now);
+    }
+    const auto now = inherited_->find(member.name);
+    const bool is_inherited = now != inherited_->end() && now->second.bit_offset == member.bit_offset &&
+                              now->second.bit_size == member.bit_size &&
+                              matcher_.match(member.type, now->second.type, route_) != Harm::breaking;
+    if (is_inherited) {
+      details_.push_back({member.name + " now inherited", false, true});
+    } else {
+      details_.push_back({describe(member) + " removed", !is_reserved(member)});
+    }
+  }
+
   void compare_pair(const Member& old, const Member& now) {
     const bool matters = !is_reserved(old);
-    if (old.name != now.name) details_.push_back({fmt::format("{} renamed to {}", old.name, now.name)});
+    if (old.name != now.name)
+      details_.push_back(
+          {fmt::format("{}{} renamed to {}", old.kind == Member::Kind::data ? "" : "base ", old.name, now.name)});
 
     const std::string label = fmt::format("{}.{}", elide_start(pair_.after->name, 60), now.name);
     Route route = route_;
@@ -120,7 +138,7 @@ class MemberComparer {
     if (member.kind == Member::Kind::base) return "base " + member.name;
     if (member.kind == Member::Kind::virtual_base) return "virtual base " + member.name;
     std::string text = spell(member.type, route_.user->is_c, member.name);
-    if (text.size() > member.name.size() + 32) text = member.name;
+    if (text.size() > member.name.size() + 32 || contains(text, "{unnamed")) text = member.name;
     return "member " + text + (member.bit_size != 0 ? fmt::format(":{}", member.bit_size) : "");
   }
 
@@ -130,6 +148,7 @@ class MemberComparer {
   const Route& route_;
   Matcher& matcher_;
   std::vector<size_t> origins_;  // For each new member, the old one.
+  std::optional<std::map<std::string, Member>> inherited_;
   bool has_resized_member_ = false;
   Details details_;
 };

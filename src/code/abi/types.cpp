@@ -34,7 +34,7 @@ uint64_t bound_of(const Entry& range) {
 
 std::vector<Entry> children_with_packs_spread(const Entry& parent, Tag pack) {
   std::vector<Entry> spread;
-  for (const Entry& child : parent.children()) {
+  for (const Entry& child : children_of(parent)) {
     if (child.tag() == pack) {
       std::ranges::copy(child.children(), std::back_inserter(spread));
     } else {
@@ -56,6 +56,16 @@ bool is_pointer(Tag tag) {
 }
 
 Bytes plain_name_of(const Entry& entry) { return holder_of(entry, At::name).text(At::name); }
+
+std::vector<Entry> children_of(const Entry& parent) {
+  std::vector<Entry> children;
+  if (!parent.has_children()) return children;
+  Entry child(parent.unit(), parent.end());
+  for (; child.tag() != Tag::end_of_children; child = Entry(parent.unit(), child.end_of_descendants()))
+    children.push_back(child);
+  parent.unit().info->pay_for(child.offset() - parent.offset());
+  return children;
+}
 
 Type type_of(const Entry& entry) { return holder_of(entry, At::type).follow(At::type); }
 

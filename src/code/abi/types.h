@@ -15,6 +15,9 @@ bool is_pointer(dwarf::Tag tag);
 
 Bytes plain_name_of(const dwarf::Entry& entry);
 
+// Does not read the grandchildren, which in a class or a function are most of it.
+std::vector<dwarf::Entry> children_of(const dwarf::Entry& parent);
+
 // The type of a variable or member, the result of a function, or what a pointer or typedef leads to.
 Type type_of(const dwarf::Entry& entry);
 

@@ -136,18 +136,28 @@ std::vector<Entry> Entry::children() const {
 }
 
 uint64_t Entry::end_of_descendants() const {
-  if (const std::optional<Value> sibling = find(At::sibling); sibling && sibling->form != ref_addr) {
-    if (sibling->number > offset_ - unit_->start && sibling->number <= unit_->end - unit_->start)
-      return unit_->start + sibling->number;
+  Reader in = unit_->bytes;
+  in.seek(values_);
+  size_t depth = 0;
+  for (const Abbreviation* current = abbreviation_;; current = abbreviation_of(read_leb128(in), *unit_->table)) {
+    if (current == nullptr) in.fail("an entry has no abbreviation");
+    uint64_t sibling = 0;
+    for (const Abbreviation::Attribute& attribute : current->attributes) {
+      if (attribute.name == At::sibling && attribute.form >= ref1 && attribute.form <= ref_udata) {
+        sibling = unit_->start + read_attribute(in, attribute, unit_->encoding).number;
+      } else {
+        skip_value(in, attribute.form, unit_->encoding);
+      }
+    }
+    if (current->has_children && sibling > in.offset() && sibling <= unit_->end) {
+      in.seek(sibling);
+    } else if (current->has_children) {
+      ++depth;
+    } else if (current->tag == Tag::end_of_children && depth > 0) {
+      --depth;
+    }
+    if (depth == 0) return in.offset();
   }
-  uint64_t offset = end();
-  for (size_t depth = has_children() ? 1 : 0; depth > 0;) {
-    const Entry entry(*unit_, offset);
-    offset = entry.end();
-    if (entry.tag() == Tag::end_of_children) --depth;
-    if (entry.has_children()) ++depth;
-  }
-  return offset;
 }
 
 bool Entry::has(At name) const {

@@ -1,6 +1,7 @@
 // How DWARF stores values.
 #pragma once
 
+#include "base/leb128.h"
 #include "base/reader.h"
 
 namespace binsmith::dwarf {
@@ -44,6 +45,20 @@ struct UnitHeader {
 };
 
 Value read_value(Reader& in, uint64_t form, const Encoding& encoding);
+
+// Moves past a value. Most have a size that their form tells, which is quicker than reading them.
+inline void skip_value(Reader& in, uint64_t form, const Encoding& encoding) {
+  // clang-format off
+  switch (form) {
+    case flag_present: case implicit_const: break;
+    case data1: case flag: case strx1: in.take(1); break;
+    case data2: case strx2: in.take(2); break;
+    case data4: case ref4: in.take(4); break;
+    case strp: case sec_offset: case gnu_ref_alt: case gnu_strp_alt: in.take(encoding.offset_size()); break;
+    default: read_value(in, form == indirect ? read_leb128(in) : form, encoding);
+  }
+  // clang-format on
+}
 
 // Reads the length and version that start a unit or a line table. Returns the offset of its end.
 uint64_t read_start(Reader& in, Encoding& encoding);

@@ -144,6 +144,12 @@ TEST_F(InterfaceChanges, ComparesClasses) {
           "! class ui::Shape: virtual hide added in slot 1; virtual area moved slot 1 → 2 (used by ui::Shape::area)"));
 }
 
+TEST_F(InterfaceChanges, LetsAMemberMoveIntoABase) {
+  EXPECT_THAT(cxx_changes("struct Named { int id; }; struct Item [[|: Named]] { [[int id;|]] int size; };",
+                          "Item f() { return {}; }"),
+              ElementsAre("struct Item: base Named added at offset 0; id now inherited (used by f)"));
+}
+
 TEST_F(InterfaceChanges, LooksThroughTheStandardLibrarysTemplates) {
   EXPECT_THAT(cxx_changes(R"(#include <vector>
                              struct Item { [[int|float]] x; };
