@@ -126,7 +126,7 @@ Harm Matcher::match_compounds(const Entry& before, const Entry& after, const Rou
   if (contains(old.name, "__va_list") && contains(now.name, "__va_list")) return Harm::none;
 
   const bool may_be_opaque = route.is_behind_pointer && !now.is_enum();
-  const bool is_visible = old.is_defined && now.is_defined && !(may_be_opaque && old.home == Home::source_file);
+  const bool is_visible = old.is_defined && now.is_defined && (!may_be_opaque || old.home != Home::source_file);
   Harm harm = Harm::none;
   if (old.is_named && now.is_named && old.name != now.name) {
     if (without_template_arguments(old.name) != without_template_arguments(now.name)) {

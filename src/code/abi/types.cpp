@@ -124,9 +124,15 @@ std::vector<Entry> template_arguments_of(const Entry& record) {
 
 std::string spell(const Type& type, bool is_c, const std::string& declarator) {
   std::string text = symbols::spell_type(type, is_c, declarator);
-  for (const std::string size : {"long long", "long", "short"}) {
-    if (has_word(text, size + " unsigned int")) text = replace_all(text, size + " unsigned int", "unsigned " + size);
-    if (has_word(text, size + " int")) text = replace_all(text, size + " int", size);
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> spellings = {{
+      {"long long unsigned int", "unsigned long long"},
+      {"long unsigned int", "unsigned long"},
+      {"short unsigned int", "unsigned short"},
+      {"long int", "long"},
+      {"short int", "short"},
+  }};
+  for (const auto& [by_gcc, usual] : spellings) {
+    if (has_word(text, by_gcc)) text = replace_all(text, by_gcc, usual);
   }
   return text;
 }

@@ -2,6 +2,7 @@
 //
 // A class lists the functions that it overrides along with those that it introduces. Only the latter shape its table:
 // an override may come and go freely, and when it moves, the base is to blame.
+#include <algorithm>
 #include <set>
 
 #include "abi/details.h"

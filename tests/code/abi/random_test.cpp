@@ -111,16 +111,16 @@ TEST_F(RandomInterfaces, MeetDamageWithAnErrorOrAnAnswer) {
   const std::string bytes = read("a.so");
   const OpenLibrary intact(bytes);
   const elf::Section entries = *elf::File(bytes).find(".debug_info");
-  std::mt19937 random(1);
   int errors = 0;
   int answers = 0;
-  for (int round = 0; round < 3000; ++round) {
+  for (unsigned seed = 0; seed < 3000; ++seed) {
+    std::mt19937 random(seed);
     std::string damaged = bytes;
     for (int i = 0; i < 2; ++i) damaged[entries.offset + random() % entries.size] = static_cast<char>(random());
     const OpenLibrary library(damaged);
     try {
       answers += intact.changes_to(library).empty() ? 0 : 1;
-      EXPECT_THAT(library.changes_to(library), testing::IsEmpty()) << "in round " << round;
+      EXPECT_THAT(library.changes_to(library), testing::IsEmpty()) << "with seed " << seed;
     } catch (const FormatError&) {
       ++errors;
     }
