@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "base/bytes.h"
 
@@ -14,6 +15,9 @@ enum class Packed : uint8_t {
   zstd_frame,   // Exactly one, so that no byte goes unread.
   lz4_block,
 };
+
+// How much of `out` it fills. Empty if it is corrupt, or does not fit.
+std::optional<size_t> unpack_into(Packed method, Bytes packed, std::span<char> out);
 
 // Empty unless it unpacks to exactly `size` bytes. A size past 64 MiB and 2,000 times that of `packed` is taken for a
 // lie, and nothing is unpacked.

@@ -1,27 +1,17 @@
 #include "volume/squashfs_blocks.h"
 
-#include <lz4.h>
 #include <lzma.h>
-#include <zstd.h>
 
 #include <array>
 #include <optional>
 
 #include "base/error.h"
-#include "base/inflater.h"
+#include "base/unpack.h"
 
 namespace binsmith::volume {
 namespace {
 
 using Unpacked = std::optional<size_t>;
-
-Unpacked unpack_gzip(Bytes packed, std::span<char> out) {
-  size_t used = 0;
-  size_t made = 0;
-  const auto result =
-      libdeflate_zlib_decompress_ex(inflater(), packed.data(), packed.size(), out.data(), out.size(), &used, &made);
-  return result == LIBDEFLATE_SUCCESS && used == packed.size() ? Unpacked(made) : std::nullopt;
-}
 
 Unpacked unpack_lzma(bool is_xz, Bytes packed, std::span<char> out) {
   // Setting a stream up again keeps its dictionary's memory.
@@ -37,20 +27,6 @@ Unpacked unpack_lzma(bool is_xz, Bytes packed, std::span<char> out) {
   stream.avail_out = out.size();
   const bool is_whole = lzma_code(&stream, LZMA_FINISH) == LZMA_STREAM_END && stream.avail_in == 0;
   return is_whole ? Unpacked(out.size() - stream.avail_out) : std::nullopt;
-}
-
-Unpacked unpack_zstd_block(Bytes packed, std::span<char> out) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  if (!context) throw std::bad_alloc();
-  if (ZSTD_findFrameCompressedSize(packed.data(), packed.size()) != packed.size()) return std::nullopt;
-  const size_t made = ZSTD_decompressDCtx(context.get(), out.data(), out.size(), packed.data(), packed.size());
-  return ZSTD_isError(made) != 0 ? std::nullopt : Unpacked(made);
-}
-
-Unpacked unpack_lz4_block(Bytes packed, std::span<char> out) {
-  const int made =
-      LZ4_decompress_safe(packed.data(), out.data(), static_cast<int>(packed.size()), static_cast<int>(out.size()));
-  return made < 0 ? std::nullopt : Unpacked(made);
 }
 
 // Snaps use LZO, whose library is under the GPL. The format is that of the kernel's "LZO stream format": each step
@@ -101,9 +77,9 @@ Unpacked unpack_lzo(Bytes packed, std::span<char> out) {
 }  // namespace
 
 size_t unpack_block(SquashCodec codec, Bytes packed, std::span<char> out) {
-  const Unpacked made = codec == SquashCodec::gzip   ? unpack_gzip(packed, out)
-                        : codec == SquashCodec::zstd ? unpack_zstd_block(packed, out)
-                        : codec == SquashCodec::lz4  ? unpack_lz4_block(packed, out)
+  const Unpacked made = codec == SquashCodec::gzip   ? unpack_into(Packed::zlib_stream, packed, out)
+                        : codec == SquashCodec::zstd ? unpack_into(Packed::zstd_frame, packed, out)
+                        : codec == SquashCodec::lz4  ? unpack_into(Packed::lz4_block, packed, out)
                         : codec == SquashCodec::lzo  ? unpack_lzo(packed, out)
                                                      : unpack_lzma(codec == SquashCodec::xz, packed, out);
   if (!made) throw FormatError("a compressed block of the squashfs image is corrupt");
