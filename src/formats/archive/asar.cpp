@@ -27,7 +27,7 @@ bool integrity_holds(const Json& integrity, Bytes content) {
 class Asar final : public Container {
  public:
   Asar(const Blob& bytes, Budget& budget) : Container(asar_format, bytes, budget) {
-    try {
+    try_reading("", [&] {
       const Structure file(bytes.bytes(), "asar archive");
       const Structure header = file.part(8, file.u32(4), "asar header");
       const Bytes text = header.field(8, header.u32(4));
@@ -40,9 +40,7 @@ class Asar final : public Container {
       add_entry(".", *tree_, contents, used);
       used.add_rest("unused bytes", fields_);
       fields_.add(FieldKind::padding, "size", file.size());
-    } catch (const FormatError& error) {
-      note_damage(error.what());
-    }
+    });
   }
 
   Fields fields_of(const Member& member) const override {
@@ -51,8 +49,13 @@ class Asar final : public Container {
     for (const Json& item : entries_[member.index]->items) {
       if (item.key == "files" || (is_here && item.key == "size")) continue;
       if (is_here && item.key == "integrity") {
-        fields.add(integrity_holds(item, member.stored) ? FieldKind::checksum : FieldKind::stale, "hash",
-                   item["hash"].text);
+        if (integrity_holds(item, member.stored)) {
+          fields.add(FieldKind::checksum, "hash", item["hash"].text);
+        } else {
+          // Each of its hashes may be checked alone, so two wrong lists can fail in different ways.
+          fields.add(FieldKind::stale, "hash",
+                     fmt::format("{} for {}", item.spelled(), hex_digest("sha256", member.stored).value_or("")));
+        }
         fields.add(FieldKind::content, "hashed in blocks of", item["blockSize"].text);
       } else if (item.key == "offset") {
         fields.add(FieldKind::content, "lies in the archive", "yes");

@@ -10,6 +10,7 @@
 #include "archive/format.h"
 #include "archive/skeleton.h"
 #include "base/budget.h"
+#include "base/error.h"
 
 namespace binsmith::archive {
 
@@ -76,6 +77,16 @@ class Container {
 
   Member& add(Member member);
   void note_damage(std::string_view message);
+
+  // Runs `read`, and notes damage in place of throwing it.
+  template <typename Read>
+  void try_reading(std::string_view what, Read read) {
+    try {
+      read();
+    } catch (const FormatError& error) {
+      note_damage(what.empty() ? error.what() : fmt::format("at {}: {}", what, error.what()));
+    }
+  }
 
   // Storage for a name that does not stand whole in the container's bytes.
   std::string_view keep(std::string_view name);

@@ -1,6 +1,7 @@
 // Reads Apple's universal ("fat") binaries, which hold a Mach-O file or a static library for each processor.
 #include "archive/coverage.h"
 #include "archive/formats.h"
+#include "base/apple_processors.h"
 #include "base/error.h"
 #include "base/structure.h"
 
@@ -8,19 +9,14 @@ namespace binsmith::archive {
 namespace {
 
 std::string processor_name(uint32_t type, uint32_t subtype) {
-  switch (type) {
-    case 7: return "i386";
-    case 0x01000007: return subtype % 256 == 8 ? "x86_64h" : "x86_64";
-    case 0x0100000c: return subtype % 256 == 2 ? "arm64e" : "arm64";
-    case 18: return "ppc";
-    default: return fmt::format("processor {:#x}.{}", type, subtype % 256);
-  }
+  const std::string_view name = apple_processor(type, subtype).name;
+  return name.empty() ? fmt::format("processor {:#x}.{}", type, subtype % 256) : std::string(name);
 }
 
 class Universal final : public Container {
  public:
   Universal(const Blob& bytes, Budget& budget) : Container(universal_format, bytes, budget) {
-    try {
+    try_reading("", [&] {
       const Structure file(bytes.bytes(), "universal binary", std::endian::big);
       const bool is_wide = file.u8(3) == 0xbf;
       Coverage used(file.bytes());
@@ -43,9 +39,7 @@ class Universal final : public Container {
       used.add_rest("unused bytes", fields_);
       fields_.add(FieldKind::demand, "offsets", is_wide ? "64-bit" : "32-bit");
       fields_.add(FieldKind::padding, "size", file.size());
-    } catch (const FormatError& error) {
-      note_damage(error.what());
-    }
+    });
     slices_.resize(members_.size());
   }
 

@@ -12,13 +12,11 @@ class AndroidBoot final : public archive::Container {
  public:
   AndroidBoot(const Blob& bytes, Budget& budget)
       : Container(android_boot_format, bytes, budget), header_(bytes.bytes(), "Android boot image") {
-    try {
+    try_reading("", [&] {
       // Before there were versions, some vendors kept the size of a device tree in this field.
       const uint32_t version = header_.u32(40);
       version == 3 || version == 4 ? read_new_header(version) : read_old_header(version);
-    } catch (const FormatError& error) {
-      note_damage(error.what());
-    }
+    });
   }
 
   Fields fields_of(const Member& /*member*/) const override { return {}; }

@@ -38,7 +38,7 @@ struct SquashInode {
 class Squashfs final : public archive::Container {
  public:
   Squashfs(const Blob& bytes, Budget& budget) : Container(squashfs_format, bytes, budget) {
-    try {
+    try_reading("", [&] {
       tables_.emplace(bytes.bytes(), budget, fields_);
       used_inodes_ = archive::Coverage(tables_->inodes.bytes());
       used_folders_ = archive::Coverage(tables_->folders.bytes());
@@ -53,9 +53,7 @@ class Squashfs final : public archive::Container {
       used_folders_.add_rest("unused entries of folders", fields_);
       fields_.add_digest(FieldKind::padding, "numbers and places of the inodes", numbering_);
       tables_->add_rest(fields_);
-    } catch (const FormatError& error) {
-      note_damage(error.what());
-    }
+    });
     links_.finish(*this);
   }
 

@@ -47,16 +47,6 @@ class Volume : public archive::Container {
   // Tables can lead to the same blocks many times over, so reading them is counted against the image's size.
   void spend(uint64_t size);
 
-  // Runs `read`, and notes damage in place of throwing it.
-  template <typename Read>
-  void try_reading(std::string_view what, Read read) {
-    try {
-      read();
-    } catch (const FormatError& error) {
-      note_damage(what.empty() ? error.what() : fmt::format("at {}: {}", what, error.what()));
-    }
-  }
-
   Structure image_;
 
  private:

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/apple_processors.h"
 #include "base/text.h"
 
 namespace binsmith::outline {
@@ -12,17 +13,6 @@ namespace {
 std::string apple_version(uint32_t number) {
   return fmt::format("{}.{}{}", number >> 16U, number >> 8U & 255U,
                      number % 256 == 0 ? "" : fmt::format(".{}", number % 256));
-}
-
-std::string_view apple_machine(uint32_t type) {
-  switch (type) {
-    case 7: return "i386";
-    case 0x01000007: return "x86_64";
-    case 12: return "arm";
-    case 0x0100000c: return "aarch64";
-    case 18: return "powerpc";
-    default: return "another processor";
-  }
 }
 
 class MachOReader {
@@ -56,14 +46,15 @@ class MachOReader {
   void read_header() {
     const Structure& header = own_.file;
     const uint32_t type = header.u32(12);
+    const std::string_view machine = apple_processor(header.u32(4), header.u32(8)).machine;
     own_.is_wide = header.u32(0) % 2 != 0;
     out_.about = {type == 1   ? "Mach-O object file"
                   : type == 2 ? "Mach-O program"
                   : type == 6 ? "Mach-O library"
                   : type == 8 ? "Mach-O bundle"
                               : "Mach-O file",
-                  std::string(apple_machine(header.u32(4))), own_.is_wide ? 64U : 32U, bytes_[0] == '\xfe', false};
-    out_.layout.machine = apple_machine(header.u32(4));
+                  std::string(machine), own_.is_wide ? 64U : 32U, bytes_[0] == '\xfe', false};
+    out_.layout.machine = machine;
     out_.layout.is_object = type == 1;
     out_.add(Entry::Kind::data, "processor", fmt::format("{} ({:#x})", out_.about.machine, header.u32(8)));
     out_.add(Entry::Kind::data, "type", out_.about.kind);
