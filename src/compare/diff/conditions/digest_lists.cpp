@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "diff/conditions/digest_text.h"
+#include "diff/conditions/signatures.h"
 
 namespace binsmith::diff {
 namespace {
@@ -105,6 +106,14 @@ void hash_within(const Scope& scope, const Both<Blob>& contents, const std::stri
     const Both<Blob> inner = for_both([&](Side side) { return containers[side]->content(*members[side]); });
     if (!inner.map(&Blob::bytes).same()) add(inner, fmt::format("{}/{}", path, archive::plain_path(members.a->name)));
   }
+}
+
+void add_code_directory_hashes(const Scope& scope, Both<const Container*> containers, const Members& members,
+                               std::vector<Hashed>& hashed) {
+  const auto hashes = for_both(
+      [&](Side side) { return code_directory_hashes(containers[side]->content(*members[side]), scope.budget(side)); });
+  for (size_t at = 0; at < std::min(hashes.a.size(), hashes.b.size()); ++at)
+    hashed.push_back({archive::plain_path(members.a->name), {hashes.a[at], hashes.b[at]}});
 }
 
 // Empty unless the two texts are the same but for digests. A list that signs itself may not change even so.
@@ -274,6 +283,9 @@ void find_stale_digests(const Scope& scope, Both<const Container*> containers, c
     for (const auto& [algorithm, digest] : list.digests_in_a) algorithms.insert(algorithm);
   }
   std::vector<Hashed> hashed = hash_all(scope, containers, changed, algorithms);
+  if (!algorithms.empty()) {
+    for (const Members& members : changed) add_code_directory_hashes(scope, containers, members, hashed);
+  }
   const auto is_evident = [](const List& list) {
     return !list.digests_in_a.empty() && may_be_list(list.members.a->name);
   };

@@ -2,7 +2,9 @@
 
 #include <re2/re2.h>
 
+#include "archive/formats.h"
 #include "base/text.h"
+#include "outline/outline.h"
 
 namespace binsmith::diff {
 namespace {
@@ -29,6 +31,40 @@ const std::string* signed_by(const std::string& path, const std::set<std::string
   // demo.tar.sign is for demo.tar.xz, and KEY.RSA for KEY.SF.
   const auto longer = changed.lower_bound(stem + '.');
   return longer != changed.end() && longer->starts_with(stem + '.') ? &*longer : nullptr;
+}
+
+// An Apple bundle's seal lists its files, with the cdhash of each program. The main program is not listed: its own
+// signature has the hashes of the seal and of Info.plist. So only that program may change alone.
+const std::string* sealed_by(const archive::Container& container, const archive::Member& member, std::string_view path,
+                             const std::set<std::string>& changed) {
+  constexpr std::string_view seal = "_CodeSignature/CodeResources";
+  if (!path.ends_with(seal)) return nullptr;
+  const std::string bundle(path.substr(0, path.size() - seal.size()));
+  const Blob list = container.content(member);
+  const auto is_main_program = [&](std::string_view name) {
+    return folder_of(name) == "MacOS/" && list.bytes().starts_with("<?xml") && printable(name) == name &&
+           std::ranges::none_of(name, [](char c) { return (c & 0x80) != 0 || contains("&<>\"'", {&c, 1}); }) &&
+           !contains(list.bytes(), name);
+  };
+  for (auto file = changed.lower_bound(bundle); file != changed.end() && file->starts_with(bundle); ++file) {
+    if (!is_main_program(std::string_view(*file).substr(bundle.size()))) return &*file;
+  }
+  return nullptr;
+}
+
+// Electron stops if an asar's header does not have the hash that the application records: in Info.plist, or on Windows
+// in a resource of the program. The header has the hashes of the files, so it changes with any of them.
+const std::string* pinned_by(const archive::Container& container, const archive::Member& member, std::string_view path,
+                             const std::set<std::string>& changed) {
+  constexpr Bytes resource_name("E\0L\0E\0C\0T\0R\0O\0N\0A\0S\0A\0R\0", 24);
+  const bool is_plist = base_name(path) == "Info.plist";
+  if (!is_plist && !path.ends_with(".exe")) return nullptr;
+  const std::string folder(folder_of(path));
+  for (auto file = changed.lower_bound(folder); file != changed.end() && file->starts_with(folder); ++file) {
+    if (!file->ends_with(".asar")) continue;
+    return contains(container.content(member).bytes(), is_plist ? "AsarIntegrity" : resource_name) ? &*file : nullptr;
+  }
+  return nullptr;
 }
 
 // Linux's integrity measurement, in any of tar's spellings.
@@ -71,7 +107,27 @@ void check_signed_members(const Scope& scope, const archive::Container& containe
     if (!pair.is_ordinary || pair.members.a->type == archive::MemberType::directory) continue;
     const std::string path = archive::plain_path(pair.members.a->name);
     if (const std::string* member = signed_by(path, changed)) report(*member, path);
+    if (const std::string* member = sealed_by(container_a, *pair.members.a, path, changed)) report(*member, path);
+    if (const std::string* member = pinned_by(container_a, *pair.members.a, path, changed))
+      out.add(Cause::manifest_mismatch, fmt::format("{} changed under the hash of its header in {}", *member, path));
   }
+}
+
+std::vector<std::string> code_directory_hashes(const Blob& file, Budget& budget) {
+  std::vector<std::string> hashes;
+  const auto add_those_of = [&](Bytes program) {
+    constexpr size_t usual_digits = 40;
+    if (!outline::mach_o.recognises(program)) return;
+    for (const outline::Entry& entry : outline::mach_o.read(program).entries) {
+      if (entry.kind == outline::Entry::Kind::checksum && entry.name == "cdhash")
+        hashes.insert(hashes.end(), {entry.value, entry.value.substr(0, usual_digits)});
+    }
+  };
+  add_those_of(file.bytes());
+  if (const auto universal = archive::open_universal(file, budget, {})) {
+    for (const archive::Member& part : universal->members()) add_those_of(part.stored);
+  }
+  return hashes;
 }
 
 }  // namespace binsmith::diff

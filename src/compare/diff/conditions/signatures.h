@@ -17,4 +17,8 @@ void check_own_signature(const Scope& scope, Both<Item*> items, Difference& out)
 void check_signed_members(const Scope& scope, const archive::Container& container_a,
                           const std::vector<MemberPair>& pairs, Difference& out);
 
+// What other files call a signed Mach-O file by, in hex: the "cdhash" of each of its signatures, whole and as usually
+// cut. Empty for any other file.
+std::vector<std::string> code_directory_hashes(const Blob& file, Budget& budget);
+
 }  // namespace binsmith::diff

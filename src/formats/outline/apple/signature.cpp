@@ -13,6 +13,10 @@ constexpr uint32_t code_directory = 0xfade0c02;
 constexpr uint32_t entitlements = 0xfade7171;
 constexpr uint32_t signer = 0xfade0b01;
 
+std::string_view algorithm_of(const Structure& directory) {
+  return directory.u8(37) == 1 ? "sha1" : directory.u8(37) == 4 ? "sha384" : "sha256";
+}
+
 // Without the hashes of the pages, and what counts them. Empty unless it is ad hoc, and they are all there and right.
 std::optional<std::string> essence_of_directory(const Structure& own, Bytes code) {
   const uint8_t hash_size = own.u8(36);
@@ -22,7 +26,7 @@ std::optional<std::string> essence_of_directory(const Structure& own, Bytes code
       own.u32(28) != (code.size() + page - 1) / page || hashes.remaining() != uint64_t{own.u32(28)} * hash_size)
     return std::nullopt;
   for (; !code.empty(); code = clamped(code, page)) {
-    const std::string right = hex_digest(own.u8(37) == 1 ? "sha1" : "sha256", code.substr(0, page)).value_or("");
+    const std::string right = hex_digest(algorithm_of(own), code.substr(0, page)).value_or("");
     if (!right.starts_with(to_hex(hashes.take(hash_size)))) return std::nullopt;
   }
   return std::string(own.field(0, own.u32(16))).replace(4, 4, 4, '\0').replace(28, 8, 8, '\0');
@@ -50,6 +54,7 @@ std::optional<std::string> read_code_signature(const MachO& file, Outline& out) 
       continue;
     }
     out.add(Entry::Kind::data, "signed as", printable(until_nul(blob.from(blob.u32(20)).rest())));
+    out.add_minor(Entry::Kind::checksum, "cdhash", hex_digest(algorithm_of(blob), blob.bytes()).value_or(""));
     const std::optional<std::string> rest = essence_of_directory(blob, code);
     only_follows &= rest.has_value();
     essence += rest.value_or("");

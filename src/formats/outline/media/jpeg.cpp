@@ -19,16 +19,19 @@ class JpegReader {
     Reader in(bytes_, "JPEG", std::endian::big);
     in.take(2);
     std::string pixels;
+    bool has_hashes = false;
     while (!in.skip("\xff\xd9")) {
       if (in.u8() != 0xff) in.fail("no marker is where one should be");
       if (in.rest().starts_with('\xff')) continue;  // Padding.
       const uint8_t marker = in.u8();
       const Bytes data = in.take(in.u16() - size_t{2}, "a segment");
+      has_hashes |= marker == 0xeb && contains(data, "c2pa");
       if (marker == start_of_scan) pixels.append(data).append(in.take(scan_size(in.rest())));
       if (marker != start_of_scan) read_segment(marker, {data, "JPEG segment", std::endian::big});
     }
     out_.add(Entry::Kind::data, "coded pixels", value_text(pixels));
     if (!in.at_end()) out_.add(Entry::Kind::bytes, "trailing bytes", std::string(in.rest()));
+    if (has_hashes) out_.essence = bytes_;  // C2PA's cover the Exif tags too.
     return std::move(out_);
   }
 

@@ -132,6 +132,9 @@ bool add_chunk(Bytes type, Bytes data, Outline& out) {
   return !is_time;
 }
 
+// A signature, C2PA's hashes of the file, and Apple's offsets into the packed pixels.
+bool speaks_of_bytes(Bytes type) { return is_among(type, {"dSIG", "caBX", "iDOT"}); }
+
 bool is_png(Bytes bytes) { return bytes.starts_with(png_signature) && clamped(bytes, 12, 4) == "IHDR"; }
 
 Outline read_png(Bytes bytes) {
@@ -141,6 +144,7 @@ Outline read_png(Bytes bytes) {
   Picture picture;
   std::string packed;
   std::string pieces;
+  bool is_bound = false;
   for (Bytes type, last; type != "IEND"; last = type) {
     const size_t start = in.offset();
     const Bytes typed = in.take(4 + uint64_t{in.u32()}, "a chunk");
@@ -148,6 +152,7 @@ Outline read_png(Bytes bytes) {
     if (in.u32() != libdeflate_crc32(0, typed.data(), typed.size()))
       in.fail(fmt::format("the checksum of its chunk {} is wrong", printable(type)));
     if (last.empty()) picture = read_picture(typed.substr(4), out);
+    is_bound |= speaks_of_bytes(type);
     if (type != "IDAT") {
       if (add_chunk(type, typed.substr(4), out)) out.essence += in.since(start);
       continue;
@@ -163,6 +168,7 @@ Outline read_png(Bytes bytes) {
           fmt::format("{} in {}", value_text(packed), counted(pieces.size(), "chunk")));
   if (!in.at_end()) out.add(Entry::Kind::data, "trailing bytes", value_text(in.rest()));
   out.essence.append(pixels).append(in.rest());
+  if (is_bound) out.essence = bytes;
   return out;
 }
 
