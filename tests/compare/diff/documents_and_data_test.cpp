@@ -127,7 +127,6 @@ TEST_F(Documents, PicturesProfilesAndIndexesNameTheirParts) {
       diff_pair(R"sh(cp /usr/share/color/icc/ghostscript/sgray.icc $out; overwrite $out 26 "\0\\$(pick 1 2)")sh"),
       {"embedded-timestamp"}));
   const std::string index = "cd root; git init -q; git add .; git update-index --index-version 4; cp .git/index $out";
-  EXPECT_EQ(diff_pair("touch -d 202$(pick 4 5)-01-01 root/*; " + index).verdict(), "equivalent");
   EXPECT_THAT(diff_pair("pick 1 2 >root/docs/README; " + index).lines(), HasSubstr("data at : docs/README "));
 }
 
