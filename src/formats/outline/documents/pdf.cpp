@@ -36,7 +36,7 @@ class PdfReader {
     out_.add_minor(Entry::Kind::text, "comments", printable(file_.comments(), "\n"));
     out_.essence += file_.comments();
     if (is_signed) out_.add_minor(Entry::Kind::signature, "signed bytes", value_text(bytes_));
-    if (is_signed || is_encrypted) out_.essence = bytes_;
+    if (is_signed || is_encrypted || file_.has_unsure_stream()) out_.essence = bytes_;
     out_.add_minor(Entry::Kind::encoding, "the same objects, packed or spaced otherwise:", value_text(bytes_));
     return std::move(out_);
   }

@@ -5,6 +5,29 @@
 #include "base/text.h"
 
 namespace binsmith::outline {
+namespace {
+
+constexpr Bytes pdf_blanks(" \t\r\n\f\0", 6);
+constexpr Bytes stream_end = "endstream";
+
+// Whether `word` comes next after a few blanks.
+bool comes_next(Bytes rest, Bytes word) { return trim(rest.substr(0, 64), pdf_blanks).starts_with(word); }
+
+// What looks like "12 0 obj 345 endobj", within streams too, as their ends are not known yet.
+std::multimap<std::string, uint64_t> find_number_objects(Bytes bytes) {
+  constexpr size_t longest = 80;
+  std::multimap<std::string, uint64_t> numbers;
+  for (size_t end = bytes.find("endobj"); end != Bytes::npos; end = bytes.find("endobj", end + 1)) {
+    const size_t start = end - std::min(end, longest);
+    const std::vector<Bytes> words = split(bytes.substr(start, end - start), pdf_blanks);
+    if (words.size() < 4 || words.end()[-2] != "obj") continue;
+    if (const std::optional<uint64_t> number = parse_number(words.back()))
+      numbers.emplace(fmt::format("{} {}", words.end()[-4], words.end()[-3]), *number);
+  }
+  return numbers;
+}
+
+}  // namespace
 
 PdfFile::PdfFile(Bytes bytes) : bytes_(bytes), room_(64 * MiB + 200 * bytes.size()) {
   PdfLexer in(bytes);
@@ -39,6 +62,40 @@ PdfFile::PdfFile(Bytes bytes) : bytes_(bytes), room_(64 * MiB + 200 * bytes.size
   }
   parts_ = std::move(all);
   index();
+  has_unsure_stream_ = std::ranges::any_of(parts_, [&](const PdfPart& part) { return is_unsure(part); });
+}
+
+// A stream may hold any bytes, even another PDF, so only its length says where it ends. But that may be in an object
+// yet to come. Of those that have its id, we take the last after whose length the stream's keyword does follow.
+size_t PdfFile::end_of_stream(size_t start, PdfPart& part) {
+  constexpr size_t most_tried = 16;
+  const PdfValue& length = part.value["Length"];
+  if (length.kind != PdfValue::Kind::reference)
+    return bytes_.find(stream_end, start + std::min<uint64_t>(length.number().value_or(0), bytes_.size()));
+  if (!numbers_) numbers_ = find_number_objects(bytes_);
+  auto [first, last] = numbers_->equal_range(length.text);
+  for (size_t tried = 0; last != first && tried < most_tried; ++tried) {
+    const uint64_t size = (--last)->second;
+    part.is_measured = comes_next(clamped(bytes_.substr(start), size), stream_end);
+    if (part.is_measured) return bytes_.find(stream_end, start + size);
+  }
+  // The length is wrong, or lies in a stream of objects.
+  const size_t nearest = bytes_.find(stream_end, start);
+  for (size_t at = nearest, tried = 0; at != Bytes::npos && tried < most_tried; ++tried) {
+    if (comes_next(bytes_.substr(at + stream_end.size()), "endobj")) return at;
+    const size_t next = clamped(bytes_, at + 1, MiB).find(stream_end);
+    at = next == Bytes::npos ? next : at + 1 + next;
+  }
+  return nearest;
+}
+
+bool PdfFile::is_unsure(const PdfPart& part) {
+  const PdfValue& length = part.value["Length"];
+  if (!part.stream || length.kind != PdfValue::Kind::reference) return false;
+  const PdfValue& value = resolve(length);
+  if (value.kind == PdfValue::Kind::end) return !part.is_measured;  // It was settled, perhaps for another stream.
+  const std::optional<uint64_t> size = value.number();
+  return !size || *size > part.stream->size() || !trim(part.stream->substr(*size)).empty();
 }
 
 void PdfFile::index() {
@@ -50,12 +107,10 @@ void PdfFile::read_object(PdfLexer& in, PdfPart& part) {
   in.skip_blanks();
   if (in.rest().starts_with("stream\n") || in.rest().starts_with("stream\r\n")) {
     const size_t start = in.offset() + in.rest().find('\n') + 1;
-    // Its length may be in an object yet to come. It is then cut to that later.
-    const size_t end =
-        bytes_.find("endstream", start + std::min<uint64_t>(part.value["Length"].number().value_or(0), bytes_.size()));
+    const size_t end = end_of_stream(start, part);
     if (end == Bytes::npos) throw FormatError("truncated: the stream of the PDF's object {} has no end", part.id);
     part.stream = bytes_.substr(start, end - start);
-    in.seek(end + Bytes("endstream").size());
+    in.seek(end + stream_end.size());
     in.skip_blanks();
   }
   if (in.rest().starts_with("endobj")) {

@@ -15,6 +15,7 @@ struct PdfPart {
   PdfValue value;
   std::optional<Bytes> stream;
   bool is_unfolded = false;  // Its stream holds the objects that follow it.
+  bool is_measured = false;  // Its stream ends where a length in another object says.
 };
 
 class PdfFile {
@@ -23,6 +24,9 @@ class PdfFile {
 
   std::deque<PdfPart>& parts() { return parts_; }
   const std::string& comments() const { return comments_; }
+
+  // Whether the end of some stream is only a guess, so that what was read as objects may be its content.
+  bool has_unsure_stream() const { return has_unsure_stream_; }
 
   // The last of that id. Null if the value is no reference, or leads nowhere.
   PdfPart* object(const PdfValue& reference);
@@ -39,6 +43,8 @@ class PdfFile {
 
  private:
   void read_object(PdfLexer& in, PdfPart& part);
+  size_t end_of_stream(size_t start, PdfPart& part);
+  bool is_unsure(const PdfPart& part);
   void settle_length(PdfPart& part);
   std::vector<PdfPart> unfold(const PdfPart& stream);
   void index();
@@ -47,7 +53,9 @@ class PdfFile {
   Bytes bytes_;
   std::deque<PdfPart> parts_;
   std::map<std::string, PdfPart*> objects_;
+  std::optional<std::multimap<std::string, uint64_t>> numbers_;  // By id. Searched for on first use.
   std::string comments_;
+  bool has_unsure_stream_ = false;
   uint64_t room_;  // For what its streams unpack to.
 };
 
