@@ -51,9 +51,10 @@ void read_end64(Bytes records, uint64_t& size, uint64_t& offset, End& end) {
   widen(size, 0xffffffff);
   widen(offset, 0xffffffff);
   in.take(locator_magic.size());
-  if (count_on_disk != end.count || in.u32() != 0 || in.u64() != offset + size || in.u32() > 1) {
-    in.fail("its locator is wrong");
-  }
+  if (count_on_disk != end.count || in.u32() != 0 || in.u64() != offset + size) in.fail("its locator is wrong");
+  const uint32_t disk_count = in.u32();
+  if (disk_count > 1) in.fail("its locator is wrong");
+  if (disk_count == 0) end.fields.add_demand("a zip64 locator that counts no disks");
 }
 
 End read_end(Bytes bytes, size_t at, uint64_t offset_in_file) {

@@ -1,5 +1,6 @@
 // Reads a disk's table of partitions: an MBR with its chain of logical partitions, or a GPT as UEFI defines it.
 #include <algorithm>
+#include <array>
 
 #include "archive/decoder.h"
 #include "base/text.h"
@@ -26,6 +27,12 @@ bool is_disk(Bytes bytes) {
   return has_partition;
 }
 
+// Without such an entry, a GPT is only what an earlier use of the disk left behind.
+bool protects_a_gpt(const Structure& mbr) {
+  return std::ranges::any_of(std::array<size_t, 4>{0, 1, 2, 3},
+                             [&](size_t index) { return mbr_entry(mbr, index).u8(4) == 0xee; });
+}
+
 // Its first three parts are little-endian.
 std::string guid_text(Bytes field) {
   std::string bytes(field);
@@ -42,7 +49,7 @@ class Disk final : public Volume {
       fields_.add_digest(FieldKind::content, "boot code", image_.field(0, 440));
       add_identifier("disk id", fmt::format("{:08x}", image_.u32(440)), image_.field(440, 4), fields_);
       const uint64_t sector = clamped(image_.bytes(), mbr_sector, 8) == "EFI PART" ? mbr_sector : 4 * KiB;
-      const bool has_gpt = clamped(image_.bytes(), sector, 8) == "EFI PART";
+      const bool has_gpt = protects_a_gpt(image_) && clamped(image_.bytes(), sector, 8) == "EFI PART";
       fields_.add(FieldKind::demand, "table", has_gpt ? "GPT" : "MBR");
       has_gpt ? read_gpt(sector) : read_mbr();
     });

@@ -31,7 +31,9 @@ std::string short_name(const Structure& entry) {
     return (entry.u8(12) & lower_case_flag) != 0 ? lower_case(name) : std::string(name);
   };
   const std::string extension = part(8, 3, 0x10);
-  return part(0, 8, 0x08) + (extension.empty() ? "" : "." + extension);
+  std::string stem = part(0, 8, 0x08);
+  if (entry.u8(0) == 0x05) stem.front() = '\xe5';  // As it is, that byte would mark the entry as deleted.
+  return extension.empty() ? stem : stem + '.' + extension;
 }
 
 // A long name is spread over entries before the file's own, its end first.
@@ -95,7 +97,10 @@ class Fat final : public Volume {
     if (size > image_.size())
       throw FormatError("truncated: the FAT file system has {} of {}", with_commas(image_.size()),
                         counted(size, "byte"));
-    table_ = image_.part(sector * image_.u16(14), table_size, "FAT table");
+    // FAT32 may keep only one of its tables up to date, and then says which.
+    const uint64_t active = is_32_bit && (image_.u16(40) & 0x80U) != 0 ? image_.u16(40) & 0xfU : 0;
+    if (active >= image_.u8(16)) throw FormatError("the FAT file system's active table is missing");
+    table_ = image_.part(sector * image_.u16(14) + active * table_size, table_size, "FAT table");
     clusters_ = image_.part(root + root_size, size - root - root_size, "FAT clusters");
     cluster_size_ = sector * image_.u8(13);
     bits_ = is_32_bit ? 32 : clusters_.size() / cluster_size_ < 4085 ? 12 : 16;
@@ -153,7 +158,7 @@ class Fat final : public Volume {
         const Structure entry(in.take(fat_entry_size), "FAT entry");
         if (entry.u8(0) == 0) return;
         if (entry.u8(0) == 0xe5) continue;  // Deleted.
-        if (entry.u8(11) == 0x0f) {
+        if ((entry.u8(11) & 0x3fU) == 0x0f) {
           long_name.add(entry);
           continue;
         }

@@ -40,10 +40,11 @@ std::array<DalvikOpcode, 256> make_dalvik_opcodes() {
            {"11n", "const/4"},
            {"21s", "const/16"},
            {"31i", "const"},
-           {"21s", "const/high16 const-wide/16"},
+           {"21h", "const/high16"},
+           {"21s", "const-wide/16"},
            {"31i", "const-wide/32"},
            {"51l", "const-wide"},
-           {"21s", "const-wide/high16"},
+           {"21H", "const-wide/high16"},
            {"21cs", "const-string"},
            {"31cs", "const-string/jumbo"},
            {"21ct", "const-class"},
@@ -130,6 +131,8 @@ std::string dalvik_operand(std::string_view format, const Structure& own, DexNam
     case 'b': return std::to_string(static_cast<int8_t>(own.u8(3)));
     case 's':
     case 'i': return std::to_string(number());
+    case 'h': return std::to_string(int64_t{number()} << 16);
+    case 'H': return std::to_string(int64_t{number()} << 48);
     case 'l': return std::to_string(static_cast<int64_t>(own.u64(2)));
     case 't': return fmt::format("{:+}", format[0] == '1' ? static_cast<int8_t>(own.u8(1)) : number());
     case 'c': break;

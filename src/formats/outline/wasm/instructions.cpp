@@ -26,7 +26,8 @@ WasmMnemonics make_wasm_mnemonics() {
   add("-",
       "unreachable nop block loop if else try catch throw rethrow throw_ref end br br_if br_table return call "
       "call_indirect "
-      "return_call return_call_indirect call_ref return_call_ref - - delegate catch_all drop select select - - - "
+      "return_call return_call_indirect call_ref return_call_ref - - delegate catch_all drop select select - - "
+      "try_table "
       "local.get local.set local.tee global.get global.set table.get table.set -");
   add("i32 i64 f32 f64", "load");
   add("i32 i64", "load8_s load8_u load16_s load16_u");
@@ -47,7 +48,8 @@ WasmMnemonics make_wasm_mnemonics() {
   add("i32 i64", "extend8_s extend16_s");
   add("i64", "extend32_s");
   next = 0xd0;
-  add("ref", "null is_null func");
+  add("ref", "null is_null func eq as_non_null");
+  add("-", "br_on_null br_on_non_null");
   return names;
 }
 
@@ -71,6 +73,17 @@ std::string read_block_type(Reader& in, const WasmNames& names) {
   return ' ' + (is_value ? read_wasm_type(in) : names.type(read_leb128(in)));
 }
 
+std::string read_catch_clauses(Reader& in) {
+  constexpr std::array kinds = {"catch", "catch_ref", "catch_all", "catch_all_ref"};
+  std::string text;
+  for (uint64_t count = read_leb128(in); count > 0; --count) {
+    const uint8_t kind = in.u8();
+    if (kind >= kinds.size()) in.fail("a try_table has a clause of no known kind");
+    text += fmt::format(" ({}{})", kinds.at(kind), read_numbers(in, kind < 2 ? 2 : 1));
+  }
+  return text;
+}
+
 std::string read_operands(uint8_t opcode, Reader& in, const WasmNames& names) {
   if (opcode >= 0x28 && opcode <= 0x3e) return read_memory_operand(in, names);
   if ((opcode >= 0x20 && opcode <= 0x26) || (opcode >= 7 && opcode <= 9)) return read_numbers(in, 1);
@@ -84,7 +97,16 @@ std::string read_operands(uint8_t opcode, Reader& in, const WasmNames& names) {
     case 0x18:
     case 0x3f:
     case 0x40:
-    case 0xd0: return read_numbers(in, 1);
+    case 0xd5:
+    case 0xd6: return read_numbers(in, 1);
+    case 0xd0: {
+      const int64_t type = read_signed_leb128(in);
+      return type == -0x10 ? " func" : type == -0x11 ? " extern" : fmt::format(" {}", type);
+    }
+    case 0x1f: {
+      const std::string type = read_block_type(in, names);
+      return type + read_catch_clauses(in);
+    }
     case 0x0e: return read_numbers(in, std::min<uint64_t>(read_leb128(in), UINT32_MAX) + 1);
     case 0x10:
     case 0x12:
@@ -122,7 +144,9 @@ std::string read_prefixed(uint8_t prefix, Reader& in, const WasmNames& names) {
                                                                             {"table.grow", 1},
                                                                             {"table.size", 1},
                                                                             {"table.fill", 1}}};
-    if (number < 8) return fmt::format("trunc_sat {}", number);
+    if (number < 8)
+      return fmt::format("i{}.trunc_sat_f{}_{}", number < 4 ? 32 : 64, number % 4 < 2 ? 32 : 64,
+                         number % 2 == 0 ? 's' : 'u');
     return number - 8 < bulk.size()
                ? std::string(bulk.at(number - 8).first) + read_numbers(in, bulk.at(number - 8).second)
                : "";
