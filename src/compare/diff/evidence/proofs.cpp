@@ -1,6 +1,7 @@
 #include "diff/evidence/proofs.h"
 
 #include "base/text.h"
+#include "diff/evidence/excerpts.h"
 #include "diff/evidence/witnesses.h"
 
 namespace binsmith::diff {
@@ -99,29 +100,7 @@ bool add_proofs(const std::vector<Proof>& proofs, Difference& out) {
 }
 
 std::string change_text(Both<std::string_view> values) {
-  constexpr size_t short_value = 48;
-  constexpr size_t context = 16;
-  constexpr size_t longest = 160;
-  const auto is_word = [](char c) { return is_letter(c) || is_digit(c) || (c & 0x80) != 0; };
-
-  // Cut between words, so that a number or a character is shown whole.
-  size_t head = 0;
-  size_t tail = 0;
-  if (std::max(values.a.size(), values.b.size()) > short_value) {
-    head = common_prefix(values.a, values.b);
-    tail = common_suffix(values.a.substr(head), values.b.substr(head));
-    head -= std::min(head, context);
-    tail -= std::min(tail, context / 2);
-    for (size_t step = 0; step < context && head > 0 && is_word(values.a[head - 1]); ++step) --head;
-    for (size_t step = 0; step < context && tail > 0 && is_word(values.a[values.a.size() - tail]); ++step) --tail;
-    if (head < context) head = 0;
-    if (tail < 4) tail = 0;
-  }
-  const auto shown = values.map([&](std::string_view value) {
-    if (value.empty()) return std::string("(none)");
-    const std::string middle = elide_end(value.substr(head, value.size() - head - tail), longest);
-    return fmt::format("{}{}{}", head > 0 ? "…" : "", middle, tail > 0 && !middle.ends_with("…") ? "…" : "");
-  });
+  const Both<std::string> shown = changed_parts(values);
   return fmt::format("{} → {}", shown.a, shown.b);
 }
 

@@ -66,7 +66,7 @@ std::vector<Proof> prove_replaced_prefix(const Scope& scope, Both<Bytes> texts);
 // Adds a finding for each cause among `proofs`, with the first values seen. Returns whether there was any.
 bool add_proofs(const std::vector<Proof>& proofs, Difference& out);
 
-// "old → new". Long values are cut down to the part that differs.
+// "old → new". Long values are cut down to the parts that differ.
 std::string change_text(Both<std::string_view> values);
 
 }  // namespace binsmith::diff

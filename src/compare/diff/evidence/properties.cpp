@@ -1,11 +1,14 @@
 #include "diff/evidence/properties.h"
 
+#include <fmt/ranges.h>
+
 #include <map>
 #include <unordered_map>
 
 #include "base/text.h"
+#include "diff/evidence/excerpts.h"
+#include "diff/evidence/long_lines.h"
 #include "diff/evidence/proofs.h"
-#include "diff/evidence/unified.h"
 #include "diff/suspects/values.h"
 #include "diff/walk/pair_by_key.h"
 
@@ -38,23 +41,58 @@ Cause cause_of(FieldKind kind) {
 
 std::string_view value_or_none(const std::optional<std::string>& value) { return value ? *value : std::string_view(); }
 
+constexpr size_t most_items_shown = 3;
+
+std::string some_items(const std::vector<Bytes>& items) {
+  std::vector<std::string> shown(items.size());
+  for (size_t at = 0; at < std::min(most_items_shown, items.size()); ++at) shown[at] = elide_middle(items[at], 100);
+  return some_of(shown, most_items_shown);
+}
+
+// Puts opposite each of the shorter list's first items the one that it probably became, so that shortening the two
+// lists finds what they share.
+void face_alike_items(Both<std::vector<Bytes>>& items) {
+  constexpr size_t most_tried = 256;
+  const Side fewer = items.a.size() <= items.b.size() ? Side::a : Side::b;
+  const std::span others = std::span(items[other(fewer)]).first(std::min(most_tried, items[other(fewer)].size()));
+  for (size_t at = 0; at < std::min(most_items_shown, items[fewer].size()); ++at) {
+    const Bytes own = items[fewer][at];
+    const auto shared = [&](Bytes item) { return common_prefix(own, item) + common_suffix(own, item); };
+    const std::span rest = others.subspan(at);
+    const auto best = std::ranges::max_element(rest, {}, shared);
+    if (shared(*best) > 2 * shared(rest.front()) + 4) std::rotate(rest.begin(), best, best + 1);
+  }
+}
+
+std::string describe_replaced_items(Both<std::vector<Bytes>> items) {
+  face_alike_items(items);
+  const auto count_shown = [&](Side side) { return std::min(most_items_shown, items[side].size()); };
+  const Both<std::string> joined = for_both(
+      [&](Side side) { return fmt::to_string(fmt::join(std::span(items[side]).first(count_shown(side)), ", ")); });
+  Both<std::string> shown = changed_parts({joined.a, joined.b});
+  for (const Side side : sides) {
+    if (const size_t more = items[side].size() - count_shown(side); more > 0)
+      shown[side] += fmt::format(" and {} more", with_commas(more));
+  }
+  return fmt::format("{} → {}", shown.a, shown.b);
+}
+
 std::string describe_list(Both<std::string_view> lists) {
   const Both<std::vector<std::string_view>> items = lists.map([](std::string_view list) { return split(list, "\n"); });
-  Both<std::vector<std::string>> only;
+  Both<std::vector<Bytes>> only;
   for (const Side side : sides) {
     std::unordered_map<std::string_view, size_t> others;
     for (const std::string_view item : items[other(side)]) ++others[item];
     for (const std::string_view item : items[side]) {
       size_t& left = others[item];
-      if (left == 0) only[side].push_back(elide_end(trim(item), 100));
+      if (left == 0) only[side].push_back(trim(item));
       if (left > 0) --left;
     }
   }
   if (only.a.empty() && only.b.empty()) return items.same() ? "differs in blank lines" : "is in another order";
-  if (only.a.empty()) return "adds " + some_of(only.b);
-  if (only.b.empty()) return "drops " + some_of(only.a);
-  if (only.a.size() == 1 && only.b.size() == 1) return change_text({only.a[0], only.b[0]});
-  return fmt::format("{} → {}", some_of(only.a, 2), some_of(only.b, 2));
+  if (only.a.empty()) return "adds " + some_items(only.b);
+  if (only.b.empty()) return "drops " + some_items(only.a);
+  return describe_replaced_items(std::move(only));
 }
 
 Finding classify(const Scope& scope, const PropertyChange& change) {
@@ -93,7 +131,7 @@ std::string changes_view(const Scope& scope, const PropertyChanges& changes) {
                                    replace_all(*value, "\n", "\n  "));
     }
   }
-  return unified_diff(scope, {texts.a, texts.b});
+  return readable_diff(scope, {texts.a, texts.b});
 }
 
 }  // namespace
@@ -129,6 +167,7 @@ PropertyChanges changes_between(Both<Properties> properties) {
 
 std::string describe(const PropertyChange& change) {
   const Both<std::string_view> values = change.values.map(value_or_none);
+  if (!change.description.empty()) return change.description;
   if (change.is_stale) return fmt::format("{} holds on one side only", change.name);
   if (values.same())
     return fmt::format("{}{} only in {}", change.name, contains(change.name, ", ") ? "," : "",

@@ -22,7 +22,8 @@ struct PropertyChange {
   Cause cause = Cause::text;
   std::string name;
   Both<std::optional<std::string>> values;
-  bool is_stale = false;  // The values are equal, but one side's does not hold.
+  bool is_stale = false;    // The values are equal, but one side's does not hold.
+  std::string description;  // If its values do not say what happened.
 };
 
 using PropertyChanges = std::vector<PropertyChange>;

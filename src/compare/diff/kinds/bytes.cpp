@@ -2,8 +2,8 @@
 #include <fmt/compile.h>
 
 #include "base/text.h"
+#include "diff/evidence/long_lines.h"
 #include "diff/evidence/proofs.h"
-#include "diff/evidence/unified.h"
 #include "diff/kinds/leaves.h"
 #include "diff/suspects/binary.h"
 
@@ -64,10 +64,10 @@ std::string strings_diff(const Scope& scope, const Both<std::vector<Bytes>>& str
   const auto lines = strings.map([](const std::vector<Bytes>& own) {
     std::string text;
     for (const Bytes string : std::span(own).first(std::min(own.size(), default_most_lines)))
-      text.append(elide_end(string, 400)).push_back('\n');
+      text.append(string.substr(0, MiB)).push_back('\n');
     return text;
   });
-  return unified_diff(scope, {lines.a, lines.b});
+  return readable_diff(scope, {lines.a, lines.b});
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "diff/kinds/outlined_functions.h"
 
 #include "base/text.h"
+#include "diff/evidence/long_lines.h"
 #include "diff/evidence/proofs.h"
-#include "diff/evidence/unified.h"
 #include "diff/suspects/values.h"
 #include "diff/walk/pair_by_key.h"
 #include "symbols/demangle.h"
@@ -66,7 +66,7 @@ std::string add_listed_function(const Scope& scope, ListedPair pair, Difference&
   node.function->status = pair.a == nullptr ? Status::added : pair.b == nullptr ? Status::removed : Status::changed;
   node.function->name = symbols::demangle(cut(either.name, '(').first);
   node.unified_diff =
-      unified_diff(scope, pair.map([](const ListedFunction* side) { return side != nullptr ? side->body : Bytes(); }));
+      readable_diff(scope, pair.map([](const ListedFunction* side) { return side != nullptr ? side->body : Bytes(); }));
   std::string shown = either.name.empty() ? name : node.function->name;
   out.details.push_back(std::move(node));
   return shown;
