@@ -100,7 +100,11 @@ class ObjectComparer {
     } else if (place.part == "line numbers") {
       moved_ = true;
     } else if (a.type != 'u' || b.type != 'u' || !prove_strings({a.bytes, b.bytes}, place)) {
-      const auto spelled = [&](Side side) { return spell(*files_[side], ids[side]); };
+      const auto spelled = [&](Side side) {
+        const pyc::File::Object& own = side == Side::a ? a : b;
+        // The first change is described, and its strings may differ far from their start.
+        return own.type == 'u' && changed_.empty() ? fmt::format("'{}'", own.bytes) : spell(*files_[side], ids[side]);
+      };
       const auto describe = [&] {
         if (a.type == 's' || a.child_count > 0) return fmt::format("other {}", place.part);
         return fmt::format("{} {}", place.part, change_text({spelled(Side::a), spelled(Side::b)}));
