@@ -22,7 +22,7 @@ TEST_F(Text, TheSummarySaysWhatKindOfChangeItIs) {
 
 TEST_F(Text, JsonIsDescribedByItsValues) {
   EXPECT_TRUE(
-      is_different(diff_pair("echo \"{\\\"a\\\": {\\\"b\\\": [1, $(pick 2 3)]}}\" >$out"), {"text"}, "a.b[] 2 → 3"));
+      is_different(diff_pair("echo \"{\\\"a\\\": {\\\"b\\\": [1, $(pick 2 3)]}}\" >$out"), {"text"}, "a.b[1] 2 → 3"));
   EXPECT_TRUE(
       is_different(diff_pair(R"(pick '{"a":1,"b":2}' '{"b": 2, "a": 1}' >$out)"), {"text"}, "same JSON values"));
   EXPECT_TRUE(

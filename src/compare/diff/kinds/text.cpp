@@ -1,13 +1,13 @@
 // Compares texts line by line, and says in one line what changed. JSON and XML are text too, described by their values.
 #include "base/text.h"
 
-#include "diff/evidence/json_properties.h"
+#include "diff/evidence/excerpts.h"
+#include "diff/evidence/json_changes.h"
 #include "diff/evidence/line_proofs.h"
-#include "diff/evidence/unified.h"
+#include "diff/evidence/long_lines.h"
 #include "diff/kinds/leaves.h"
 #include "diff/kinds/outlined.h"
 #include "diff/suspects/lines.h"
-#include "diff/suspects/order.h"
 
 namespace binsmith::diff {
 namespace {
@@ -26,16 +26,24 @@ bool equal_without(Both<Bytes> texts, std::string_view blanks) {
   }
 }
 
-std::string describe_edit(const LineDiff& diff, const Edit& edit) {
+// A block may start with a bracket or a blank line, which says nothing.
+std::string describe_block(const LineDiff& diff, Side side, Range lines) {
+  size_t at = lines.begin;
+  while (at < lines.end && std::ranges::none_of(diff.line(side, at), is_word_character)) ++at;
+  if (at == lines.end) at = lines.begin;
+  return fmt::format("line {} {}: {}", diff.line_number(at), side == Side::a ? "removed" : "added",
+                     elide_middle(trim(diff.line(side, at)), 100));
+}
+
+std::string describe_edit(const Scope& scope, const LineDiff& diff, const Edit& edit) {
   const auto first = [&](Side side) { return trim(diff.line(side, edit[side].begin)); };
-  if (edit.a.empty())
-    return fmt::format("line {} added: {}", diff.line_number(edit.b.begin), elide_end(first(Side::b), 100));
-  if (edit.b.empty())
-    return fmt::format("line {} removed: {}", diff.line_number(edit.a.begin), elide_end(first(Side::a), 100));
+  if (edit.a.empty()) return describe_block(diff, Side::b, edit.b);
+  if (edit.b.empty()) return describe_block(diff, Side::a, edit.a);
+  if (changes_a_long_line(diff, edit)) return describe_places(scope, diff, {&edit, 1});
   return fmt::format("line {}: {}", diff.line_number(edit.a.begin), change_text({first(Side::a), first(Side::b)}));
 }
 
-std::string describe_text(Both<Bytes> texts, const LineDiff& diff, const std::vector<Edit>& edits) {
+std::string describe_text(const Scope& scope, Both<Bytes> texts, const LineDiff& diff, const std::vector<Edit>& edits) {
   constexpr Bytes byte_order_mark = "\xef\xbb\xbf";
   for (const Side side : sides) {
     if (texts[side].starts_with(byte_order_mark) && texts[side].substr(3) == texts[other(side)]) {
@@ -45,11 +53,15 @@ std::string describe_text(Both<Bytes> texts, const LineDiff& diff, const std::ve
   if (equal_without(texts, " \t\r\n"))
     return fmt::format("only white space, first in line {}", diff.line_number(edits.front().a.begin));
 
+  if (!diff.is_partial() &&
+      std::ranges::any_of(edits, [&](const Edit& edit) { return changes_a_long_line(diff, edit); }))
+    return describe_places(scope, diff, edits);
+
   Both<size_t> changed{};
   for (const Edit& edit : edits) changed = {changed.a + edit.a.size(), changed.b + edit.b.size()};
-  if (changed.a <= 1 && changed.b <= 1 && edits.size() == 1) return describe_edit(diff, edits.front());
+  if (changed.a <= 1 && changed.b <= 1 && edits.size() == 1) return describe_edit(scope, diff, edits.front());
   return fmt::format("{}-{} +{} lines; {}", diff.is_partial() ? "over " : "", with_commas(changed.a),
-                     with_commas(changed.b), describe_edit(diff, edits.front()));
+                     with_commas(changed.b), describe_edit(scope, diff, edits.front()));
 }
 
 // A finding for each suspect, and one for the lines that have none. Returns whether it added any.
@@ -73,26 +85,35 @@ bool add_suspected_lines(const Scope& scope, const LineDiff& diff, const std::ve
                                          : "";
     Finding& finding =
         out.add(Cause::text, are_moved ? fmt::format("the same lines in another order ({} moved)", with_commas(count))
-                                       : lead + describe_edit(diff, example));
+                                       : lead + describe_edit(scope, diff, example));
     blame(guess, finding);
   }
   return !groups.empty();
 }
 
-// False unless both are JSON, and small: as values, they take some hundred times their size.
+// False unless both are JSON, and not huge: each value takes some hundred bytes, however short it is.
 bool add_json_changes(const Scope& scope, Both<Bytes> texts, Difference& out) {
+  constexpr ptrdiff_t most_values = 1'000'000;
   const auto may_be_json = [](Bytes text) {
-    return text.size() <= MiB && text.find_first_of("{[") == text.find_first_not_of("\xef\xbb\xbf \t\r\n");
+    const Bytes start = trim(text.substr(0, KiB), "\xef\xbb\xbf \t\r\n");
+    return text.size() <= 32 * MiB && (start.starts_with('{') || start.starts_with('[')) &&
+           std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; }) <= most_values;
   };
   if (!texts.all(may_be_json)) return false;
   Both<std::optional<Json>> documents = texts.map(parse_json);
   if (!documents.a || !documents.b) return false;
-  const std::vector<std::string> reordered = align_arrays(*documents.a, *documents.b);
-  if (!reordered.empty())
-    out.add(Cause::text, "the same items in another order, in " + some_of(reordered)).suspect = Cause::unsorted;
-  const PropertyChanges changes = changes_between({json_properties(*documents.a), json_properties(*documents.b)});
-  add_changes(scope, changes, "JSON values", out);
-  if (!changes.empty() || !reordered.empty()) return true;
+  const auto [edits, shuffles] = json_changes({&*documents.a, &*documents.b}, scope.clock());
+  add_changes(scope, edits, "JSON values", out);
+  if (!shuffles.empty()) {
+    // Where values were edited, a single move was made by the same hand.
+    const auto is_edit = [](const Finding& finding) { return finding.is_substantive() && !finding.suspect; };
+    const bool is_suspect = shuffles.size() > 1 || std::ranges::none_of(out.findings, is_edit);
+    std::vector<std::string> moves(shuffles.size());
+    std::ranges::transform(shuffles, moves.begin(), &PropertyChange::description);
+    Finding& finding = out.add(Cause::text, "the same items in another order; " + some_of(moves));
+    if (is_suspect) finding.suspect = Cause::unsorted;
+  }
+  if (!edits.empty() || !shuffles.empty()) return true;
   if (documents.a->spelled() == documents.b->spelled()) {
     out.add(Cause::text, "the same JSON values, with other spacing");
   } else {
@@ -125,7 +146,7 @@ std::vector<Edit> unproved_edits(const Scope& scope, Both<Bytes> texts, const Li
 
 void compare_unmasked(const Scope& scope, Both<Bytes> texts, Difference& out) {
   const LineDiff diff(scope, texts);
-  out.unified_diff = diff.unified();
+  out.unified_diff = readable_diff(scope, diff);
   const std::vector<Edit> edits = unproved_edits(scope, texts, diff, out);
   if (edits.empty()) {
     if (diff.is_partial())
@@ -141,11 +162,9 @@ void compare_unmasked(const Scope& scope, Both<Bytes> texts, Difference& out) {
   const bool has_long_lines = diff.line(side, edits.front()[side].begin).size() > long_line;
   // What was proved of some lines would be found again as a change of their elements.
   const bool may_go_by_element = out.findings.empty() && !scope.is_literal && !diff.is_partial();
-  if (may_go_by_element && compare_xml(scope, texts, has_long_lines, out)) {
-    if (has_long_lines && !out.details.empty()) out.unified_diff.clear();
-  } else if (!add_json_changes(scope, texts, out) && !add_suspected_lines(scope, diff, edits, out)) {
-    out.add(Cause::text, describe_text(texts, diff, edits));
-  }
+  if (may_go_by_element && compare_xml(scope, texts, has_long_lines, out)) return;
+  if (!add_json_changes(scope, texts, out) && !add_suspected_lines(scope, diff, edits, out))
+    out.add(Cause::text, describe_text(scope, texts, diff, edits));
 }
 
 }  // namespace

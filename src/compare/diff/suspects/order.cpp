@@ -1,8 +1,5 @@
 #include "diff/suspects/order.h"
 
-#include <map>
-
-#include "base/digest.h"
 #include "base/text.h"
 
 namespace binsmith::diff {
@@ -31,54 +28,6 @@ bool are_like_a_list(const std::vector<Bytes>& items, Bytes text) {
   return items.size() >= 5 || (!is_in_call && std::ranges::all_of(items, has_letter));
 }
 
-// The same for values that differ only in the order of items or keys.
-uint64_t hash_without_order(const Json& value) {
-  uint64_t sum = fast_hash(value.text) + static_cast<uint64_t>(value.kind);
-  for (const Json& item : value.items) {
-    const std::array pair = {fast_hash(item.key), hash_without_order(item)};
-    sum += fast_hash({reinterpret_cast<const char*>(pair.data()), sizeof pair});
-  }
-  return sum;
-}
-
-// Returns whether it moved any. The items that have no equal take the places that are left, as a list whose order is
-// random may also have a random id in one item.
-bool align_items(const Json& a, Json& b) {
-  const auto is_number = [](const Json& item) { return item.kind == Json::Kind::literal; };
-  if (a.items.size() != b.items.size() || (a.items.size() < 5 && std::ranges::all_of(a.items, is_number))) return false;
-  std::multimap<uint64_t, size_t> free;
-  for (size_t at = 0; at < b.items.size(); ++at) free.emplace(hash_without_order(b.items[at]), at);
-  std::vector<size_t> order(a.items.size(), SIZE_MAX);
-  for (size_t at = 0; at < order.size(); ++at) {
-    const uint64_t hash = hash_without_order(a.items[at]);
-    if (const auto twin = free.lower_bound(hash); twin != free.end() && twin->first == hash)
-      order[at] = free.extract(twin).mapped();
-  }
-  if (free.size() > 1 || (free.size() == 1 && order.size() < 5)) return false;
-  if (!free.empty()) *std::ranges::find(order, SIZE_MAX) = free.begin()->second;
-  if (std::ranges::is_sorted(order)) return false;
-  std::vector<Json> items;
-  items.reserve(order.size());
-  for (const size_t at : order) items.push_back(std::move(b.items[at]));
-  b.items = std::move(items);
-  return true;
-}
-
-void align_within(const Json& a, Json& b, const std::string& key, std::vector<std::string>& keys) {
-  if (a.kind != b.kind) return;
-  if (a.kind == Json::Kind::array) {
-    if (align_items(a, b) && std::ranges::find(keys, key) == keys.end() && keys.size() < 100) keys.push_back(key);
-    for (size_t at = 0; at < a.items.size() && a.items.size() == b.items.size(); ++at)
-      align_within(a.items[at], b.items[at], key, keys);
-    return;
-  }
-  std::map<std::string_view, const Json*> in_a;
-  for (const Json& item : a.items) in_a[item.key] = &item;
-  for (Json& item : b.items) {
-    if (in_a.contains(item.key)) align_within(*in_a[item.key], item, item.key, keys);
-  }
-}
-
 }  // namespace
 
 bool is_reordered_list(Both<Bytes> texts) {
@@ -100,12 +49,6 @@ bool is_reordered_list(Both<Bytes> texts) {
     if (items.same() && !has_pairs) return true;
   }
   return false;
-}
-
-std::vector<std::string> align_arrays(const Json& a, Json& b) {
-  std::vector<std::string> keys;
-  align_within(a, b, "the list", keys);
-  return keys;
 }
 
 }  // namespace binsmith::diff
