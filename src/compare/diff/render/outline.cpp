@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "diff/evidence/shorten.h"
 
 namespace binsmith::diff {
 namespace {
@@ -69,7 +70,7 @@ std::vector<Sample> Group::samples() const {
     const size_t others = example.places.size() - 1;
     samples.push_back({place.empty() ? "(the input itself)" : elide_start(place, 400),
                        others > 0 ? fmt::format(" and {} more", with_commas(others)) : "",
-                       elide_end(example.summary, 400)});
+                       shorten_summary(example.summary, 400)});
     shown += example.places.size();
   }
   if (shown < finding_count)

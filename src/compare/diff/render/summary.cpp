@@ -1,5 +1,6 @@
 // The default report: the verdict, each cause with its fix, and as many examples as fit on one screen.
 #include "base/text.h"
+#include "diff/evidence/shorten.h"
 #include "diff/render/outline.h"
 #include "diff/render/render.h"
 
@@ -13,17 +14,7 @@ constexpr size_t most_examples = 6;
 
 Style style_of(Cause cause) { return is_incidental(cause) ? Style::yellow : Style::red; }
 
-// Shortens "old → new" from both halves, so that the new value is not the part that is lost.
-std::string fit(std::string_view summary, size_t width) {
-  constexpr std::string_view arrow = " → ";
-  const std::string text = printable(summary);
-  const size_t at = text.find(arrow);
-  if (character_count(text) <= width || at == std::string::npos || at != text.rfind(arrow))
-    return elide_end(text, width);
-  const std::string_view after = std::string_view(text).substr(at + arrow.size());
-  const std::string before = elide_end(text.substr(0, at), width - 3 - std::min(character_count(after), width * 2 / 5));
-  return fmt::format("{}{}{}", before, arrow, elide_end(after, width - 3 - character_count(before)));
-}
+std::string fit(std::string_view summary, size_t width) { return shorten_summary(printable(summary), width); }
 
 std::string places_line(const Example& example, size_t width) {
   std::vector<std::string> names(example.places.size());
