@@ -47,6 +47,10 @@ class Isa {
   // Empty for unknown bytes.
   virtual std::optional<Instruction> decode(Bytes code, Address at) const = 0;
 
+  // How many bytes at the front are instructions that hold no target and go on to the next. It may stop early, and is
+  // worth having only where decode() is slow.
+  virtual size_t uneventful_size(Bytes /*code*/) const { return 0; }
+
   // How many bytes at the front are what assemblers and linkers fill with.
   virtual size_t padding_size(Bytes code) const = 0;
 

@@ -15,6 +15,7 @@
 #include <array>
 #include <mutex>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/reader.h"
 #include "base/text.h"
@@ -78,15 +79,9 @@ class Disassembler {
 
  private:
   static std::string with_single_spaces(std::string_view printed) {
-    std::string text;
-    text.reserve(printed.size());
-    for (const char c : trim(printed)) {
-      if (c != ' ' && c != '\t' && c != '\n') {
-        text += c;
-      } else if (text.back() != ' ') {
-        text += ' ';
-      }
-    }
+    std::string text(trim(printed));
+    std::ranges::replace_if(text, [](char c) { return c == '\t' || c == '\n'; }, ' ');
+    text.erase(std::ranges::unique(text, [](char a, char b) { return a == ' ' && b == ' '; }).begin(), text.end());
     return text;
   }
 
@@ -120,17 +115,38 @@ Disassembler& disassembler_for(isa::Dialect dialect) {
   return *made[index];
 }
 
+// Spelling takes a microsecond, and few of a program's instructions are new. Without a target, x86's spelling does not
+// depend on the address.
+const std::string& remembered_text(Disassembler& disassembler, Bytes code) {
+  struct Entry {
+    const Disassembler* disassembler = nullptr;
+    std::string code;
+    std::string text;
+  };
+  thread_local std::vector<Entry> entries(4096);
+  Entry& entry = entries[fast_hash(code) % entries.size()];
+  if (entry.disassembler != &disassembler || entry.code != code)
+    entry = {&disassembler, std::string(code), disassembler.text_of(code, 0)};
+  return entry.text;
+}
+
 std::string x86_text(Disassembler& disassembler, const isa::Instruction& instruction, std::string_view target) {
   const size_t field_end = size_t{instruction.field_offset} + instruction.field_size;
   const bool is_direct_branch = instruction.flow == isa::Flow::call || instruction.flow == isa::Flow::branch ||
                                 instruction.flow == isa::Flow::jump;
 
-  if (target.empty() || is_direct_branch || instruction.field_size < 4 || field_end > instruction.size) {
-    std::string text = disassembler.text_of(instruction.bytes(), instruction.address);
-    if (text.empty() || target.empty()) return text;
-    if (!is_direct_branch) return fmt::format("{} # {}", text, target);
-    replace_last_operand(text, target);
+  if (is_direct_branch && !target.empty() && field_end <= instruction.size) {
+    std::string code(instruction.bytes());
+    std::string text = remembered_text(
+        disassembler, code.replace(instruction.field_offset, instruction.field_size, instruction.field_size, '\0'));
+    if (!text.empty()) replace_last_operand(text, target);
     return text;
+  }
+  if (target.empty() || instruction.field_size < 4 || field_end > instruction.size) {
+    const std::string text = instruction.use == isa::Use::control
+                                 ? disassembler.text_of(instruction.bytes(), instruction.address)
+                                 : remembered_text(disassembler, instruction.bytes());
+    return text.empty() || target.empty() ? text : fmt::format("{} # {}", text, target);
   }
 
   // A field may be printed signed, or not at all if it is zero. So we put a number there that we can find again.
@@ -138,7 +154,7 @@ std::string x86_text(Disassembler& disassembler, const isa::Instruction& instruc
   std::string code(instruction.bytes());
   code.replace(instruction.field_offset, instruction.field_size, "\x1d\x3c\x5b\x7a\0\0\0\0",
                std::min<size_t>(instruction.field_size, 8));
-  std::string text = disassembler.text_of(code, instruction.address);
+  std::string text = remembered_text(disassembler, code);
   // An immediate is encoded last and printed first.
   const size_t at = field_end == instruction.size ? text.find(marker) : text.rfind(marker);
   if (at != std::string::npos) text.replace(at, marker.size(), target);
@@ -188,8 +204,9 @@ std::string instruction_text(const isa::Isa& isa, const isa::Instruction& instru
   const auto spell = dialect <= isa::Dialect::i386      ? x86_text
                      : dialect == isa::Dialect::aarch64 ? aarch64_text
                                                         : arm_or_riscv_text;
-  const std::string text = spell(disassembler_for(dialect), instruction, target);
-  return text.empty() ? "(unknown) " + to_hex(instruction.bytes()) : text;
+  std::string text = spell(disassembler_for(dialect), instruction, target);
+  if (text.empty()) return "(unknown) " + to_hex(instruction.bytes());
+  return text;
 }
 
 }  // namespace binsmith::listing

@@ -11,6 +11,7 @@
 #include <memory>
 #include <memory_resource>
 
+#include "base/digest.h"
 #include "base/text.h"
 #include "symbols/legacy_rust.h"
 #include "symbols/rust_weight.h"
@@ -133,11 +134,8 @@ std::string demangle_cpp(std::string_view symbol) {
   return name;
 }
 
-}  // namespace
-
-std::string demangle(std::string_view symbol) {
+std::string demangle_afresh(std::string_view symbol) {
   std::string name;
-  if (symbol.size() > longest_symbol) return std::string(symbol);
   if (symbol.starts_with("_R")) {
     const std::string_view mangled = symbol.substr(0, symbol.find('.'));
     if (is_rust_name_within(mangled, most_printed_nodes)) name = adopt(llvm::rustDemangle(mangled));
@@ -146,6 +144,18 @@ std::string demangle(std::string_view symbol) {
     if (name.empty()) name = demangle_cpp(symbol);
   }
   return name.empty() ? std::string(symbol) : name;
+}
+
+}  // namespace
+
+std::string demangle(std::string_view symbol) {
+  if (symbol.size() > longest_symbol || !(symbol.starts_with("_Z") || symbol.starts_with("_R")))
+    return std::string(symbol);
+  // Listings name the same functions again and again, and a template's name takes microseconds to spell.
+  thread_local std::vector<std::pair<std::string, std::string>> recent(1024);
+  auto& [known, name] = recent[fast_hash(symbol) % recent.size()];
+  if (known != symbol) std::tie(known, name) = std::pair(std::string(symbol), demangle_afresh(symbol));
+  return name;
 }
 
 std::string demangle_with_parameters(std::string_view symbol) {

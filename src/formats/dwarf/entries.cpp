@@ -114,7 +114,7 @@ uint64_t Entry::end() const {
   Reader in = unit_->bytes;
   in.seek(values_);
   for (const Abbreviation::Attribute& attribute : abbreviation_->attributes)
-    read_attribute(in, attribute, unit_->encoding);
+    skip_value(in, attribute.form, unit_->encoding);
   return in.offset();
 }
 

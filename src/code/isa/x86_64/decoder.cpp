@@ -60,25 +60,46 @@ Instruction shape_of(const Decoded& decoded) {
 
 class ShapeTrie {
  public:
-  // Untouched pages cost nothing, and growing would copy megabytes.
-  explicit ShapeTrie(bool is_64_bit) : is_64_bit_(is_64_bit) {
-    nodes_.reserve(most_nodes + ZYDIS_MAX_INSTRUCTION_LENGTH);
-  }
+  explicit ShapeTrie(bool is_64_bit) : is_64_bit_(is_64_bit) { nodes_.reserve(2048); }
 
   // Null for unknown bytes. It is good until the next call.
   const Instruction* find(Bytes code) {
     uint16_t entry = 0;
     for (const char byte : code) {
       entry = nodes_[entry][static_cast<uint8_t>(byte)];
-      if (entry >= leaf) return shapes_[entry - leaf].size <= code.size() ? &shapes_[entry - leaf] : nullptr;
+      if (entry >= leaf) return shape_at(entry).size <= code.size() ? &shape_at(entry) : nullptr;
       if (entry == 0) break;
     }
     return learn(code);
   }
 
+  // The length of an instruction is a guess that the processor gets wrong at every other one. So this takes one step
+  // for each byte that it looks up, and chooses without a branch between going deeper and starting over.
+  size_t uneventful_size(Bytes code) const {
+    const uint8_t* const first = unsigned_data(code);
+    const uint8_t* const last = first + code.size() - std::min<size_t>(code.size(), ZYDIS_MAX_INSTRUCTION_LENGTH);
+    const uint8_t* start = first;
+    const uint8_t* next = first;
+    for (size_t node = 0; start < last;) {
+      const size_t entry = nodes_[node][*next];
+      const size_t if_leaf = -(entry / leaf);
+      if ((entry & (~if_leaf | size_mask)) == 0) break;
+      start += entry & size_mask & if_leaf;
+      next = next + 1 + (static_cast<size_t>(start - next - 1) & if_leaf);
+      node = entry & ~if_leaf;
+    }
+    return static_cast<size_t>(start - first);
+  }
+
  private:
+  // An entry is zero, the number of a node, or a leaf. That has the number of a shape, and below it the instruction's
+  // size if it is uneventful.
   static constexpr uint16_t leaf = 0x8000;
+  static constexpr size_t size_bits = 4;
+  static constexpr size_t size_mask = (1 << size_bits) - 1;
   static constexpr size_t most_nodes = 0x7000;  // 14 MiB
+
+  const Instruction& shape_at(uint16_t entry) const { return shapes_[(entry & (leaf - 1U)) >> size_bits]; }
 
   [[gnu::noinline]] const Instruction* learn(Bytes code) {
     Decoded decoded;
@@ -94,7 +115,7 @@ class ShapeTrie {
     // 3DNow! has its opcode at the end.
     const auto& raw = decoded.instruction.raw;
     if (decoded.instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW || nodes_.size() > most_nodes ||
-        shapes_.size() >= leaf)
+        place->second >= leaf >> size_bits)
       return known;
     const size_t fixed = raw.disp.size != 0 ? raw.disp.offset : raw.imm[0].size != 0 ? raw.imm[0].offset : shape.size;
     size_t node = 0;
@@ -105,7 +126,9 @@ class ShapeTrie {
       }
       node = nodes_[node][byte];
     }
-    nodes_[node][unsigned_data(code)[fixed - 1]] = static_cast<uint16_t>(leaf + place->second);
+    const bool is_uneventful = shape.flow == Flow::next && shape.use == Use::none;
+    nodes_[node][unsigned_data(code)[fixed - 1]] =
+        static_cast<uint16_t>(leaf | place->second << size_bits | (is_uneventful ? shape.size : 0U));
     return known;
   }
 
@@ -114,6 +137,12 @@ class ShapeTrie {
   std::vector<Instruction> shapes_;
   std::unordered_map<uint64_t, size_t> places_;  // Of each shape in `shapes_`.
 };
+
+template <bool is_64_bit>
+ShapeTrie& own_trie() {
+  thread_local ShapeTrie trie(is_64_bit);
+  return trie;
+}
 
 int64_t signed_field(const char* field, size_t size) {
   if (size == 1) return static_cast<int8_t>(*field);
@@ -143,8 +172,7 @@ bool Decoded::read(Bytes code, bool is_64_bit) {
 
 template <bool is_64_bit>
 std::optional<Instruction> decode_in_mode(Bytes code, Address at) {
-  thread_local ShapeTrie trie(is_64_bit);
-  const Instruction* shape = trie.find(code);
+  const Instruction* shape = own_trie<is_64_bit>().find(code);
   // One result, built in place: copying it after these narrow stores would stall on each.
   std::optional<Instruction> result;
   if (shape == nullptr) return result;
@@ -157,6 +185,13 @@ std::optional<Instruction> decode_in_mode(Bytes code, Address at) {
   return result;
 }
 
+template <bool is_64_bit>
+size_t uneventful_size(Bytes code) {
+  return own_trie<is_64_bit>().uneventful_size(code);
+}
+
+template size_t uneventful_size<true>(Bytes code);
+template size_t uneventful_size<false>(Bytes code);
 template std::optional<Instruction> decode_in_mode<true>(Bytes code, Address at);
 template std::optional<Instruction> decode_in_mode<false>(Bytes code, Address at);
 

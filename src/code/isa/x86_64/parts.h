@@ -25,6 +25,8 @@ inline bool is_register(const ZydisDecodedOperand& operand) { return operand.typ
 
 template <bool is_64_bit>
 std::optional<Instruction> decode_in_mode(Bytes code, Address at);
+template <bool is_64_bit>
+size_t uneventful_size(Bytes code);
 inline std::optional<Instruction> decode(Bytes code, Address at) { return decode_in_mode<true>(code, at); }
 
 void complete_offsets(std::span<Instruction> code, bool is_64_bit, const Setting& setting);

@@ -42,6 +42,7 @@ class X86 final : public Isa {
   std::optional<Instruction> decode(Bytes code, Address at) const override {
     return x86::decode_in_mode<is_64_bit>(code, at);
   }
+  size_t uneventful_size(Bytes code) const override { return x86::uneventful_size<is_64_bit>(code); }
   Dialect dialect_at(Address /*address*/) const override { return is_64_bit ? Dialect::x86_64 : Dialect::i386; }
 
   size_t padding_size(Bytes code) const override {
