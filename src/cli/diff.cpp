@@ -92,6 +92,11 @@ std::vector<Option> diff_options(DiffSettings& s) {
   std::vector<Option> shaping = {
       {"--diff-context", "LINES", "Reports", "Unchanged lines around each change (7)",
        [&s](Text lines) { s.options.context_lines = read_count(lines, 0, UINT32_MAX); }},
+      {"--debug-dir", "DIR", "Reports", "A folder or package with the debug files of either side. May be repeated",
+       [&s](Text place) {
+         if (access(place.c_str(), R_OK) != 0) throw_system_error("open", place);
+         s.options.debug_places.push_back(place);
+       }},
       choice_option("--exclude-directory-metadata", "HOW", "What counts",
                     "Leave out times, owners and modes: auto, yes (on disk), no, or recursive",
                     {"auto", "yes", "no", "recursive"},

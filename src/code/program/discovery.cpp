@@ -7,6 +7,7 @@
 
 #include <unordered_map>
 
+#include "base/merge_runs.h"
 #include "base/parallel.h"
 #include "program/address_index.h"
 #include "program/survey.h"
@@ -48,6 +49,7 @@ void trim_end(const Image& image, const isa::Isa& isa, Extent& extent) {
 
 Pieces declared_pieces(const Image& image, const isa::Isa& isa) {
   Pieces pieces;
+  pieces.reserve(image.frames().size() + image.frames().size() / 8);
   for (const Symbol& symbol : image.symbols()) {
     if (symbol.size > 0 && names_a_function(symbol) && code_at(image, symbol.address) != nullptr)
       pieces.push_back({{symbol.address, symbol.address + symbol.size}, symbol.name});
@@ -70,7 +72,7 @@ Pieces declared_pieces(const Image& image, const isa::Isa& isa) {
   for (const Region& region : image.regions()) {
     if (region.holds_stubs()) std::ranges::move(find_stubs(image, isa, region), std::back_inserter(pieces));
   }
-  std::ranges::stable_sort(pieces, {}, start_of);
+  merge_runs(pieces, start_of);
   pieces.erase(std::ranges::unique(pieces, {}, start_of).begin(), pieces.end());
   for (size_t at = 0; at + 1 < pieces.size(); ++at)
     pieces[at].extent.end = std::min(pieces[at].extent.end, start_of(pieces[at + 1]));
@@ -78,9 +80,42 @@ Pieces declared_pieces(const Image& image, const isa::Isa& isa) {
   return pieces;
 }
 
-void survey_all(const Image& image, const isa::Isa& isa, Pieces& pieces) {
+template <typename Visit>
+void for_each_unsurveyed(Pieces& pieces, const Budget& clock, Visit visit) {
   parallel_for(pieces.size(), [&](size_t at) {
-    if (!pieces[at].is_surveyed) survey(image, isa, pieces[at]);
+    if (at % 64 == 0) clock.check_time();
+    if (!pieces[at].is_surveyed) visit(at);
+  });
+}
+
+void survey_all(const Image& image, Pieces& pieces, const Budget& clock) {
+  for_each_unsurveyed(pieces, clock, [&](size_t at) { survey(image, image.isa(), pieces[at]); });
+}
+
+// Most functions of a new build are those of the old one, and stand in about the same place among those of their size.
+void survey_after(const Image& image, Pieces& pieces, const Image& old_image, const Pieces& old, const Budget& clock) {
+  const bool is_surveyed_alike = image.isa().alignment() == 1 && image.is_exact() == old_image.is_exact() &&
+                                 image.has_fixed_address() == old_image.has_fixed_address() &&
+                                 image.go_module() == nullptr && old_image.go_module() == nullptr;
+  if (!is_surveyed_alike) return survey_all(image, pieces, clock);
+  constexpr uint64_t least_size = 64;
+  constexpr ptrdiff_t most_tries = 4;
+  std::vector<std::pair<uint64_t, size_t>> by_size;
+  for (size_t at = 0; at < old.size(); ++at) {
+    if (old[at].extent.size() >= least_size && !old[at].is_stub) by_size.emplace_back(old[at].extent.size(), at);
+  }
+  std::ranges::sort(by_size);
+  for_each_unsurveyed(pieces, clock, [&](size_t at) {
+    const uint64_t size = pieces[at].extent.size();
+    const ptrdiff_t nearest =
+        std::ranges::lower_bound(by_size, std::pair(size, at * old.size() / pieces.size())) - by_size.begin();
+    for (ptrdiff_t step = 0; step < most_tries && size >= least_size; ++step) {
+      const auto index = static_cast<size_t>(nearest + (step % 2 == 0 ? step / 2 : -1 - step / 2));
+      if (index < by_size.size() && by_size[index].first == size &&
+          survey_like(image, pieces[at], old_image, old[by_size[index].second]))
+        return;
+    }
+    survey(image, image.isa(), pieces[at]);
   });
 }
 
@@ -141,14 +176,14 @@ void trim_padding(const Image& image, const isa::Isa& isa, Pieces& pieces, std::
   }
 }
 
-Pieces carve_gaps(const Image& image, const isa::Isa& isa, const Pieces& pieces, std::span<const Address> entries) {
+Pieces carve_gaps(const Image& image, const Pieces& pieces, std::span<const Address> entries, const Budget& clock) {
   Pieces carved;
   for (const Region& region : image.regions()) {
     if (code_at(image, region.extent.begin) == nullptr) continue;
     auto next = std::ranges::lower_bound(pieces, region.extent.begin, {}, start_of);
     for (Address at = region.extent.begin; at < region.extent.end; at = next++->extent.end) {
       const Address end = next == pieces.end() ? region.extent.end : std::min(start_of(*next), region.extent.end);
-      if (at < end) std::ranges::move(carve(image, isa, {at, end}, entries), std::back_inserter(carved));
+      if (at < end) std::ranges::move(carve(image, {at, end}, entries, clock), std::back_inserter(carved));
       if (end == region.extent.end) break;
     }
   }
@@ -156,16 +191,18 @@ Pieces carve_gaps(const Image& image, const isa::Isa& isa, const Pieces& pieces,
     const Symbol* symbol = image.symbol_at(start_of(piece));
     return symbol != nullptr && symbol->type == STT_OBJECT;
   });
-  survey_all(image, isa, carved);
+  survey_all(image, carved, clock);
   return carved;
 }
 
 // Code that was carved calls more, so a second round splits it better.
-void add_undeclared(const Image& image, const isa::Isa& isa, Pieces& pieces, std::vector<Address>& entries) {
-  for (const Piece& piece : carve_gaps(image, isa, pieces, entries)) piece.add_entries(entries);
-  std::ranges::sort(entries);
+void add_undeclared(const Image& image, Pieces& pieces, std::vector<Address>& entries, const Budget& clock) {
+  const auto known = static_cast<ptrdiff_t>(entries.size());
+  for (const Piece& piece : carve_gaps(image, pieces, entries, clock)) piece.add_entries(entries);
+  std::sort(entries.begin() + known, entries.end());
+  std::ranges::inplace_merge(entries, entries.begin() + known);
   const auto declared = static_cast<ptrdiff_t>(pieces.size());
-  std::ranges::move(carve_gaps(image, isa, pieces, entries), std::back_inserter(pieces));
+  std::ranges::move(carve_gaps(image, pieces, entries, clock), std::back_inserter(pieces));
   std::ranges::inplace_merge(pieces, pieces.begin() + declared, {}, start_of);
   for (Piece& piece : pieces) {
     const Symbol* symbol = piece.symbol.empty() && !piece.is_stub ? image.symbol_at(start_of(piece)) : nullptr;
@@ -249,18 +286,16 @@ std::vector<bool> find_returning(const Pieces& pieces, const std::vector<uint32_
   return returns;
 }
 
-}  // namespace
-
-std::vector<Function> find_functions(const Image& image, const isa::Isa& isa) {
-  Pieces pieces = declared_pieces(image, isa);
-  survey_all(image, isa, pieces);
+std::vector<Function> functions_from(const Image& image, Pieces pieces, const Budget& clock) {
   std::vector<Address> entries = entry_points(image, pieces);
-  trim_padding(image, isa, pieces, entries);
-  add_undeclared(image, isa, pieces, entries);
+  trim_padding(image, image.isa(), pieces, entries);
+  add_undeclared(image, pieces, entries, clock);
+  clock.check_time();
   const std::vector<uint32_t> owners = find_owners(image, pieces, entries);
   const std::vector<bool> returns = find_returning(pieces, owners);
 
   std::vector<Function> functions;
+  functions.reserve(pieces.size());
   std::vector<size_t> function_of(pieces.size());
   for (size_t at = 0; at < pieces.size(); ++at) {
     function_of[at] = functions.size();
@@ -275,6 +310,25 @@ std::vector<Function> find_functions(const Image& image, const isa::Isa& isa) {
     if (!pieces[at].is_plain) function.operands.reset();
     if (function.operands) std::ranges::copy(pieces[at].operands, std::back_inserter(*function.operands));
   }
+  return functions;
+}
+
+}  // namespace
+
+std::vector<Function> find_functions(const Image& image, const Budget& clock) {
+  Pieces pieces = declared_pieces(image, image.isa());
+  survey_all(image, pieces, clock);
+  return functions_from(image, std::move(pieces), clock);
+}
+
+std::array<std::vector<Function>, 2> find_functions(std::array<const Image*, 2> images, const Budget& clock) {
+  std::array<Pieces, 2> pieces;
+  parallel_for(2, [&](size_t at) { pieces.at(at) = declared_pieces(*images.at(at), images.at(at)->isa()); });
+  survey_all(*images[0], pieces[0], clock);
+  survey_after(*images[1], pieces[1], *images[0], pieces[0], clock);
+  std::array<std::vector<Function>, 2> functions;
+  parallel_for(2,
+               [&](size_t at) { functions.at(at) = functions_from(*images.at(at), std::move(pieces.at(at)), clock); });
   return functions;
 }
 

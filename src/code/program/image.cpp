@@ -1,6 +1,7 @@
 #include "program/image.h"
 
 #include "base/error.h"
+#include "base/merge_runs.h"
 #include "elf/names.h"
 #include "elf/relocations.h"
 #include "elf/tables.h"
@@ -60,8 +61,7 @@ Image::Image(const elf::File& file)
   } else {
     read_dynamic_relocations();
   }
-  if (!std::ranges::is_sorted(relocations_, {}, &Relocation::at))
-    std::ranges::stable_sort(relocations_, {}, &Relocation::at);
+  merge_runs(relocations_, &Relocation::at);
   if (is_exact_) go_module_ = find_go_module(*this);
   if (go_module_ && file_->find(SHT_SYMTAB) == nullptr) name_go_functions(*go_module_);
   sort_symbols();
@@ -94,9 +94,7 @@ void Image::sort_regions() {
 }
 
 void Image::read_symbols() {
-  const elf::Section* table = file_->find(SHT_SYMTAB) != nullptr ? file_->find(SHT_SYMTAB) : file_->find(SHT_DYNSYM);
-  if (table == nullptr) return;
-  for (const elf::Symbol& symbol : elf::read_symbols(*file_, *table)) {
+  for (const elf::Symbol& symbol : elf::read_fullest_symbols(*file_)) {
     if (!symbol.is_defined() || symbol.section >= section_addresses_.size() || !is_a_name(symbol)) continue;
     if (symbol.type == STT_TLS && !is_object()) continue;
     const Address thumb_bit = machine_.number == EM_ARM && symbol.type == STT_FUNC ? 1 : 0;
@@ -138,9 +136,11 @@ int64_t Image::addend_in(uint32_t type, Bytes place) const {
 }
 
 void Image::read_dynamic_relocations() {
-  const elf::Section* table = file_->find(SHT_DYNSYM);
-  const std::vector<elf::Symbol> symbols =
-      table != nullptr ? elf::read_symbols(*file_, *table) : std::vector<elf::Symbol>();
+  const std::vector<elf::Symbol> symbols = elf::read_symbols(*file_, SHT_DYNSYM);
+  size_t expected = 0;
+  for (const Region& region : regions_)
+    expected += region.section->type == SHT_RELA ? region.bytes.size() / sizeof(Elf64_Rela) : 0;
+  relocations_.reserve(expected);
   for (const Region& region : regions_) {
     if (region.section->type == SHT_RELR) {
       for (const Address at : elf::read_relative_places(*file_, *region.section)) {
@@ -164,9 +164,7 @@ void Image::read_dynamic_relocations() {
 }
 
 void Image::link_object() {
-  const elf::Section* table = file_->find(SHT_SYMTAB);
-  const std::vector<elf::Symbol> symbols =
-      table != nullptr ? elf::read_symbols(*file_, *table) : std::vector<elf::Symbol>();
+  const std::vector<elf::Symbol> symbols = elf::read_symbols(*file_, SHT_SYMTAB);
   for (const elf::Symbol& symbol : symbols) imports_.push_back(symbol.name);
 
   std::vector<Region*> region_of(file_->sections().size());
@@ -200,10 +198,39 @@ void Image::read_frames() {
   const Region* region = region_named(".eh_frame");
   if (region == nullptr) return;
   frames_ = elf::read_frames(region->bytes, region->extent.begin);
+  index_frames();
+}
+
+void Image::index_frames() {
+  frames_by_code_ = decltype(frames_by_code_)();
   for (const elf::FrameRecord& frame : frames_) {
     if (frame.cie && frame.code_size > 0) frames_by_code_.emplace_back(frame.code.target, &frame);
   }
-  std::ranges::sort(frames_by_code_);
+  merge_runs(frames_by_code_, std::identity());
+}
+
+void Image::narrow_to(std::span<const Extent> kept) {
+  for (const Region& whole : std::exchange(regions_, {})) {
+    for (auto next = std::ranges::upper_bound(kept, whole.extent.begin, {}, &Extent::end);
+         next != kept.end() && next->begin < whole.extent.end; ++next) {
+      const Extent part{std::max(next->begin, whole.extent.begin), std::min(next->end, whole.extent.end)};
+      regions_.push_back(
+          {whole.section, part, clamped(whole.bytes, part.begin - whole.extent.begin, part.size()), whole.role});
+    }
+  }
+  const auto keep_within = [&](auto& things, auto address_of) {
+    std::erase_if(things, [&](const auto& thing) { return region_at(std::invoke(address_of, thing)) == nullptr; });
+    things.shrink_to_fit();
+  };
+  keep_within(symbols_, &Symbol::address);
+  keep_within(relocations_, &Relocation::at);
+  keep_within(frames_, [](const elf::FrameRecord& frame) { return frame.code.target; });
+  for (Symbol& symbol : symbols_)
+    symbol.size = std::min(symbol.size, region_at(symbol.address)->extent.end - symbol.address);
+  index_frames();
+  go_module_.reset();
+  is_exact_ = false;
+  is_excerpt_ = true;
 }
 
 const Region* Image::region_named(std::string_view name) const {

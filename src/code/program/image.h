@@ -62,6 +62,10 @@ class Image {
   Image(const Image&) = delete;
   Image& operator=(const Image&) = delete;
 
+  // Forgets all that lies outside these extents, which are in order and apart. It is then no longer exact.
+  void narrow_to(std::span<const Extent> kept);
+  bool is_excerpt() const { return is_excerpt_; }
+
   bool is_elf() const { return file_ != nullptr; }
   const elf::File& file() const {
     ensure(is_elf(), "only an ELF program has an ELF file");
@@ -129,6 +133,7 @@ class Image {
   void read_dynamic_relocations();
   void link_object();
   void read_frames();
+  void index_frames();
 
   const elf::File* file_ = nullptr;
   const isa::Machine& machine_;
@@ -138,6 +143,7 @@ class Image {
                         .bytes_from = [this](Address address) { return bytes_from(address); }};
   Address entry_ = 0;
   bool is_exact_ = false;
+  bool is_excerpt_ = false;
   std::deque<elf::Section> own_sections_;
   std::vector<Extent> declared_functions_;
   std::vector<Address> known_entries_;

@@ -5,11 +5,6 @@
 namespace binsmith::program {
 namespace {
 
-std::vector<elf::Symbol> fullest_symbols(const elf::File& file) {
-  const elf::Section* table = file.find(SHT_SYMTAB) != nullptr ? file.find(SHT_SYMTAB) : file.find(SHT_DYNSYM);
-  return table != nullptr ? elf::read_symbols(file, *table) : std::vector<elf::Symbol>();
-}
-
 uint64_t dynamic_value(const elf::File& file, uint64_t tag) {
   const elf::Section* section = file.find(SHT_DYNAMIC);
   if (section == nullptr) return 0;
@@ -23,7 +18,7 @@ uint64_t dynamic_value(const elf::File& file, uint64_t tag) {
 void Image::find_anchor() {
   is_exact_ = machine_.semantics != nullptr;
   if (machine_.number == EM_RISCV) {
-    for (const elf::Symbol& symbol : fullest_symbols(*file_)) {
+    for (const elf::Symbol& symbol : elf::read_fullest_symbols(*file_)) {
       if (symbol.name == "__global_pointer$" && !is_object()) setting_.anchor = symbol.value;
     }
     // In an executable, the linker also makes addresses of gp and of plain numbers. In an object it has yet to make
@@ -44,7 +39,7 @@ void Image::find_anchor() {
 void Image::find_thumb_code() {
   isa::ThumbMarks marked;
   std::vector<std::pair<Extent, bool>> functions;
-  for (const elf::Symbol& symbol : fullest_symbols(*file_)) {
+  for (const elf::Symbol& symbol : elf::read_fullest_symbols(*file_)) {
     if (!symbol.is_defined() || symbol.section >= section_addresses_.size()) continue;
     const Address address = (symbol.value & ~Address{1}) + (is_object() ? section_addresses_[symbol.section] : 0);
     if (symbol.name.starts_with("$a") || symbol.name.starts_with("$t")) marked[address] = symbol.name[1] == 't';

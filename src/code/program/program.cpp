@@ -1,6 +1,7 @@
 #include "program/program.h"
 
 #include "base/error.h"
+#include "base/merge_runs.h"
 #include "base/text.h"
 #include "program/discovery.h"
 
@@ -48,15 +49,29 @@ bool Program::can_read(const outline::Layout& layout) {
   return machine != nullptr && machine->isa != nullptr;
 }
 
-Program::Program(const elf::File& file) : Program(image_of(file)) {}
-Program::Program(const outline::Layout& layout) : Program(std::make_unique<Image>(layout)) {}
+Program::Program(const elf::File& file) : image_(image_of(file)), functions_(find_functions(*image_, Budget())) {
+  index_parts();
+}
 
-Program::Program(std::unique_ptr<const Image> image)
-    : image_(std::move(image)), functions_(find_functions(*image_, isa())) {
+Program::Program(const outline::Layout& layout)
+    : image_(std::make_unique<Image>(layout)), functions_(find_functions(*image_, Budget())) {
+  index_parts();
+}
+
+Program::Program(std::unique_ptr<const Image> image, std::vector<Function> functions)
+    : image_(std::move(image)), functions_(std::move(functions)) {
+  index_parts();
+}
+
+void Program::index_parts() {
+  parts_.reserve(functions_.size());
+  // Entries are in order already, so the cold parts come after them all.
+  for (uint32_t index = 0; index < functions_.size(); ++index)
+    parts_.push_back({functions_[index].parts.front(), index});
   for (uint32_t index = 0; index < functions_.size(); ++index) {
-    for (const Extent& extent : functions_[index].parts) parts_.push_back({extent, index});
+    for (const Extent& extent : std::span(functions_[index].parts).subspan(1)) parts_.push_back({extent, index});
   }
-  std::ranges::sort(parts_, {}, [](const Part& part) { return part.extent.begin; });
+  merge_runs(parts_, [](const Part& part) { return part.extent.begin; });
 }
 
 Program::~Program() = default;

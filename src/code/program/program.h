@@ -23,6 +23,7 @@ class Program {
   // Throws a FormatError if a table that the whole file rests on is damaged. `file` must outlive it.
   explicit Program(const elf::File& file);
   explicit Program(const outline::Layout& layout);
+  Program(std::unique_ptr<const Image> image, std::vector<Function> functions);
   ~Program();
 
   const Image& image() const { return *image_; }
@@ -53,7 +54,7 @@ class Program {
   Place place_of(Address address) const;
 
  private:
-  explicit Program(std::unique_ptr<const Image> image);
+  void index_parts();
 
   struct Part {
     Extent extent;

@@ -56,6 +56,7 @@ std::optional<Address> end_of_function(const Image& image, const isa::Isa& isa, 
   Address furthest = extent.begin;
   bool has_indirect_jump = false;
   for (Address at = extent.begin; at < extent.end;) {
+    at += isa.uneventful_size(clamped(code, at - extent.begin));
     const std::optional<Instruction> instruction = isa.decode(clamped(code, at - extent.begin), at);
     if (!instruction) return std::nullopt;
     pools.note(*instruction);
@@ -89,6 +90,7 @@ void survey(const Image& image, const isa::Isa& isa, Piece& piece) {
   operands.clear();
   Flow last = Flow::next;
   for (size_t offset = 0; offset < code.size();) {
+    offset += isa.uneventful_size({code.data() + offset, code.size() - offset});
     const std::optional<Instruction> instruction =
         isa.decode({code.data() + offset, code.size() - offset}, extent.begin + offset);
     offset += instruction ? instruction->size : alignment;
@@ -113,6 +115,48 @@ void survey(const Image& image, const isa::Isa& isa, Piece& piece) {
   piece.operands = operands;
   // A call that ends a function does not return. Anything else runs on into the next.
   if (last == Flow::next || last == Flow::branch) piece.exits.push_back({extent.end, false});
+}
+
+bool survey_like(const Image& image, Piece& piece, const Image& other_image, const Piece& other) {
+  const Bytes code = bytes_of(image, piece.extent);
+  const Bytes model = bytes_of(other_image, other.extent);
+  if (code.size() != model.size() || code.size() != piece.extent.size()) return false;
+  const Address shift = piece.extent.begin - other.extent.begin;
+  thread_local std::vector<Operand> operands;
+  operands.clear();
+  size_t done = 0;
+  for (Operand operand : other.operands) {
+    const size_t field = operand.field - other.extent.begin;
+    if (operand.field_size == 0 || code.substr(done, field - done) != model.substr(done, field - done)) return false;
+    done = field;
+    const Address before = operand.target;
+    operand.field += shift;
+    operand.target += shift;
+    // A field of any other width must be the same, which the next comparison sees to.
+    if (operand.field_size == 4) {
+      const auto distance = [&](Bytes bytes) {
+        return static_cast<int32_t>(Reader(bytes.substr(field), "field").u32());
+      };
+      operand.target += static_cast<Address>(int64_t{distance(code)} - distance(model));
+      done += 4;
+    }
+    const bool is_inner = piece.extent.contains(operand.target) || other.extent.contains(before);
+    if (is_inner && operand.target != before + shift) return false;
+    operands.push_back(operand);
+  }
+  if (code.substr(done) != model.substr(done)) return false;
+
+  piece.is_surveyed = true;
+  piece.may_return = other.may_return;
+  piece.is_plain = other.is_plain;
+  piece.operands = operands;
+  piece.exits = other.exits;
+  auto exit = piece.exits.begin();
+  for (const Operand& operand : operands) {
+    if (operand.is_jump) exit++->target = operand.target;
+  }
+  if (exit != piece.exits.end()) exit->target = piece.extent.end;
+  return true;
 }
 
 void Piece::add_entries(std::vector<Address>& entries) const {
@@ -140,12 +184,15 @@ std::vector<Piece> find_stubs(const Image& image, const isa::Isa& isa, const Reg
   return stubs;
 }
 
-std::vector<Piece> carve(const Image& image, const isa::Isa& isa, Extent gap, std::span<const Address> entries) {
+std::vector<Piece> carve(const Image& image, Extent gap, std::span<const Address> entries, const Budget& clock) {
+  const isa::Isa& isa = image.isa();
   std::vector<Piece> pieces;
   while (true) {
+    clock.check_time();
     const auto next_entry = std::ranges::upper_bound(entries, gap.begin);
     Extent room{gap.begin, next_entry == entries.end() ? gap.end : std::min(*next_entry, gap.end)};
     if (!std::ranges::binary_search(entries, gap.begin)) room.begin += isa.padding_size(bytes_of(image, room));
+    if (room.begin == gap.end) return pieces;
     // What does not decode as a whole function is data, up to the next known entry.
     const std::optional<Address> end = end_of_function(image, isa, room);
     if (end) pieces.push_back({{room.begin, *end}});

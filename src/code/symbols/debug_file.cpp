@@ -40,25 +40,17 @@ std::optional<DebugFile> by_build_id(Bytes id, std::span<const std::string> root
 }
 
 std::optional<DebugFile> by_link(const elf::File& file, const std::string& path, std::span<const std::string> roots) {
-  const elf::Section* link = file.find(".gnu_debuglink");
-  if (link == nullptr) link = file.find(elf::old_debug_link_section);
-  if (link == nullptr || link->bytes.empty()) return {};
-  Reader in = file.reader(link->bytes, ".gnu_debuglink");
-  const std::string_view name = base_name(in.c_string());  // The input does not get to choose the folder.
-  in.align(4);
-  const uint32_t checksum = in.u32();
-
+  const std::optional<DebugLink> link = debug_link_of(file);
+  if (!link) return {};
   std::error_code error;
   const std::string folder = std::filesystem::canonical(path, error).parent_path();
   if (error) return {};
   std::vector<std::string> folders = {folder, folder + "/.debug"};
   for (const std::string& root : roots) folders.insert(folders.end(), {root + folder, root});
 
-  const auto has_checksum = [&](const elf::File& other) {
-    return libdeflate_crc32(0, other.bytes().data(), other.bytes().size()) == checksum;
-  };
+  const auto has_checksum = [&](const elf::File& other) { return link->leads_to(other); };
   for (const std::string& candidate : folders) {
-    if (auto found = open_if(fmt::format("{}/{}", candidate, name), has_checksum)) return found;
+    if (auto found = open_if(fmt::format("{}/{}", candidate, link->name), has_checksum)) return found;
   }
   return {};
 }
@@ -77,12 +69,26 @@ std::optional<Supplement> supplement_of(const elf::File& file) {
   return Supplement{in.u8() != 0, {std::string(in.c_string()), std::string(in.take(read_leb128(in), "the checksum"))}};
 }
 
+}  // namespace
+
+std::optional<DebugLink> debug_link_of(const elf::File& file) {
+  const elf::Section* link = file.find(".gnu_debuglink");
+  if (link == nullptr) link = file.find(elf::old_debug_link_section);
+  if (link == nullptr || link->bytes.empty()) return {};
+  Reader in = file.reader(link->bytes, ".gnu_debuglink");
+  const std::string_view name = base_name(in.c_string());
+  in.align(4);
+  return DebugLink{name, in.u32()};
+}
+
+bool DebugLink::leads_to(const elf::File& file) const {
+  return libdeflate_crc32(0, file.bytes().data(), file.bytes().size()) == checksum;
+}
+
 std::string shared_id_of(const elf::File& file) {
   const std::optional<Supplement> supplement = supplement_of(file);
   return supplement && supplement->is_shared_file ? supplement->link.id : std::string(build_id_of(file));
 }
-
-}  // namespace
 
 Bytes build_id_of(const elf::File& file) {
   for (const elf::Section& section : file.sections()) {

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "diff/cause.h"
+#include "diff/evidence/shorten.h"
 
 namespace binsmith::batch {
 
@@ -54,7 +55,8 @@ std::optional<Entry> parse_entry(Bytes text, const std::string& path) {
   for (const Json& finding : json["findings"].items) {
     const std::string place = finding["path"].items.empty() ? "" : finding["path"].items.back().text + ": ";
     const bool is_suspected = finding["suspect"].kind == Json::Kind::string;
-    const Entry::Cause cause{finding["fix"].text, elide_end(place + finding["summary"].text, 300), is_suspected};
+    const Entry::Cause cause{finding["fix"].text, diff::shorten_summary(place + finding["summary"].text, 300),
+                             is_suspected};
     entry.causes.try_emplace(finding["cause"].text, cause);
     entry.likely_causes.try_emplace(finding[is_suspected ? "suspect" : "cause"].text, cause)
         .first->second.is_suspected |= is_suspected;

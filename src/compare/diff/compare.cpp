@@ -18,6 +18,8 @@
 #include "diff/evidence/properties.h"
 #include "diff/walk/containers.h"
 #include "diff/walk/content.h"
+#include "diff/walk/debug_shelf.h"
+#include "diff/walk/members.h"
 
 namespace binsmith::diff {
 namespace {
@@ -117,14 +119,14 @@ void compare_own_metadata(const Scope& scope, bool are_directories, Difference& 
   }));
   if (excluded == ExcludedMetadata::automatic)
     std::erase_if(changes, [](const PropertyChange& change) { return change.cause != Cause::file_mode; });
-  if (!scope.options().reads_extended_attributes)
-    std::erase_if(changes, [](const PropertyChange& change) { return change.name.starts_with("xattr "); });
+  drop_unread_attributes(scope.options(), changes);
   add_changes(scope, changes, "metadata", out);
   out.attribute_to(Producer::folder);
 }
 
 void gather(Difference& node, std::vector<const Difference*>& path, const Options& options, Comparison& result) {
   if (node.function) result.functions.push_back({path});
+  for (const Alert& alert : node.alerts) result.alerts.push_back({{path}, &alert});
   for (Finding& finding : node.findings) {
     if (finding.role == Role::root && options.ignored.contains(finding.cause)) finding.role = Role::set_aside;
     auto& list = finding.role == Role::root      ? result.findings
@@ -186,6 +188,9 @@ void draw_verdict(const Options& options, Comparison& result) {
   for (auto* list : {&result.findings, &result.consequences, &result.set_aside})
     std::ranges::stable_sort(*list, {}, cause_of);
   put_likeliest_first(result.findings);
+  std::ranges::stable_sort(result.alerts, {}, [](const LocatedAlert& located) {
+    return std::pair(!located.alert->is_grave, located.alert->topic);
+  });
 
   if (result.root->empty()) return;
   result.is_complete = std::ranges::none_of(result.findings, leaves_incomplete, cause_of);
@@ -237,7 +242,8 @@ Comparison compare(const Both<std::string>& paths, const Options& options, bool 
 
   Comparison result{std::make_unique<Difference>(paths)};
   if (is_same_path(paths.a, paths.b)) return result;
-  const Scope scope{.job = &job};
+  const DebugShelf shelf(job);
+  const Scope scope{.job = &job, .debug_shelf = &shelf};
   attempt(*result.root, [&] {
     if ((inputs.a.is_file && inputs.b.is_file) || (is_directory.a && is_directory.b))
       compare_own_metadata(scope, is_directory.a, *result.root);

@@ -17,6 +17,11 @@ struct Located {
   const Difference* file() const;  // Null for the input itself.
 };
 
+struct LocatedAlert {
+  Located place;  // It has no finding.
+  const Alert* alert = nullptr;
+};
+
 struct Comparison {
   std::unique_ptr<Difference> root;  // The lists below point into it.
   Verdict verdict = Verdict::identical;
@@ -30,6 +35,9 @@ struct Comparison {
 
   // Each path ends with a node of the kind `function`, and there is no finding.
   std::vector<Located> functions;
+
+  // The grave ones first, and then by topic.
+  std::vector<LocatedAlert> alerts;
 
   std::set<std::string> kept_fixes;  // Those of a stored report.
 };

@@ -32,6 +32,7 @@ struct Finding {
   bool as_bytes = false;             // No reader opened its file.
   bool is_stored = false;            // It was read from a report, and has the fix that stood there.
   bool is_vague = false;             // It says only that some bytes or addresses differ.
+  uint64_t weight = 0;               // Among those of one cause, the heaviest is shown first.
 
   Cause likely_cause() const { return suspect.value_or(cause); }
   std::string_view fix() const {
@@ -41,6 +42,18 @@ struct Finding {
   bool is_substantive() const { return role == Role::root && info(cause).standing == Standing::substantive; }
 };
 
+// What the reviewer of an update must not miss. It draws on findings and adds to them, but no verdict reads it.
+struct Alert {
+  enum class Topic : uint8_t { interface, privilege, imports, needs, hardening };
+
+  Topic topic = Topic::interface;
+  bool is_grave = false;  // It can break a user, or give an attacker more.
+  std::string summary;
+};
+
+inline constexpr std::array<std::string_view, 5> topic_names = {"interface", "privilege", "imports", "needs",
+                                                                "hardening"};
+
 struct FunctionChange {
   enum class Status : uint8_t { changed, added, removed };
 
@@ -48,7 +61,17 @@ struct FunctionChange {
   std::string name;  // Demangled, without parameters. Empty if it has none.
   Both<std::optional<uint64_t>> addresses;
   std::string architecture;  // Such as "sm_90". Empty for host code.
+
+  // The rest is known only of machine code, and the texts of the lighter functions only if the options ask for detail.
+  bool is_only_line_numbers = false;  // Those that it passes to assertions and loggers.
+  uint64_t weight = 0;                // A guess at how much of its behaviour changed.
+  std::string source;                 // "meter.c:33", where it differs most.
+  std::string description;            // For one without a name: `uses "bad magic", called by read_header`.
+  std::string change;                 // "+48 bytes, now calls memchr"
 };
+
+// How many of the heaviest functions of a file are described even for the summary.
+inline constexpr size_t described_functions = 10;
 
 struct Difference {
   enum class Kind : uint8_t {
@@ -67,6 +90,7 @@ struct Difference {
   std::unique_ptr<FunctionChange> function;
   Both<uint64_t> sizes{};                        // Of a member, part or function, where they are known.
   std::vector<std::string> changed_identifiers;  // Of a disk or file system, from both sides.
+  std::vector<Alert> alerts;
 
   Finding& add(Cause cause, std::string summary, std::string_view fix = {}) {
     return findings.emplace_back(cause, Role::root, std::move(summary), fix);
@@ -89,6 +113,7 @@ struct Difference {
     std::ranges::move(more.findings, std::back_inserter(findings));
     unified_diff += more.unified_diff;
     std::ranges::move(more.changed_identifiers, std::back_inserter(changed_identifiers));
+    std::ranges::move(more.alerts, std::back_inserter(alerts));
     sizes = {std::max(sizes.a, more.sizes.a), std::max(sizes.b, more.sizes.b)};
     if (details.empty()) details.swap(more.details);
     std::ranges::move(more.details, std::back_inserter(details));

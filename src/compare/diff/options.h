@@ -47,6 +47,7 @@ struct Options {
   bool absent_is_empty = false;
   bool pairs_by_likeness = true;
   bool reads_extended_attributes = true;  // Of files on disk.
+  std::vector<std::string> debug_places;  // Folders and packages that hold debug files.
 
   bool wants_detail = false;  // Unified diffs cost time and memory, and the summary needs none.
   size_t context_lines = 7;

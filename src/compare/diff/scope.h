@@ -14,6 +14,7 @@ struct Member;
 
 namespace binsmith::diff {
 
+class DebugShelf;
 struct Package;
 
 // What a whole comparison shares, between threads too.
@@ -39,6 +40,9 @@ struct Scope {
   // The nearest package around this pair.
   const Both<Package>* package = nullptr;
 
+  // Where the debug files of programs may lie. Null if nowhere.
+  const DebugShelf* debug_shelf = nullptr;
+
   // The members that hold this pair, and their containers. Null for the inputs themselves.
   Both<const archive::Container*> containers{};
   Both<const archive::Member*> members{};
@@ -60,6 +64,9 @@ struct Scope {
 
   // An install script or a list of dependencies, in which no change is incidental.
   bool is_literal = false;
+
+  // A record of the build, in which any change has the same cause. There is no need to guess at one.
+  bool is_record = false;
 
   const Options& options() const { return job->options; }
   Budget& budget(Side side) const { return job->budgets[side]; }

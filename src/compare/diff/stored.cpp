@@ -26,6 +26,7 @@ class StoredReader {
       }
     }
     for (const Json& item : report_["functions"].items) functions_[path_key(item["path"])].push_back(&item);
+    for (const Json& item : report_["review"].items) alerts_[path_key(item["path"])].push_back(read_alert(item));
     result_.root = std::make_unique<Difference>(read_node(report_, "", true));
     if (std::ranges::any_of(waiting_, [](const auto& entry) { return !entry.second.empty(); }))
       throw Error("it lists a finding that its tree lacks");
@@ -54,7 +55,15 @@ class StoredReader {
     if (item["suspect"].kind == Json::Kind::string) finding.suspect = read_cause(item["suspect"]);
     finding.as_bytes = item["as_bytes"].text == "true";
     finding.is_stored = true;
+    finding.weight = parse_number(item["weight"].text).value_or(0);
     return finding;
+  }
+
+  static Alert read_alert(const Json& item) {
+    const auto* topic = std::ranges::find(topic_names, item["topic"].text);
+    if (topic == topic_names.end())
+      throw Error("it has the topic \"{}\", which this version does not know", item["topic"].text);
+    return {static_cast<Alert::Topic>(topic - topic_names.begin()), item["grave"].text == "true", item["summary"].text};
   }
 
   static std::unique_ptr<FunctionChange> read_function(const Json& item) {
@@ -68,7 +77,9 @@ class StoredReader {
                                                                   : Status::changed,
                                             item["name"].kind == Json::Kind::string ? item["name"].text : "",
                                             Both<std::optional<uint64_t>>{address("a"), address("b")},
-                                            item["arch"].text);
+                                            item["arch"].text, item["only_line_numbers"].text == "true",
+                                            parse_number(item["weight"].text).value_or(0), item["source"].text,
+                                            item["description"].text, item["change"].text);
   }
 
   Difference read_node(const Json& own, const std::string& parent, bool is_root) {
@@ -86,6 +97,7 @@ class StoredReader {
       node.function = read_function(*listed.front());
       listed.pop_front();
     }
+    if (auto own_alerts = alerts_.extract(path)) node.alerts = std::move(own_alerts.mapped());
     for (const Json& comment : own["comments"].items) {
       const auto found = waiting_.find(path + comment.text);
       if (found == waiting_.end() || found->second.empty()) continue;
@@ -105,6 +117,7 @@ class StoredReader {
   Comparison result_;
   std::map<std::string, std::deque<Finding>> waiting_;        // By path and comment.
   std::map<std::string, std::deque<const Json*>> functions_;  // By the path of their file.
+  std::map<std::string, std::vector<Alert>> alerts_;          // By path.
 };
 
 }  // namespace

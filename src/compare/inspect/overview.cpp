@@ -1,6 +1,7 @@
 #include "inspect/overview.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -55,28 +56,15 @@ void read_dynamic_section(const elf::File& file, Overview& overview) {
   }
 }
 
-// Empty unless it is numbers and dots, which GLIBC_PRIVATE is not.
-std::vector<uint64_t> numbers_of(std::string_view version) {
-  std::vector<uint64_t> numbers;
-  for (const std::string_view part : split(version, ".")) {
-    const auto number = parse_number(part);
-    if (!number) return {};
-    numbers.push_back(*number);
-  }
-  return numbers;
-}
-
 void read_versions(const elf::File& file, Overview& overview) {
+  std::map<std::string_view, elf::Release> newest;
   for (const elf::Version& version : read_needed_versions(file)) {
-    auto [family, number] = cut(version.name, '_');
-    if (version.name == "GLIBC_ABI_DT_RELR") number = "2.36";  // The first whose loader applies packed relocations.
-    const auto raise = [number = number](std::string& newest) {
-      if (numbers_of(number) > numbers_of(newest)) newest = number;
-    };
-    if (family == "GLIBC") raise(overview.glibc);
-    if (family == "GLIBCXX") raise(overview.glibcxx);
-    if (family == "CXXABI") raise(overview.cxxabi);
+    const elf::Release release = elf::release_of(version.name);
+    if (release.rank > newest[release.family].rank) newest[release.family] = release;
   }
+  overview.glibc = newest["GLIBC"].number;
+  overview.glibcxx = newest["GLIBCXX"].number;
+  overview.cxxabi = newest["CXXABI"].number;
 }
 
 // Distributions strip .comment, but keep it in the debug file. Some compilers sign only their DWARF.

@@ -40,4 +40,14 @@ struct Symbol {
 // By index, so the first is the null symbol.
 std::vector<Symbol> read_symbols(const File& file, const Section& table);
 
+// The same for the first table of this type. Empty if there is none.
+inline std::vector<Symbol> read_symbols(const File& file, uint32_t type) {
+  return file.find(type) != nullptr ? read_symbols(file, *file.find(type)) : std::vector<Symbol>();
+}
+
+// Those of the symbol table, or in a stripped file the dynamic ones.
+inline std::vector<Symbol> read_fullest_symbols(const File& file) {
+  return read_symbols(file, file.find(SHT_SYMTAB) != nullptr ? SHT_SYMTAB : SHT_DYNSYM);
+}
+
 }  // namespace binsmith::elf

@@ -1,5 +1,9 @@
 #include "elf/versions.h"
 
+#include <map>
+
+#include "base/text.h"
+
 namespace binsmith::elf {
 namespace {
 
@@ -61,6 +65,35 @@ std::vector<Version> read_defined_versions(const File& file) {
     return in.u32();
   });
   return versions;
+}
+
+std::vector<std::string_view> read_symbol_versions(const File& file, size_t count) {
+  std::vector<std::string_view> names(count);
+  const Section* section = file.find(SHT_GNU_versym);
+  if (section == nullptr) return names;
+  std::map<uint16_t, std::string_view> by_index;
+  for (const std::vector<Version>& versions : {read_needed_versions(file), read_defined_versions(file)}) {
+    for (const Version& version : versions) {
+      if (version.index > VER_NDX_GLOBAL) by_index.emplace(version.index, version.name);
+    }
+  }
+  constexpr uint16_t hidden = 0x8000;
+  Reader in = file.reader(section->bytes, "ELF symbol versions");
+  for (std::string_view& name : names) {
+    const auto found = by_index.find(in.u16() % hidden);
+    if (found != by_index.end()) name = found->second;
+  }
+  return names;
+}
+
+Release release_of(std::string_view version) {
+  if (version == "GLIBC_ABI_DT_RELR") version = "GLIBC_2.36";  // The first whose loader applies packed relocations.
+  const size_t end = version.find_last_not_of("0123456789._") + 1;
+  const size_t start = std::min(version.find_first_of("0123456789", version.find('_', end)), version.size());
+  Release release{trim(version.substr(0, start), "_"), version.substr(start)};
+  for (const std::string_view part : split(release.number, "._"))
+    release.rank.push_back(parse_number(part).value_or(0));
+  return release;
 }
 
 }  // namespace binsmith::elf

@@ -25,8 +25,6 @@ namespace {
 
 constexpr size_t unpaired = ItemPair::absent;
 
-Bytes bytes_of_hash(const uint64_t& hash) { return {reinterpret_cast<const char*>(&hash), sizeof hash}; }
-
 uint64_t joined_hash(uint64_t first, uint64_t second) {
   const std::array both = {first, second};
   return fast_hash({reinterpret_cast<const char*>(both.data()), sizeof both});
@@ -62,15 +60,6 @@ void add_first_leaves(const Json& value, std::vector<uint64_t>& leaves) {
     if (item->items.empty()) leaves.push_back(hash_of_leaf(*item));
     add_first_leaves(*item, leaves);
   }
-}
-
-std::vector<Edit> diff_hashes(const Both<std::vector<uint64_t>>& hashes, const Budget& clock) {
-  const auto views = hashes.map([](const std::vector<uint64_t>& own) {
-    std::vector<Bytes> items(own.size());
-    std::ranges::transform(own, items.begin(), bytes_of_hash);
-    return items;
-  });
-  return diff_sequences({views.a, views.b}, clock);
 }
 
 class ItemPairer {
@@ -116,7 +105,7 @@ class ItemPairer {
   }
 
   void pair_equals_in_order() {
-    std::vector<Edit> edits = diff_hashes(hashes_, clock_);
+    std::vector<Edit> edits = diff_hashes({hashes_.a, hashes_.b}, clock_);
     // Among many equal items, such as zeros, two edits in place can also be spelled as an insertion and a removal.
     if (size(Side::a) == size(Side::b)) {
       std::vector<Edit> in_place;
@@ -218,7 +207,7 @@ class ItemPairer {
     Both<std::vector<uint64_t>> ids;
     for (size_t at = 0; at < size(Side::a); ++at) ids.a.push_back(at);
     for (const size_t a : partners_.b) ids.b.push_back(a != unpaired ? a : size(Side::a) + ids.b.size());
-    std::vector<Edit> gaps = diff_hashes(ids, clock_);
+    std::vector<Edit> gaps = diff_hashes({ids.a, ids.b}, clock_);
     for (const Edit& gap : gaps) {
       for (size_t a = gap.a.begin; a < gap.a.end; ++a) {
         const size_t b = partners_.a[a];

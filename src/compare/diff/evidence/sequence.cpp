@@ -53,6 +53,26 @@ size_t number_items(Both<std::span<const std::string_view>> items, Both<std::vec
   return distinct.size();
 }
 
+size_t number_items(Both<std::span<const uint64_t>> hashes, Both<std::vector<Id>>& ids) {
+  std::vector<Id> slots(std::bit_ceil((hashes.a.size() + hashes.b.size()) * 3 / 2 + 1), none);
+  std::vector<uint64_t> distinct;
+  distinct.reserve(hashes.a.size() + hashes.b.size());
+  const size_t mask = slots.size() - 1;
+  for (const Side side : sides) {
+    ids[side].reserve(hashes[side].size());
+    for (const uint64_t hash : hashes[side]) {
+      size_t at = hash & mask;
+      while (slots[at] != none && distinct[slots[at]] != hash) at = (at + 1) & mask;
+      if (slots[at] == none) {
+        slots[at] = static_cast<Id>(distinct.size());
+        distinct.push_back(hash);
+      }
+      ids[side].push_back(slots[at]);
+    }
+  }
+  return distinct.size();
+}
+
 using Anchor = Both<uint32_t>;
 
 // The longest subsequence of `anchors`, which rise in a, that also rises in b.
@@ -76,7 +96,8 @@ std::vector<Anchor> longest_rising(const std::vector<Anchor>& anchors) {
 
 class Aligner {
  public:
-  Aligner(Both<std::span<const std::string_view>> items, const Budget& clock) : clock_(clock) {
+  template <typename Item>
+  Aligner(Both<std::span<const Item>> items, const Budget& clock) : clock_(clock) {
     counts_.resize(number_items(items, ids_));
   }
 
@@ -168,7 +189,6 @@ class Aligner {
   // One round of Myers' greedy search. It emits the path that got furthest, and moves the region's start to its end.
   void advance(Edit& region) {
     clock_.check_time();
-    reach_.resize((lookahead + 1) * (lookahead + 2) / 2);
     const Id* a = &ids_.a[region.a.begin];
     const Id* b = &ids_.b[region.b.begin];
     const auto a_size = static_cast<ptrdiff_t>(region.a.size());
@@ -178,6 +198,7 @@ class Aligner {
     ptrdiff_t best_k = 0;
     ptrdiff_t furthest = -1;
     for (ptrdiff_t edits = 0; edits <= lookahead && furthest < a_size + b_size; ++edits) {
+      reach_.resize(std::max(reach_.size(), static_cast<size_t>((edits + 1) * (edits + 2) / 2)));
       for (ptrdiff_t k = -edits; k <= edits; k += 2) {
         ptrdiff_t x = edits == 0 ? 0 : last_step(edits, k, a_size, b_size).first;
         while (x >= 0 && x < a_size && x - k < b_size && a[x] == b[x - k]) ++x;
@@ -210,6 +231,10 @@ class Aligner {
 
 std::vector<Edit> diff_sequences(Both<std::span<const std::string_view>> items, const Budget& clock) {
   return Aligner(items, clock).run();
+}
+
+std::vector<Edit> diff_hashes(Both<std::span<const uint64_t>> hashes, const Budget& clock) {
+  return Aligner(hashes, clock).run();
 }
 
 }  // namespace binsmith::diff

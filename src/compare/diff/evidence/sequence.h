@@ -23,4 +23,7 @@ using Edit = Both<Range>;
 // though not always fewest. Throws if `clock` runs out.
 std::vector<Edit> diff_sequences(Both<std::span<const std::string_view>> items, const Budget& clock);
 
+// The same for items that are known by a number or a good hash.
+std::vector<Edit> diff_hashes(Both<std::span<const uint64_t>> hashes, const Budget& clock);
+
 }  // namespace binsmith::diff

@@ -1,6 +1,8 @@
 // Compares bytes that no reader understands, and shows them as a hex dump.
 #include <fmt/compile.h>
 
+#include <array>
+
 #include "base/text.h"
 #include "diff/evidence/long_lines.h"
 #include "diff/evidence/proofs.h"
@@ -43,7 +45,8 @@ std::vector<Edit> edits_in_place(const Both<std::vector<Bytes>>& rows) {
 void append_row(std::string& out, size_t offset, Bytes row) {
   constexpr std::string_view digits = "0123456789abcdef";
   constexpr size_t text_column = 41;
-  fmt::format_to(std::back_inserter(out), FMT_COMPILE("{:08x}: "), offset);
+  std::array<char, 20> start{};
+  out.append(start.data(), fmt::format_to(start.data(), FMT_COMPILE("{:08x}: "), offset));
   out.append(text_column + row.size(), ' ').push_back('\n');
   char* line = &out[out.size() - 1 - row.size() - text_column];
   for (size_t at = 0; at < row.size(); ++at) {

@@ -114,7 +114,8 @@ void compare_listed_functions(const Scope& scope, Both<std::span<const outline::
   }
   if (!changed.empty())
     out.add(Cause::code, fmt::format("{} of {} changed: {}", with_commas(changed.size()),
-                                     counted(named.a.size() + nameless.a.size(), "function"), some_of(changed)));
+                                     counted(named.a.size() + nameless.a.size(), "function"), some_of(changed)))
+        .weight = changed.size();
   for (const Side side : sides) {
     if (!only[side].empty())
       out.add(Cause::code, fmt::format("{} {}: {}", counted(only[side].size(), "function"),

@@ -55,7 +55,9 @@ uint64_t bulk_of(const Container& container) {
 // Whatever differs in it, it is one record of how the package was made.
 void compare_origin(const Scope& scope, const Both<Blob>& contents, Difference& out) {
   Difference content;
-  compare_blobs(scope, contents, content);
+  Scope record = scope;
+  record.is_record = true;
+  compare_blobs(record, contents, content);
   const auto is_change = [](const Finding& finding) {
     return finding.role == Role::root && !leaves_incomplete(finding.cause);
   };

@@ -2,9 +2,11 @@
 #include "report/html.h"
 
 #include "base/text.h"
+#include "diff/evidence/shorten.h"
 #include "diff/render/html_data.h"
 #include "diff/render/outline.h"
 #include "diff/render/render.h"
+#include "diff/render/review.h"
 
 namespace binsmith::embedded {
 extern const std::string_view causes_style, explorer_script, explorer_style;
@@ -43,11 +45,39 @@ void write_examples(const Group& group, const PageData& data, uint64_t reserved,
     }
     const std::vector<const Located*>& located = group.examples[shown].places;
     html.write("<li><a href=\"#{}\">{}</a>{}<samp>{}</samp>\n", data.anchor_of(*located.front()),
-               elide_start(place, 52), others, elide_end(summary, 160));
+               elide_start(place, 52), others, shorten_summary(summary, 160));
     places += located.size();
   }
   html.write("</ul>\n");
   if (shown > unfolded) html.write("</details>\n");
+}
+
+// It is detail, and stops where the causes need the rest of the room.
+void write_review(const Comparison& comparison, bool lists_functions, const PageData& data, HtmlWriter& html,
+                  const report::Sink& out) {
+  constexpr size_t most_alerts = 20;
+  constexpr uint64_t reserved = 32 * KiB;
+  const std::vector<AlertGroup> alerts = leading_alerts(comparison, most_alerts);
+  const auto functions = lists_functions ? heaviest_functions(comparison) : std::vector<const Located*>();
+  if ((alerts.empty() && functions.empty()) || out.room() < reserved) return;
+  html.write("<h2>To review first</h2>\n<ul class=\"review\">\n");
+  const auto write_row = [&](bool is_grave, std::string_view topic, const Located& place, std::string_view name,
+                             std::string_view text) {
+    if (out.room() < reserved) return;
+    html.write("<li class=\"{}\"><span class=\"tag\">{}</span><span><a href=\"#{}\">{}</a> <samp>{}</samp></span>\n",
+               is_grave ? "substantive" : "aside", topic, data.anchor_of(place), elide_end(name, 100),
+               elide_end(text, 300));
+  };
+  size_t left_out = comparison.alerts.size();
+  for (const AlertGroup& group : alerts) {
+    write_row(group.alert->is_grave, group.topic(), *group.places.front(), group.where(), group.alert->summary);
+    left_out -= group.places.size();
+  }
+  if (left_out > 0) html.write("<li class=\"faint\">{} more stand with their files below\n", with_commas(left_out));
+  for (const Located* located : functions)
+    write_row(false, "code", *located, function_place(*located, functions),
+              function_notes(*located->path.back()->function));
+  html.write("</ul>\n");
 }
 
 void write_causes(const std::vector<Group>& groups, const PageData& data, HtmlWriter& html, const report::Sink& out) {
@@ -58,7 +88,8 @@ void write_causes(const std::vector<Group>& groups, const PageData& data, HtmlWr
     html.write("<article class=\"{}\">\n<h3><span class=\"tag\">{}</span> {}</h3>\n", tone_of(group.cause),
                group.name(), group.heading());
     write_examples(group, data, reserved, html, out);
-    for (const std::string_view fix : group.fixes) html.write("<p class=\"fix\"><b>Fix</b> {}</p>\n", fix);
+    for (const std::string_view fix : group.fixes)
+      html.write("<p class=\"fix\"><b>Fix</b> {}</p>\n", report::WholeWords{fix});
     html.write("</article>\n");
     reserved -= 512;
   }
@@ -84,6 +115,8 @@ void render_html(const Comparison& comparison, const Preface& preface, report::S
   const std::string style = fmt::format("{}{}", embedded::causes_style, preface.style);
   HtmlWriter html(out, preface.title, {style, embedded::explorer_script, embedded::explorer_style});
   preface.write(html);
+  const auto is_edited_code = [](const Group& group) { return group.cause == Cause::code && !group.suspect; };
+  write_review(comparison, std::ranges::any_of(groups, is_edited_code), data, html, out);
   write_causes(groups, data, html, out);
   if (!comparison.consequences.empty())
     html.write("<p class=\"also\"><b>What merely follows</b> {}</p>\n", brief_list(comparison.consequences));

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "diff/render/review.h"
 
 namespace binsmith::diff {
 namespace {
@@ -25,8 +26,9 @@ std::string function_json(const FunctionChange& function) {
   constexpr std::array statuses = {"changed", "added", "removed"};
   const Both<std::string> addresses =
       function.addresses.map([](std::optional<uint64_t> at) { return at ? fmt::format("{:#x}", *at) : ""; });
-  return fmt::format(R"(["{}",{},"{}","{}"])", statuses.at(static_cast<size_t>(function.status)),
-                     embedded_string(function.architecture), addresses.a, addresses.b);
+  return fmt::format(R"(["{}",{},"{}","{}",{},{:d}])", statuses.at(static_cast<size_t>(function.status)),
+                     embedded_string(function.architecture), addresses.a, addresses.b,
+                     embedded_string(function_notes(function)), function.is_only_line_numbers);
 }
 
 // An array and not an object: with 100,000 nodes, keys would take 7 MB.
@@ -37,6 +39,10 @@ std::string node_json(const Difference& node, size_t parent) {
                   node.sizes.b, !node.unified_diff.empty());
   for (const Finding& finding : node.findings)
     json.append(&finding == node.findings.data() ? "" : ",").append(finding_json(finding));
+  for (const Alert& alert : node.alerts) {
+    json += fmt::format(R"({}["{}","alert",{}])", json.ends_with('[') ? "" : ",",
+                        topic_names.at(static_cast<size_t>(alert.topic)), embedded_string(alert.summary));
+  }
   return json.append(node.function ? "]," + function_json(*node.function) : "]").append("]");
 }
 

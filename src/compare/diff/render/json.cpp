@@ -20,6 +20,7 @@ void write_findings(const std::vector<Located>& findings, JsonWriter& json) {
       const std::optional<Cause> suspect = located.finding->suspect;
       suspect ? json.key("suspect").string(info(*suspect).name) : json.key("suspect").null();
       json.key("as_bytes").boolean(located.finding->as_bytes);
+      if (located.finding->weight != 0) json.key("weight").number(located.finding->weight);
     });
   });
 }
@@ -40,6 +41,20 @@ void write_function(const Located& located, JsonWriter& json) {
     }
     json.key("status").string(statuses.at(static_cast<size_t>(function.status)));
     if (!function.architecture.empty()) json.key("arch").string(function.architecture);
+    if (function.is_only_line_numbers) json.key("only_line_numbers").boolean(true);
+    if (function.weight != 0) json.key("weight").number(function.weight);
+    if (!function.source.empty()) json.key("source").string(function.source);
+    if (!function.description.empty()) json.key("description").string(function.description);
+    if (!function.change.empty()) json.key("change").string(function.change);
+  });
+}
+
+void write_alert(const LocatedAlert& located, JsonWriter& json) {
+  json.object([&] {
+    json.key("topic").string(topic_names.at(static_cast<size_t>(located.alert->topic)));
+    json.key("path").array(located.place.path, [&](const Difference* node) { json.string(node->names.a); });
+    json.key("summary").string(located.alert->summary);
+    json.key("grave").boolean(located.alert->is_grave);
   });
 }
 
@@ -68,6 +83,7 @@ void write_comparison(const Comparison& comparison, JsonWriter& json) {
   json.key("diffoscope-json-version").number(1);
   json.key("verdict").string(name_of(comparison.verdict));
   json.key("complete").boolean(comparison.is_complete);
+  json.key("review").array(comparison.alerts, [&](const LocatedAlert& located) { write_alert(located, json); });
   write_findings(comparison.findings, json.key("findings"));
   write_findings(comparison.consequences, json.key("consequences"));
   write_findings(comparison.set_aside, json.key("set_aside"));

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "diff/render/outline.h"
 #include "diff/render/render.h"
+#include "diff/render/review.h"
 
 namespace binsmith::diff {
 namespace {
@@ -16,12 +17,28 @@ void print_group(const Group& group, report::Sink& out) {
   for (const std::string_view fix : group.fixes) out.print("\n**Fix:** {}\n", markdown_code(fix));
 }
 
+void print_review(const Comparison& comparison, report::Sink& out) {
+  constexpr size_t most_alerts = 20;
+  const std::vector<AlertGroup> alerts = leading_alerts(comparison, most_alerts);
+  const std::vector<const Located*> functions = heaviest_functions(comparison);
+  if (!alerts.empty() || !functions.empty()) out.write("\n## To review first\n\n");
+  for (const AlertGroup& group : alerts)
+    out.print("- {}: {}\n", group.topic(), markdown_code(elide_end(group.text(), 400)));
+  for (const Located* located : functions) {
+    const std::string notes = function_notes(*located->path.back()->function);
+    out.print("- code: {}\n",
+              markdown_code(elide_end(function_place(*located, functions) + (notes.empty() ? "" : ": " + notes), 400)));
+  }
+}
+
 // False once the report is full.
 bool print_node(const Difference& node, const std::string& path, report::Sink& out) {
-  std::string text = path.empty() || (node.findings.empty() && node.unified_diff.empty())
+  const std::vector<std::string> notes = notes_of(node);
+  std::string text = path.empty() || (notes.empty() && node.findings.empty() && node.unified_diff.empty())
                          ? ""
                          : fmt::format("\n### {}\n", markdown_code(path));
-  if (!node.findings.empty()) text += '\n';
+  if (!notes.empty() || !node.findings.empty()) text += '\n';
+  for (const std::string& note : notes) text += fmt::format("- {}\n", markdown_code(note));
   for (const Finding& finding : node.findings) text += fmt::format("- {}\n", markdown_code(finding_text(finding)));
   if (text.size() > out.room()) return false;
   out.write(text);
@@ -42,6 +59,7 @@ void render_markdown(const Comparison& comparison, report::Sink& out) {
   for (const Side side : sides) out.print("- {}: {}\n", label(side), markdown_code(comparison.root->names[side]));
   if (comparison.verdict == Verdict::identical) return;
 
+  print_review(comparison, out);
   if (!groups.empty()) out.write("\n## Causes\n");
   for (const Group& group : groups) print_group(group, out);
   if (!comparison.consequences.empty())

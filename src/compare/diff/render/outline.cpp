@@ -31,7 +31,8 @@ Group group_of(std::span<const Located> findings) {
   // What is said of a package's wrappers is the least telling.
   std::ranges::stable_sort(group.examples, std::greater(), [](const Example& example) {
     const std::vector<const Difference*>& path = example.places.back()->path;
-    return std::tuple(example.places.front()->finding->suspect.has_value(), example.places.size(),
+    const Finding& finding = *example.places.front()->finding;
+    return std::tuple(finding.suspect.has_value(), finding.weight, example.places.size(),
                       !path.empty() && path.back()->kind != Difference::Kind::wrapper);
   });
   for (const Example& example : group.examples) {

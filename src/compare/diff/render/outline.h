@@ -29,7 +29,7 @@ struct Group {
   size_t file_count = 0;
   size_t suspected_file_count = 0;
   size_t finding_count = 0;
-  std::vector<Example> examples;  // The most common first.
+  std::vector<Example> examples;  // The heaviest first, and then the most common.
 
   std::string name() const;     // "text", or "probably build-path"
   std::string heading() const;  // "text changed (3 files)"

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "diff/render/outline.h"
 #include "diff/render/render.h"
+#include "diff/render/review.h"
 
 namespace binsmith::diff {
 namespace {
@@ -17,6 +18,7 @@ std::string literal_block(std::string_view text) {
 // False once the report is full.
 bool print_literal_node(const Difference& node, const std::string& path, report::Sink& out) {
   std::string text;
+  for (const std::string& note : notes_of(node)) text += note + '\n';
   for (const Finding& finding : node.findings) text += finding_text(finding) + '\n';
   text += node.unified_diff;
   if (!text.empty()) text = literal_block(path + '\n' + text);

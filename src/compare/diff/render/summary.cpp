@@ -1,8 +1,11 @@
 // The default report: the verdict, each cause with its fix, and as many examples as fit on one screen.
+#include <fmt/ranges.h>
+
 #include "base/text.h"
 #include "diff/evidence/shorten.h"
 #include "diff/render/outline.h"
 #include "diff/render/render.h"
+#include "diff/render/review.h"
 
 namespace binsmith::diff {
 namespace {
@@ -52,6 +55,44 @@ const Located* largest_change_in_size(const Comparison& comparison) {
   return sizes.empty() ? nullptr : &*largest;
 }
 
+// What an update's reviewer must not miss, in at most `room` lines.
+std::vector<std::string> alert_lines(const Comparison& comparison, size_t room, const Terminal& terminal) {
+  const std::vector<AlertGroup> shown = leading_alerts(comparison, room - 1);
+  if (shown.empty()) return {};
+  size_t left_out = comparison.alerts.size();
+  std::vector<std::string> lines(1);
+  constexpr size_t column = 11;
+  for (const AlertGroup& group : shown) {
+    left_out -= group.places.size();
+    const Style style = group.alert->is_grave ? Style::red : Style::plain;
+    lines.push_back(fmt::format("  {}{}", terminal.paint(style, fmt::format("{:<{}}", group.topic(), column)),
+                                fit(group.text(), terminal.width - 2 - column)));
+  }
+  lines.front() =
+      terminal.paint(Style::bold, "To review first") +
+      terminal.paint(Style::faint, left_out > 0 ? fmt::format("; {} not shown", with_commas(left_out)) : "") + ":";
+  return lines;
+}
+
+// The lines for each function. Where its name says little, what tells it apart gets a line of its own.
+std::vector<std::string> function_entries(const Comparison& comparison, const Terminal& terminal) {
+  std::vector<std::string> entries;
+  const std::vector<const Located*> functions = heaviest_functions(comparison);
+  for (const Located* located : functions) {
+    FunctionChange function = *located->path.back()->function;
+    const std::string place = elide_end(printable(function_place(*located, functions)), terminal.width / 2);
+    const size_t room = terminal.width - 6 - character_count(place);
+    std::string second_line;
+    if (!function.description.empty() && !function.change.empty() && character_count(function_notes(function)) > room)
+      second_line = "\n      " + elide_end(printable(std::exchange(function.change, "")), terminal.width - 6);
+    const std::string notes = printable(function_notes(function));
+    if (!notes.empty())
+      entries.push_back(
+          fmt::format("  · {}: {}{}", terminal.paint(Style::cyan, place), elide_end(notes, room), second_line));
+  }
+  return entries;
+}
+
 // One cause as it will be printed.
 struct Block {
   const Group* group = nullptr;
@@ -59,10 +100,13 @@ struct Block {
   size_t example_count = 0;
   size_t findings_shown = 0;
   size_t fix_count = 0;
+  std::span<const std::string> functions;
 };
 
-// Deals out the spare lines: first a fix for each cause, then examples in turn.
-std::vector<Block> plan(const std::vector<Group>& groups, size_t lines, const Terminal& terminal, bool& is_spaced) {
+// Deals out the spare lines: first a fix for each cause, then examples in turn. In an update, the functions that
+// changed most matter more than examples of what else differs, unless a suspect accounts for them.
+std::vector<Block> plan(const std::vector<Group>& groups, std::span<const std::string> functions, size_t lines,
+                        const Terminal& terminal, bool& is_spaced) {
   std::vector<Block> blocks;
   for (const Group& group : groups) {
     if (lines == 0) break;
@@ -71,6 +115,17 @@ std::vector<Block> plan(const std::vector<Group>& groups, size_t lines, const Te
   }
   const auto spend = [&](size_t cost) { return cost <= lines && (lines -= cost, true); };
   for (Block& block : blocks) block.fix_count = !block.group->fixes.empty() && spend(1) ? 1 : 0;
+  const auto code = std::ranges::find_if(
+      blocks, [](const Block& block) { return block.group->cause == Cause::code && !block.group->suspect; });
+  const auto show_functions = [&](size_t lines_to_keep) {
+    while (code != blocks.end() && code->functions.size() < functions.size()) {
+      const size_t cost = contains(functions[code->functions.size()], "\n") ? 2 : 1;
+      if (lines < lines_to_keep + cost || !spend(cost)) break;
+      code->functions = functions.first(code->functions.size() + 1);
+    }
+  };
+  const auto is_edit = [](const Block& block) { return !block.group->suspect && !is_incidental(block.group->cause); };
+  show_functions(2 * static_cast<size_t>(std::ranges::count_if(blocks, is_edit)) + 1);
   for (size_t round = 0; round < most_examples; ++round) {
     for (Block& block : blocks) {
       // Past the first two, examples of what is incidental say little more.
@@ -101,6 +156,7 @@ void print_block(const Block& block, const Terminal& terminal, report::Sink& out
   out.print("{}: {}{}\n", terminal.paint(Style::bold, terminal.paint(style_of(group.cause), group.name())),
             group.heading(), terminal.paint(Style::faint, note));
   for (const std::string& line : block.examples) out.print("{}\n", line);
+  for (const std::string& line : block.functions) out.print("{}\n", line);
   for (const std::string_view fix : std::span(group.fixes).first(block.fix_count))
     out.print("  {} {}\n", terminal.paint(Style::green, "fix:"), fix);
 }
@@ -129,9 +185,16 @@ void render_summary(const Comparison& comparison, const Terminal& terminal, bool
   if (hints_at_detail) closing.emplace_back("For every difference, add --text - or --html FILE.");
 
   constexpr size_t opening_and_blank_lines = 5;
+  constexpr size_t most_alert_lines = 10;
+  size_t room = summary_lines - opening_and_blank_lines - closing.size();
+  const std::vector<std::string> alerts = alert_lines(comparison, most_alert_lines, terminal);
+  if (!alerts.empty()) {
+    out.print("\n{}\n", fmt::join(alerts, "\n"));
+    room -= alerts.size() + 1;
+  }
   bool is_spaced = false;
-  const std::vector<Block> blocks =
-      plan(groups, summary_lines - opening_and_blank_lines - closing.size(), terminal, is_spaced);
+  const std::vector<std::string> functions = function_entries(comparison, terminal);
+  const std::vector<Block> blocks = plan(groups, functions, room, terminal, is_spaced);
   for (const Block& block : blocks) {
     if (is_spaced || &block == blocks.data()) out.write("\n");
     print_block(block, terminal, out);

@@ -18,6 +18,7 @@ std::optional<Rewriting> changed_line_ending(const Divergence& place) {
 }  // namespace
 
 std::optional<Guess> guess_value(const Scope& scope, Both<Bytes> texts) {
+  if (scope.is_record) return std::nullopt;
   // A path may hold a date or a random name, so it goes first.
   const std::vector<Guess> guesses = prove(texts, [&](const Divergence& place) {
     std::optional<Rewriting> rewriting = changed_folder(scope.build_paths, place);

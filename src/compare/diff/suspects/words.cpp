@@ -128,6 +128,7 @@ struct Shape {
   Pattern value;
   Pattern label;  // What must stand just before it.
   bool (*holds)(const Sighting&);
+  std::vector<Bytes> signs;  // If there are any, one stands in each match or in its label, in small letters.
 };
 
 std::deque<Shape> make_shapes() {
@@ -136,9 +137,12 @@ std::deque<Shape> make_shapes() {
   const std::string year = R"(\b(?:19[7-9]|20[0-4])\d\b)";
   const std::string name = R"([\w][\w.-]*)";
   std::deque<Shape> shapes;
-  const auto add = [&](const auto&... parts) { shapes.emplace_back(parts...); };
+  const auto add = [&](const auto&... parts) -> Shape& { return shapes.emplace_back(parts...); };
+  const std::vector<Bytes> of_making = {"buil", "compile", "configure", "generat", "created", "packaged", "produced"};
 
-  add(Cause::embedded_timestamp, any_stamp(), "", is_no_deadline);
+  add(Cause::embedded_timestamp, any_stamp(), "", is_no_deadline).signs = {
+      "19", "20", ":0", ":1", ":2", ":3", ":4", ":5", "/0", "/1", "/2", "/3", "/4", "/5", "/6",
+      "/7", "/8", "/9", "-j", "-g", "-e", "-f", "-v", "-m", "-a", "-l", "-s", "-o", "-n", "-d"};
   add(Cause::embedded_timestamp, R"(\b[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?)", "", is_count_of_seconds);
   add(Cause::embedded_timestamp, year,
       R"((?:copyright|\(c\)|\\\(co|\xa9|&copy;|&#169;|year|)" + made +
@@ -155,30 +159,33 @@ std::deque<Shape> make_shapes() {
           R"([ -](?:\w+ )?(?:by|with|using)\b.{0,50}|\b(?:gcc|g\+\+|clang|llvm|rustc|javac|jdk|cython|doxygen|sphinx|docutils|compiler|generator|Pod::\w+)\b\D{0,24})",
       is_no_requirement);
 
-  add(Cause::build_host, R"(\bLinux [\w.-]+ \d\.\d+\.\d+[^"'\n]*)");
+  add(Cause::build_host, R"(\bLinux [\w.-]+ \d\.\d+\.\d+[^"'\n]*)").signs = {"linux"};
   add(Cause::build_host,
       R"(\b[2-9]\.\d+\.\d+[-+][\w.+-]*(?:amd64|arm64|x86_64|aarch64|generic|cloud|aws|azure|gcp|el\d|fc\d|arch\d|lts|WSL2)[\w.+-]*)",
       "", is_no_requirement);
   add(Cause::build_host, R"(\b[2-9]\.\d+\.\d+[\w.+-]*)",
       R"((?:linux|kernel|uname|os[ ._-]?(?:version|release))\W{1,4}|linux-gnu)", is_no_requirement);
-  add(Cause::build_host, name + "@" + name, R"((?:)" + made + R"(|\bbuilder|linux version).{0,60})");
-  add(Cause::build_host, R"([\w.-]+@[\w-]+(?:[^\w.-]|$))", "", is_login);
+  add(Cause::build_host, name + "@" + name, R"((?:)" + made + R"(|\bbuilder|linux version).{0,60})").signs = {"@"};
+  add(Cause::build_host, R"([\w.-]+@[\w-]+(?:[^\w.-]|$))", "", is_login).signs = {"@"};
   add(Cause::build_host, name + "(?:@" + name + ")?",
       made +
           R"((?:[ _.-]?(?:user|host|machine|node|system)[ _.-]?(?:name)?|[ _-](?:by|on)|\b.{0,60}\b(?:on|by) (?:host|machine|user)| by \S+ on|\b.{0,50}\d\W{0,2}(?:[A-Z]{3,4} )?(?:by|on))_*)" +
-          is);
+          is)
+      .signs = of_making;
   add(Cause::build_host, R"(\d+)",
       R"((?:\s-j|--jobs|\bparallel|nproc|n(?:um)?_?(?:cpus?|cores|processors)|(?:cpu|core|processor)s?_?count))" + is);
 
-  add(Cause::vcs_stamp, R"([0-9a-f]{7,40}(?:-dirty)?\b)", R"((?:commit|\bgit|revision|\bvcs|\bscm)[\w .-]{0,16})" + is);
-  add(Cause::vcs_stamp, R"(\b\d+-g[0-9a-f]{7,}(?:-dirty)?\b)");
-  add(Cause::vcs_stamp, R"(\.dev\d+\+g[0-9a-f]{7,}(?:\.d\d{8})?\b)");  // setuptools-scm's
+  add(Cause::vcs_stamp, R"([0-9a-f]{7,40}(?:-dirty)?\b)", R"((?:commit|\bgit|revision|\bvcs|\bscm)[\w .-]{0,16})" + is)
+      .signs = {"commit", "git", "revision", "vcs", "scm"};
+  add(Cause::vcs_stamp, R"(\b\d+-g[0-9a-f]{7,}(?:-dirty)?\b)").signs = {"-g"};
+  add(Cause::vcs_stamp, R"(\.dev\d+\+g[0-9a-f]{7,}(?:\.d\d{8})?\b)").signs = {"+g"};  // setuptools-scm's
 
   add(Cause::random_seed, R"([[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12})");
-  add(Cause::random_seed, R"(\b0x0*(?:5[56]|7[ef]|ff)[[:xdigit:]]{10}\b)", "", is_no_mask);
-  add(Cause::random_seed, R"([0-9a-f]{6,8}\b)", R"((?-i:\b[A-Z][\w$]*;?@))");  // Java's hash of an object
+  add(Cause::random_seed, R"(\b0x0*(?:5[56]|7[ef]|ff)[[:xdigit:]]{10}\b)", "", is_no_mask).signs = {"0x"};
+  add(Cause::random_seed, R"([0-9a-f]{6,8}\b)", R"((?-i:\b[A-Z][\w$]*;?@))").signs = {"@"};  // Java's hash of an object
   add(Cause::random_seed, R"([\w+/-]{8,})",
-      R"((?:seed|nonce|salt|random|uuid|guid|boundary|build.?id|unique.?id)\w*)" + is, have_one_length);
+      R"((?:seed|nonce|salt|random|uuid|guid|boundary|build.?id|unique.?id)\w*)" + is, have_one_length)
+      .signs = {"seed", "nonce", "salt", "random", "id", "boundary"};
   add(Cause::random_seed, R"(\d{2,7}\b)", R"((?:\bpid|process id))" + is + R"(|te?mp\w*[._-])");
   add(Cause::random_seed, R"(\b(?:te?mp[._-]?\w{6,10}|cc[[:alnum:]]{6})\b)", "", [](const Sighting& seen) {
     return have_one_length(seen) && !seen.values.all([](Bytes word) {
@@ -202,11 +209,21 @@ std::optional<Bytes> match_at(const RE2& pattern, const Divergence& place, Side 
   return std::nullopt;
 }
 
+// Compiling the patterns takes longer than comparing a small package. Most need one of a few words in sight.
+bool is_worth_trying(const Shape& shape, Bytes surroundings) {
+  return shape.signs.empty() ||
+         std::ranges::any_of(shape.signs, [&](Bytes sign) { return contains(surroundings, sign); });
+}
+
 }  // namespace
 
 std::optional<Rewriting> changed_word(const Scope& scope, const Divergence& place) {
   static const std::deque<Shape> shapes = make_shapes();
+  const size_t reach = longest_word + longest_label;
+  const std::string surroundings =
+      lower_case(place.texts.a.substr(0, place.at.a + longest_word).substr(place.at.a - std::min(place.at.a, reach)));
   for (const Shape& shape : shapes) {
+    if (!is_worth_trying(shape, surroundings)) continue;
     const std::optional<Bytes> a = match_at(*shape.value, place, Side::a);
     const std::optional<Bytes> b = a ? match_at(*shape.value, place, Side::b) : std::nullopt;
     if (!a || !b || !place.is_within({*a, *b})) continue;

@@ -14,6 +14,7 @@
 #include "diff/packages/packer.h"
 #include "diff/packages/static_library.h"
 #include "diff/suspects/members.h"
+#include "diff/walk/debug_shelf.h"
 #include "diff/walk/members.h"
 
 namespace binsmith::diff {
@@ -149,6 +150,8 @@ void compare_containers(const Scope& outer, Both<const Container*> containers, D
   const std::vector<Both<std::string>> paths = build_paths(scope, packages);
   scope.build_paths = paths;
   if (!packages.a.is(no_package)) scope.package = &packages;
+  const DebugShelf shelf(outer, containers);
+  scope.debug_shelf = &shelf;
 
   std::vector<MemberPair> pairs = pair_members(containers, packages, scope.clock(), scope.options().pairs_by_likeness);
   compare_order(scope, containers, *packages.a.kind, installer, pairs, out);

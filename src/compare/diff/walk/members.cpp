@@ -16,6 +16,7 @@
 #include "diff/walk/containers.h"
 #include "diff/walk/content.h"
 #include "diff/walk/debug_files.h"
+#include "diff/walk/privileges.h"
 
 namespace binsmith::diff {
 
@@ -44,6 +45,11 @@ bool has_usual_mode(const Container& container, const Member& folder) {
 }
 
 }  // namespace
+
+void drop_unread_attributes(const Options& options, PropertyChanges& changes) {
+  if (!options.reads_extended_attributes)
+    std::erase_if(changes, [](const PropertyChange& change) { return change.name.starts_with("xattr "); });
+}
 
 MemberComparer::MemberComparer(const Scope& scope, Both<const Container*> containers, const Both<Package>& packages,
                                const std::vector<MemberPair>& pairs, Installer installer)
@@ -92,7 +98,11 @@ std::unique_ptr<Difference> MemberComparer::compare(MemberPair& pair) const {
                                : is_plainly_equal(members));
     if (!is_equal) out.set_aside(Cause::excluded, "not compared");
   } else {
-    attempt(out, [&] { is_paired ? compare_paired(pair, out) : compare_unpaired(members, out); });
+    attempt(out, [&] {
+      is_paired ? compare_paired(pair, out) : compare_unpaired(members, out);
+      const auto may_grant = [](Cause cause) { return cause == Cause::file_mode || cause == Cause::member_added; };
+      if (std::ranges::any_of(out.findings, may_grant, &Finding::cause)) review_privileges(containers_, members, out);
+    });
   }
   for (const Side side : sides) {
     if (out.sizes[side] == 0 && members[side] != nullptr) out.sizes[side] = members[side]->stored.size();
@@ -210,8 +220,7 @@ void MemberComparer::compare_paired(MemberPair& pair, Difference& out) const {
   PropertyChanges changes =
       changes_between(for_both([&](Side side) { return as_properties(containers_[side]->fields_of(*members[side])); }));
   if (skips_metadata) std::erase_if(changes, [](const PropertyChange& change) { return change.name != "device"; });
-  if (format_.is_on_disk && !scope_.options().reads_extended_attributes)
-    std::erase_if(changes, [](const PropertyChange& change) { return change.name.starts_with("xattr "); });
+  if (format_.is_on_disk) drop_unread_attributes(scope_.options(), changes);
   if (!is_like_for_like_) drop_one_sided(changes);
   compare_names(pair, changes);
   if (pair.by == MemberPair::By::program) out.add_consequence(Cause::build_id, "its name follows the build-id");

@@ -9,6 +9,9 @@
 
 namespace binsmith::diff {
 
+// For files on disk, whose extended attributes the user may leave out.
+void drop_unread_attributes(const Options& options, PropertyChanges& changes);
+
 // Compares pairs of members of two containers. Threads share one.
 class MemberComparer {
  public:

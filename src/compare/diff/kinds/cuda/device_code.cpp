@@ -134,8 +134,13 @@ Difference& DeviceComparison::add_change(Both<std::optional<size_t>> pair) {
 }
 
 bool DeviceComparison::add_renamings(Both<Bytes> texts) {
-  const Both<std::vector<Bytes>> ids = texts.map(cuda::module_ids);
-  const Both<std::vector<Bytes>> temps = texts.map(cuda::temp_names);
+  const auto in_both = [&, are_same = texts.same()](auto find) {
+    Both<std::vector<Bytes>> found{find(texts.a)};
+    found.b = are_same ? found.a : find(texts.b);
+    return found;
+  };
+  const Both<std::vector<Bytes>> ids = in_both(cuda::module_ids);
+  const Both<std::vector<Bytes>> temps = in_both(cuda::temp_names);
   if (ids.a.size() != ids.b.size() || temps.a.size() != temps.b.size()) return false;
   const auto add = [&](Cause cause, const Both<std::vector<Bytes>>& names) {
     for (size_t at = 0; at < names.a.size(); ++at) {

@@ -16,8 +16,8 @@ constexpr size_t most_data_findings = 100;
 std::string used_by(const ProgramPair& programs, const DataChange& change) {
   std::vector<NodeId> users;
   for (const NodeId id : change.users) {
-    const program::Function* function = programs.node(Side::a, id).function;
-    users.push_back(function != nullptr ? programs.graph(Side::a).node_at(function->address()) : id);
+    const NodeId function = programs.graph(Side::a).function_of(id);
+    users.push_back(function != no_node ? function : id);
   }
   std::ranges::sort(users);
   users.erase(std::ranges::unique(users).begin(), users.end());
@@ -51,7 +51,7 @@ std::optional<Both<Bytes>> words_at_difference(Both<Bytes> bytes) {
 
 Finding describe_data(const Scope& scope, const ProgramPair& programs, const DataChange& change, Patience& patience) {
   const Both<const Node*> nodes{&programs.node(Side::a, change.nodes.a), &programs.node(Side::b, change.nodes.b)};
-  const std::string name = nodes.a->kind == Kind::constant && nodes.a->name.empty()
+  const std::string name = nodes.a->kind == Kind::constant && programs.symbol(Side::a, change.nodes.a).empty()
                                ? ""
                                : elide_end(programs.label(Side::a, change.nodes.a), 100) + ": ";
   Finding finding{Cause::data};
@@ -135,6 +135,18 @@ bool differs_only_in_lengths(const ProgramPair& programs, const DataChange& chan
       .same();
 }
 
+// Rust keeps the line and column of each possible panic in a record.
+bool moves_a_panic(const ProgramPair& programs, const DataChange& change) {
+  constexpr size_t line_offset = 16;
+  constexpr size_t record_size = 24;
+  return change.pointer.empty() && common_prefix(change.bytes.a, change.bytes.b) >= line_offset &&
+         std::ranges::all_of(sides, [&](Side side) {
+           const Node& record = programs.node(side, change.nodes[side]);
+           return record.size == record_size && record.edges.size() == 1 && record.edges.front().at == 0 &&
+                  programs.graph(side).string_behind(record.edges.front()).ends_with(".rs");
+         });
+}
+
 }  // namespace
 
 Rewritten report_data(const Scope& scope, const ProgramPair& programs, const ProgramChanges& changes, Difference& out) {
@@ -146,13 +158,14 @@ Rewritten report_data(const Scope& scope, const ProgramPair& programs, const Pro
   for (const DataChange& change : changes.data) users.insert(change.users.begin(), change.users.end());
   const auto has_new_string = [&](const DataChange& change) { return users.contains(change.nodes.a); };
   const auto may_hold_missed_addresses = [&](const DataChange& change) {
-    return !programs.is_exact() && !changes.functions.empty() && programs.node(Side::a, change.nodes.a).name.empty() &&
-           !first_other_strings(change.bytes);
+    return !programs.is_exact() && !programs.is_excerpt() && !changes.functions.empty() &&
+           programs.node(Side::a, change.nodes.a).name.empty() && !first_other_strings(change.bytes);
   };
   Rewritten rewritten;
   size_t reported = 0;
   Patience patience;
   std::vector<const DataChange*> marginal;
+  std::vector<const Node*> moved_panics;
   for (size_t at = 0; at < changes.data.size(); ++at) {
     scope.clock().check_time();
     const DataChange& change = changes.data[at];
@@ -166,13 +179,20 @@ Rewritten report_data(const Scope& scope, const ProgramPair& programs, const Pro
     } else if (change.is_in_the_margin || may_hold_missed_addresses(change) || go_descriptions.include(a) ||
                (has_new_string(change) && differs_only_in_lengths(programs, change))) {
       marginal.push_back(&change);
+    } else if (moves_a_panic(programs, change)) {
+      moved_panics.push_back(&a);
     } else if (++reported <= most_data_findings) {
       Difference& part = part_of(out, section_of(a));
       part.findings.push_back(describe_data(scope, programs, change, patience));
-      if (part.findings.back().cause == Cause::data && !change.bytes.same())
+      if (part.findings.back().cause == Cause::data && !change.bytes.same() && scope.options().wants_detail)
         part.add_view(programs.label(Side::a, change.nodes.a), hex_diff(scope, change.bytes));
     }
   }
+  if (!moved_panics.empty())
+    part_of(out, section_of(*moved_panics.front()))
+        .add(Cause::data,
+             fmt::format("only the line numbers of {} changed, the first in {}", counted(moved_panics.size(), "panic"),
+                         programs.label(Side::a, moved_panics.front()->edges.front())));
   if (reported > most_data_findings)
     out.add(Cause::data, fmt::format("{} changed", counted(reported - most_data_findings, "more object"))).is_vague =
         true;

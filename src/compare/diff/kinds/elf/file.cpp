@@ -12,9 +12,11 @@
 #include "diff/evidence/witnesses.h"
 #include "diff/kinds/cuda/fatbin.h"
 #include "diff/kinds/elf/derived.h"
+#include "diff/kinds/elf/excerpt.h"
 #include "diff/kinds/elf/module_signature.h"
 #include "diff/kinds/elf/provenance.h"
 #include "diff/kinds/elf/remainder.h"
+#include "diff/kinds/elf/review.h"
 #include "diff/kinds/elf/sections.h"
 #include "diff/kinds/elf/sizes.h"
 #include "diff/kinds/leaves.h"
@@ -284,6 +286,14 @@ void compare_with_model(const Scope& scope, const Both<File>& files, const Secti
     check_remainder(scope, programs, pairs, rewritten, out);
 }
 
+void take_over(Difference found, Difference& out) {
+  for (Difference& part : found.details) {
+    part.kind == Difference::Kind::part ? part_of(out, part.names.a).absorb(std::move(part))
+                                        : out.adopt(std::move(part));
+  }
+  std::ranges::move(found.findings, std::back_inserter(out.findings));
+}
+
 // A model that may miss an address can only show a change. If it finds none, the bytes decide, and its incidental cause
 // becomes their suspect. Returns whether it found one.
 bool try_inexact_model(const Scope& scope, const Both<File>& files, const SectionPairs& pairs,
@@ -291,15 +301,33 @@ bool try_inexact_model(const Scope& scope, const Both<File>& files, const Sectio
   Difference tried;
   attempt(tried, [&] { compare_with_model(scope, files, pairs, programs, tried); });
   if (tried.has_substantive_reason(scope.options().ignored)) {
-    for (Difference& part : tried.details) {
-      part.kind == Difference::Kind::part ? part_of(out, part.names.a).absorb(std::move(part))
-                                          : out.adopt(std::move(part));
-    }
-    std::ranges::move(tried.findings, std::back_inserter(out.findings));
+    take_over(std::move(tried), out);
     return true;
   }
   if (tried.any([](const Finding& finding) { return finding.cause == Cause::link_order; })) suspect = Cause::link_order;
   return false;
+}
+
+// Returns whether the whole programs are still needed. They are if the change could be a date, a path or another order,
+// which only they can prove. If `programs` is left empty otherwise, the sections say all that there is to say.
+bool try_excerpts(const Scope& scope, const Both<File>& files, const SectionPairs& pairs, Both<const Sources*> sources,
+                  std::optional<ProgramPair>& programs, Difference& out) {
+  std::optional<ExcerptPair> excerpts = cut_excerpts(scope, {&files.a, &files.b});
+  if (!excerpts) return true;
+  programs.emplace(scope, std::move(excerpts->images), sources);
+  Difference tried;
+  compare_with_model(scope, files, pairs, *programs, tried);
+  const bool is_suspected = tried.any([](const Finding& finding) { return finding.suspect.has_value(); });
+  const bool has_other_code = std::ranges::any_of(pairs, [](Both<const Section*> sections) {
+    return sections.a->is_code() && sections.a->bytes != sections.b->bytes;
+  });
+  const bool may_be_reordered = !excerpts->is_one_place && has_other_code && have_same_bodies(*programs);
+  if (!is_suspected && !may_be_reordered && tried.has_substantive_reason(scope.options().ignored)) {
+    take_over(std::move(tried), out);
+    return false;
+  }
+  programs.reset();
+  return is_suspected || !excerpts->is_one_place;
 }
 
 void compare_unsigned(const Scope& outer, const Both<Blob>& blobs, Difference& out) {
@@ -320,12 +348,24 @@ void compare_unsigned(const Scope& outer, const Both<Blob>& blobs, Difference& o
 
   const SectionPairs pairs = pair_sections(files);
   compare_lto_names(pairs, out);
+  Both<std::optional<Sources>> debug;
+  const auto sources = [&] {
+    return for_both([&](Side side) -> const Sources* {
+      return debug[side] ? &*debug[side] : &debug[side].emplace(scope, side, files[side]);
+    });
+  };
   // If a table that the model rests on is damaged, that is said, and the sections are compared as they are.
   std::optional<ProgramPair> programs;
-  if (needs_model(scope, files, pairs)) attempt(out, [&] { programs.emplace(scope, views); });
   std::optional<Cause> suspect;
-  if (programs && !programs->is_exact() && !try_inexact_model(scope, files, pairs, *programs, suspect, out))
-    programs.reset();
+  if (needs_model(scope, files, pairs)) {
+    attempt(out, [&] {
+      if (!try_excerpts(scope, files, pairs, sources(), programs, out)) return;
+      const auto image = [&](Side side) { return std::make_unique<program::Image>(files[side]); };
+      programs.emplace(scope, for_both(image, true), sources());
+      if (!programs->is_exact() && !try_inexact_model(scope, files, pairs, *programs, suspect, out)) programs.reset();
+    });
+    if (scope.clock().is_out_of_time() && out.has_substantive_reason({}) && !programs) return;
+  }
   PropertyChanges header = changes_between(files.map(header_properties));
   if (programs)
     std::erase_if(header, [](const PropertyChange& change) {
@@ -350,6 +390,11 @@ void compare_unsigned(const Scope& outer, const Both<Blob>& blobs, Difference& o
   out.attribute_to(compiler_of(files.a));
   suspect_by_company(out);
   if (out.has_substantive_reason({})) explain_size(views, out);
+  const auto is_worth_review = [](const Finding& finding) {
+    return finding.is_substantive() || (finding.role == Role::root && finding.cause == Cause::debug_info);
+  };
+  if (out.any(is_worth_review) && !scope.clock().is_out_of_time())
+    attempt(out, [&] { review_elf(scope, views, sources(), programs ? &*programs : nullptr, out); });
 }
 
 }  // namespace

@@ -1,120 +1,102 @@
-// Shows how two functions differ, instruction by instruction, with each address as the name of what it points at.
-#include "base/digest.h"
+#include "diff/kinds/elf/function_diff.h"
+
 #include "diff/evidence/unified.h"
-#include "diff/kinds/elf/program_pair.h"
-#include "listing/instruction_text.h"
 
 namespace binsmith::diff {
-namespace {
 
-struct Line {
-  const isa::Instruction* instruction = nullptr;  // Null for a line that is only text.
-  std::string target;
-  bool is_inner_jump = false;
-};
+FunctionDiff::FunctionDiff(const Scope& scope, const ProgramPair& programs, Both<NodeId> functions)
+    : scope_(scope),
+      programs_(programs),
+      listings_{{programs, Side::a, functions.a}, {programs, Side::b, functions.b}},
+      line_numbers_{LineNumbers(listings_.a), LineNumbers(listings_.b)},
+      may_have_line_numbers_(functions.a != no_node && functions.b != no_node &&
+                             names_its_source(programs, Side::a, functions.a)) {}
 
-struct Listing {
-  program::Body body;
-  std::vector<Line> lines;
-  std::vector<std::string> keys;
-};
-
-// Offsets within the function shift with every insertion, so jumps that differ only in them count as equal, unless
-// `is_exact`.
-void make_keys(Listing& listing, const Graph& graph, bool is_exact) {
-  listing.keys.clear();
-  const Node* part = nullptr;
-  for (const Line& line : listing.lines) {
-    std::string& key = listing.keys.emplace_back();
-    if (line.instruction != nullptr) {
-      const isa::Instruction& instruction = *line.instruction;
-      if (part == nullptr || instruction.address - part->address >= part->size)
-        part = &graph[graph.node_at(instruction.address)];
-      key = clamped(part->bytes, instruction.address - part->address, instruction.size);
-      if (line.is_inner_jump && key.size() == instruction.size)
-        graph.program().isa().clear_target(instruction, key.data());
-    }
-    if (is_exact || !line.is_inner_jump) key += line.target;
-  }
+bool FunctionDiff::are_line_numbers(Both<size_t> lines) {
+  const std::optional<size_t> argument = line_numbers_.a.argument_loaded_by(lines.a);
+  return argument && argument == line_numbers_.b.argument_loaded_by(lines.b);
 }
 
-Listing list(const ProgramPair& programs, Side side, NodeId id) {
-  if (id == no_node) return {};
-  const Graph& graph = programs.graph(side);
-  const program::Function& function = *graph[id].function;
-  const auto place = [&](Address address) {
-    const auto part =
-        std::ranges::find_if(function.parts, [&](const program::Extent& extent) { return extent.contains(address); });
-    if (part == function.parts.end()) return std::string("end");
-    return fmt::format("{}+{:#x}", part == function.parts.begin() ? "." : "cold", address - part->begin);
+bool FunctionDiff::is_only_line_numbers() {
+  const Both<std::span<const FunctionListing::Line>> lines = listings_.map(&FunctionListing::lines);
+  if (!may_have_line_numbers_ || lines.a.size() != lines.b.size()) return false;
+  bool has_one = false;
+  for (size_t at = 0; at < lines.a.size(); ++at) {
+    if (lines.a[at].key != lines.b[at].key) {
+      if (!are_line_numbers({at, at})) return false;
+      has_one = true;
+    } else if (lines.a[at].is_inner_jump && lines.b[at].is_inner_jump) {
+      if (listings_.a.line_at(lines.a[at].instruction->target) != listings_.b.line_at(lines.b[at].instruction->target))
+        return false;
+    } else if (listings_.a.exact_key(lines.a[at]) != listings_.b.exact_key(lines.b[at])) {
+      return false;
+    }
+  }
+  return has_one;
+}
+
+bool FunctionDiff::has_other_condition() const {
+  const Both<std::span<const FunctionListing::Line>> lines = listings_.map(&FunctionListing::lines);
+  const auto branches = [](const FunctionListing::Line& line) {
+    return line.instruction != nullptr && line.instruction->flow == isa::Flow::branch;
   };
-
-  Listing listing{graph.program().body_of(function)};
-  for (const program::Extent& extent : function.parts) {
-    const Node& part = graph[graph.node_at(extent.begin)];
-    if (&extent != function.parts.data()) listing.lines.push_back({nullptr, "cold:"});
-    auto edge = part.edges.begin();
-    const auto& code = listing.body.instructions;
-    for (auto at = std::ranges::lower_bound(code, extent.begin, {}, &isa::Instruction::address);
-         at != code.end() && at->address < extent.end; ++at) {
-      Line& line = listing.lines.emplace_back(&*at);
-      while (edge != part.edges.end() && part.address + edge->at < at->address) ++edge;
-      line.is_inner_jump = at->use == isa::Use::control && at->flow != isa::Flow::call && function.contains(at->target);
-      if (line.is_inner_jump) {
-        line.target = place(at->target);
-      } else if (edge != part.edges.end() && part.address + edge->at < at->end()) {
-        line.target = programs.label(side, *edge);
-      } else if (at->use == isa::Use::page) {
-        line.target = "page";
-      }
-    }
-  }
-  for (const program::Extent& data : listing.body.data) {
-    const Node& part = graph[graph.node_at(data.begin)];
-    listing.lines.push_back(
-        {nullptr, "data " + spell_bytes(clamped(part.bytes, data.begin - part.address, data.size()))});
-  }
-  for (const program::JumpTable& table : listing.body.jump_tables) {
-    for (size_t index = 0; index < table.targets.size(); ++index) {
-      listing.lines.push_back({nullptr, fmt::format("case {}: {}", index, place(table.targets[index])), true});
-    }
-  }
-  return listing;
+  if (!std::ranges::equal(lines.a, lines.b, {}, branches, branches)) return false;
+  return !std::ranges::equal(lines.a, lines.b,
+                             [&](const auto& a, const auto& b) { return !branches(a) || a.key == b.key; });
 }
 
-}  // namespace
-
-std::string function_diff(const Scope& scope, const ProgramPair& programs, Both<NodeId> functions) {
-  Both<Listing> listings{list(programs, Side::a, functions.a), list(programs, Side::b, functions.b)};
-  std::vector<Edit> edits;
+void FunctionDiff::align() {
+  std::vector<Edit> with_line_numbers;
   for (const bool is_exact : {false, true}) {
-    Both<std::vector<std::string_view>> keys;
+    if (!edits_.empty()) return;
+    Both<std::vector<uint64_t>> keys;
     for (const Side side : sides) {
-      make_keys(listings[side], programs.graph(side), is_exact);
-      keys[side].assign(listings[side].keys.begin(), listings[side].keys.end());
+      keys[side].reserve(listings_[side].lines().size());
+      for (const FunctionListing::Line& line : listings_[side].lines())
+        keys[side].push_back(is_exact ? listings_[side].exact_key(line) : line.key);
     }
-    edits = diff_sequences({keys.a, keys.b}, scope.clock());
-    if (!edits.empty()) break;
+    edits_ = with_line_numbers = diff_hashes({keys.a, keys.b}, scope_.clock());
+    if (!may_have_line_numbers_) continue;
+    std::erase_if(edits_, [&](const Edit& edit) {
+      return edit.a.size() == 1 && edit.b.size() == 1 && are_line_numbers({edit.a.begin, edit.b.begin});
+    });
   }
+  if (edits_.empty()) edits_ = std::move(with_line_numbers);
+}
 
+std::string FunctionDiff::source_of(Side side, size_t line) const {
+  const isa::Instruction* instruction = listings_[side].lines()[line].instruction;
+  return instruction != nullptr ? programs_.source_line(side, instruction->address) : "";
+}
+
+std::string FunctionDiff::source_line() {
+  align();
+  if (edits_.empty()) return {};
+  // A change anywhere tends to change which registers the first few instructions save, so the largest edit counts.
+  const Edit& largest = *std::ranges::max_element(edits_, {}, [](const Edit& edit) {
+    return std::max(edit.a.size(), edit.b.size()) - std::min(edit.a.size(), edit.b.size());
+  });
+  const Side side = largest.b.empty() ? Side::a : Side::b;
+  const std::string line = source_of(side, largest[side].begin);
+  return line.empty() && !largest.a.empty() ? source_of(Side::a, largest.a.begin) : line;
+}
+
+std::string FunctionDiff::unified() {
+  align();
+  Both<std::string> last_source;
   const auto append_line = [&](std::string& out, Side side, size_t index) {
-    const Line& line = listings[side].lines[index];
-    if (line.instruction == nullptr) {
-      out += line.target;
-    } else {
-      // An address that is only an immediate has no operand of its own to stand in.
-      const bool has_operand = line.instruction->use != isa::Use::none;
-      out += listing::instruction_text(programs.graph(side).program().isa(), *line.instruction,
-                                       has_operand ? line.target : "");
-      if (!has_operand && !line.target.empty()) out += "  # " + line.target;
-    }
+    const bool is_changed = out.back() != ' ';
+    listings_[side].append_text(listings_[side].lines()[index], out);
+    std::string source = is_changed ? source_of(side, index) : "";
+    if (!source.empty() && source != last_source[side]) out.append("  ; ").append(source);
+    last_source[side] = std::move(source);
     out += '\n';
   };
   constexpr size_t most_context = 3;
   constexpr size_t default_most_lines = 1024;
-  const Options& options = scope.options();
-  return UnifiedDiff{edits,
-                     listings.a.lines.size(),
+  const Options& options = scope_.options();
+  return UnifiedDiff{edits_,
+                     listings_.a.lines().size(),
                      append_line,
                      0,
                      std::min(options.context_lines, most_context),

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/digest.h"
+#include "base/merge_runs.h"
 #include "base/text.h"
 #include "diff/kinds/elf/spans.h"
 
@@ -33,9 +34,10 @@ class GraphBuilder {
  public:
   GraphBuilder(Graph& graph, const Budget& clock)
       : graph_(graph),
-        image_(graph.program_.image()),
+        clock_(clock),
+        image_(graph.program().image()),
         nodes_(graph.nodes_),
-        found_(find_links(graph.program_, graph.thread_locals_, clock)),
+        found_(find_links(graph.program(), graph.thread_locals_, clock)),
         spans_(find_spans(image_, found_.links)) {
     graph_.cleared_ = std::move(found_.cleared);
     const elf::Section* data = image_.is_object() || !image_.is_elf() ? nullptr : image_.file().find(".data");
@@ -45,16 +47,19 @@ class GraphBuilder {
 
   void build() {
     gather_fixed_nodes();
+    clock_.check_time();
     gather_cuts();
     // Room for a gap after each fixed node, and for the imports. What stays untouched costs nothing.
     nodes_.reserve(2 * fixed_.size() + cuts_.size() + image_.relocations().size());
     for (const Region& region : image_.regions()) cut_region(region);
+    fixed_ = decltype(fixed_)();
     std::vector<Address> starts(nodes_.size());
     std::ranges::transform(nodes_, starts.begin(), &Node::address);
     graph_.starts_ = program::AddressIndex(std::move(starts));
     clear_lengths();
     add_edges();
     attach();
+    clock_.check_time();
     for (Node& node : nodes_) finish(node);
   }
 
@@ -68,10 +73,21 @@ class GraphBuilder {
   };
   static constexpr uint64_t any_length = UINT64_MAX;
 
+  // A node of known extent, at half the size.
+  struct Fixed {
+    Address address = 0;
+    uint64_t size = 0;
+    std::string_view name;
+    const Function* function = nullptr;
+    Kind kind = Kind::data;
+    bool has_exact_size = false;
+    bool is_local = true;
+  };
+
   // What is known to begin and end somewhere.
   void gather_fixed_nodes() {
-    fixed_.reserve(2 * graph_.program_.functions().size() + image_.frames().size() + image_.symbols().size());
-    for (const Function& function : graph_.program_.functions()) {
+    fixed_.reserve(2 * graph_.program().functions().size() + image_.frames().size() + image_.symbols().size());
+    for (const Function& function : graph_.program().functions()) {
       for (const Extent& part : function.parts) {
         const bool is_first = part.begin == function.address();
         const program::Symbol* symbol = is_first && !function.symbol.empty() ? image_.symbol_at(part.begin) : nullptr;
@@ -122,7 +138,7 @@ class GraphBuilder {
                         .has_exact_size = true,
                         .is_local = false});
     }
-    std::ranges::stable_sort(fixed_, {}, &Node::address);
+    merge_runs(fixed_, &Fixed::address);
   }
 
   // Anything else begins where something points.
@@ -130,7 +146,7 @@ class GraphBuilder {
     // Neighbouring code points at the same few places, so dropping recent repeats leaves far less to sort.
     std::array<Cut, 1021> recent{};
     for (const Link& link : found_.links) {
-      if (link.is_by_name || link.kind == Link::Kind::control || link.kind == Link::Kind::table_entry ||
+      if (link.is_by_name() || link.kind == Link::Kind::control || link.kind == Link::Kind::table_entry ||
           link.kind == Link::Kind::frame)
         continue;
       const Cut cut{link.target, link.access_size == 0 ? any_length : link.access_size, link.at};
@@ -148,6 +164,7 @@ class GraphBuilder {
     node.bytes = clamped(graph_.cleared_[static_cast<size_t>(&region - image_.regions().data())],
                          node.address - region.extent.begin, node.size);
     nodes_.push_back(node);
+    if (nodes_.size() % 4096 == 0) clock_.check_time();
   }
 
   void cut_region(const Region& region) {
@@ -170,11 +187,18 @@ class GraphBuilder {
     }
     const Kind loose = region.role == program::Role::slots && !image_.is_object() ? Kind::slot : Kind::data;
     Address covered = region.extent.begin;
-    for (auto next = std::ranges::lower_bound(fixed_, covered, {}, &Node::address);
+    for (auto next = std::ranges::lower_bound(fixed_, covered, {}, &Fixed::address);
          next != fixed_.end() && next->address < region.extent.end; ++next) {
       if (next->address < covered) continue;
       cut_loose_bytes(region, {covered, next->address}, loose);
-      add(*next, region);
+      add({.address = next->address,
+           .size = next->size,
+           .name = next->name,
+           .function = next->function,
+           .kind = next->kind,
+           .has_exact_size = next->has_exact_size,
+           .is_local = next->is_local},
+          region);
       covered = next->address + next->size;
     }
     cut_loose_bytes(region, {covered, region.extent.end}, loose);
@@ -236,7 +260,7 @@ class GraphBuilder {
     if (!region.section->is_code()) return bytes.size() < 4 * KiB && all_zero(bytes);
     if (all_zero(bytes)) return true;
     // On x86-64, zeros after a no-op are what is left of a longer one that was damaged.
-    const isa::Isa& isa = graph_.program_.isa();
+    const isa::Isa& isa = graph_.program().isa();
     bytes.remove_prefix(isa.padding_size(bytes));
     if (!bytes.starts_with('\0')) bytes.remove_prefix(isa.padding_size(bytes));
     return bytes.empty();
@@ -268,17 +292,20 @@ class GraphBuilder {
     return entry->second;
   }
 
-  Edge edge_for(const Link& link, const Node& source) {
+  // A new import may move the nodes, so each use of one comes last.
+  Edge edge_for(const Link& link, NodeId from) {
+    const Node& source = nodes_[from];
     Edge edge{link.target,
               no_node,
               static_cast<uint32_t>(link.at - source.address),
-              static_cast<uint16_t>(std::min(link.relocation, 0xffffU)),
+              link.relocation,
               link.kind,
               link.access_size,
               link.kind == Link::Kind::pointer &&
                   std::ranges::binary_search(graph_.lengths_, link.at + 8, {}, &Extent::begin)};
-    if (link.is_by_name) {
-      edge.target = import_named(link.symbol.empty() ? "(this module)" : link.symbol);
+    if (link.is_by_name()) {
+      const std::string_view symbol = found_.symbols[link.symbol];
+      edge.target = import_named(symbol.empty() ? "(this module)" : symbol);
     } else if (link.target == end_of_data_ && link.kind == Link::Kind::address) {
       // The C run-time's __TMC_END__, which may or may not be the start of .bss too.
       edge = {0, import_named("(end of .data)"), edge.at, edge.relocation, edge.kind};
@@ -292,7 +319,7 @@ class GraphBuilder {
       edge.offset = link.target - nodes_[edge.target].address;
       // The run-time's __EH_FRAME_BEGIN__ marks a place, whichever entry comes to lie there.
       const Region& region = *nodes_[edge.target].region;
-      if (region.section->name == ".eh_frame" && source.region != &region)
+      if (source.region != &region && region.section == frames_)
         return {link.target - region.extent.begin, import_named("(.eh_frame)"), edge.at, edge.relocation, edge.kind};
     }
     return edge;
@@ -312,12 +339,13 @@ class GraphBuilder {
 
     auto link = found_.links.begin();
     for (NodeId id = 0; id < graph_.starts_.size(); ++id) {
+      if (id % 4096 == 0) clock_.check_time();
       const size_t first = edges.size();
       for (; link != found_.links.end() && link->at < nodes_[id].address + nodes_[id].size; ++link) {
         if (link->at < nodes_[id].address || nodes_[id].kind == Kind::table) {
           ++graph_.stray_links_;
         } else if (link->kind != Link::Kind::table_entry || take_table_entry(*link, nodes_[id])) {
-          edges.push_back(edge_for(*link, Node(nodes_[id])));
+          edges.push_back(edge_for(*link, id));
         }
       }
       nodes_[id].edges = std::span(edges).subspan(first);
@@ -367,28 +395,48 @@ class GraphBuilder {
   }
 
   Graph& graph_;
+  const Budget& clock_;
   const program::Image& image_;
   std::vector<Node>& nodes_;
   Links found_;
   std::vector<Span> spans_;
-  std::vector<Node> fixed_;
+  std::vector<Fixed> fixed_;
   std::vector<Cut> cuts_;
   std::unordered_map<std::string_view, NodeId> imports_;
   std::optional<Address> end_of_data_;
+  const elf::Section* frames_ =
+      image_.region_named(".eh_frame") != nullptr ? image_.region_named(".eh_frame")->section : nullptr;
 };
 
-Graph::Graph(const elf::File& file, ThreadLocals thread_locals, const Budget& clock)
-    : program_(file), thread_locals_(std::move(thread_locals)) {
+Graph::Graph(std::unique_ptr<const program::Program> program, ThreadLocals thread_locals, const Budget& clock)
+    : program_(std::move(program)), thread_locals_(std::move(thread_locals)) {
   GraphBuilder(*this, clock).build();
 }
 
-Graph::Graph(const outline::Layout& layout, const Budget& clock) : program_(layout) {
-  GraphBuilder(*this, clock).build();
+std::vector<const Edge*> Graph::all_edges(NodeId id) const {
+  std::vector<const Edge*> edges;
+  const auto add = [&](const Node& part) {
+    edges.reserve(edges.size() + part.edges.size());
+    for (const Edge& edge : part.edges) edges.push_back(&edge);
+  };
+  add(nodes_[id]);
+  if (nodes_[id].kind != Kind::function) return edges;
+  for (const Extent& part : std::span(nodes_[id].function->parts).subspan(1)) add(nodes_[node_at(part.begin)]);
+  return edges;
+}
+
+Bytes Graph::string_behind(const Edge& edge) const {
+  const Node& target = nodes_[edge.target];
+  return target.kind == Kind::constant && edge.access_size == 0 ? until_nul(clamped(target.bytes, edge.offset, 4 * KiB))
+                                                                : Bytes();
 }
 
 NodeId Graph::node_at(Address address) const {
   const std::optional<NodeId> id = starts_.find(address);
-  return id && address <= nodes_[*id].region->extent.end ? *id : no_node;
+  if (!id) return no_node;
+  // In an excerpt, what follows a region is something that was left out.
+  const Address end = nodes_[*id].region->extent.end;
+  return address < end || (address == end && !program().image().is_excerpt()) ? *id : no_node;
 }
 
 }  // namespace binsmith::diff

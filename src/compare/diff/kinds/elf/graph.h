@@ -65,10 +65,9 @@ inline std::string_view section_of(const Node& node) { return node.region->secti
 
 class Graph {
  public:
-  Graph(const elf::File& file, ThreadLocals thread_locals, const Budget& clock);
-  Graph(const outline::Layout& layout, const Budget& clock);
+  Graph(std::unique_ptr<const program::Program> program, ThreadLocals thread_locals, const Budget& clock);
 
-  const program::Program& program() const { return program_; }
+  const program::Program& program() const { return *program_; }
 
   // Empty unless the other file has them in another order.
   const ThreadLocals& thread_locals() const { return thread_locals_; }
@@ -80,6 +79,17 @@ class Graph {
   // The node that holds the address, or that ends at it or in the padding before it. no_node if there is none.
   NodeId node_at(Address address) const;
 
+  // The function that a node is, or is a part of. no_node if there is none.
+  NodeId function_of(NodeId id) const {
+    return nodes_[id].function != nullptr ? node_at(nodes_[id].function->address()) : no_node;
+  }
+
+  // A node's edges, with those of a function's cold parts.
+  std::vector<const Edge*> all_edges(NodeId id) const;
+
+  // The text in read-only data whose address an edge takes. Empty if it leads to anything else.
+  Bytes string_behind(const Edge& edge) const;
+
   // The words that hold the length of a string or table, and are cleared.
   std::span<const program::Extent> lengths() const { return lengths_; }
 
@@ -89,7 +99,7 @@ class Graph {
  private:
   friend class GraphBuilder;
 
-  program::Program program_;
+  std::unique_ptr<const program::Program> program_;
   ThreadLocals thread_locals_;
   std::vector<std::string> cleared_;
   std::vector<Node> nodes_;

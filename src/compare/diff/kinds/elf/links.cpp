@@ -10,6 +10,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/merge_runs.h"
 #include "base/parallel.h"
 #include "cuda/fatbin.h"
 #include "go/build_info.h"
@@ -29,57 +30,28 @@ Link::Kind link_kind_of(Use use) {
   return use == Use::control ? Link::Kind::control : use == Use::access ? Link::Kind::access : Link::Kind::address;
 }
 
-// A stable sort by place that takes one pass for each doubling of the runs that are already in order.
-void merge_runs(std::vector<Link>& links) {
-  std::vector<std::vector<Link>::iterator> ends = {links.begin()};
-  const auto merge_last_two = [&] {
-    const auto middle = ends.end()[-2];
-    const auto first = std::ranges::upper_bound(ends.end()[-3], middle, middle->at, {}, &Link::at);
-    std::ranges::inplace_merge(first, middle, ends.back(), {}, &Link::at);
-    ends.erase(ends.end() - 2);
-  };
-  while (ends.back() != links.end()) {
-    ends.push_back(std::ranges::is_sorted_until(ends.back(), links.end(), {}, &Link::at));
-    while (ends.size() > 2 && ends.end()[-2] - ends.end()[-3] <= 2 * (ends.back() - ends.end()[-2])) merge_last_two();
-  }
-  while (ends.size() > 2) merge_last_two();
-}
+// No machine has so many types.
+uint16_t short_type(uint32_t relocation) { return static_cast<uint16_t>(std::min(relocation, 0xffffU)); }
 
 class LinkFinder {
  public:
   LinkFinder(const program::Program& program, const ThreadLocals& thread_locals)
       : program_(program), image_(program.image()), thread_locals_(thread_locals) {
     for (const Region& region : image_.regions())
-      result_.cleared.emplace_back(is_linker_table(region) ? "" : region.section->bytes);
+      result_.cleared.emplace_back(is_linker_table(region) ? ""
+                                   : image_.is_excerpt()   ? region.bytes
+                                                           : region.section->bytes);
   }
 
   Links run(const Budget& clock) {
-    // Neighbours share a batch, whose links then come out nearly in order.
-    constexpr size_t batch_size = 64;
-    const auto functions = program_.functions();
-    std::vector<Links> batches((functions.size() + batch_size - 1) / batch_size);
-    parallel_for(batches.size(), [&](size_t batch) {
-      clock.check_time();
-      const auto own =
-          functions.subspan(batch * batch_size, std::min(batch_size, functions.size() - batch * batch_size));
-      size_t expected = 0;
-      for (const Function& function : own)
-        expected += function.operands ? function.operands->size() : function.size() / 16;
-      batches[batch].links.reserve(expected);
-      for (const Function& function : own) add_function(function, batches[batch]);
-    });
-    size_t total = image_.relocations().size() + 3 * image_.frames().size();
-    for (const Links& batch : batches) total += batch.links.size();
-    result_.links.reserve(total);
-    for (Links& batch : batches) {
-      std::ranges::copy(std::exchange(batch.links, {}), std::back_inserter(result_.links));
-      std::ranges::copy(batch.jump_tables, std::back_inserter(result_.jump_tables));
-    }
+    add_functions(clock);
     add_string_tables();
     add_frames();
+    clock.check_time();
     add_relocations();
     if (!thread_locals_.variables.empty()) add_thread_locals(clock);
     if (image_.has_fixed_address()) add_plain_pointers();
+    clock.check_time();
     sort();
     return std::move(result_);
   }
@@ -146,19 +118,70 @@ class LinkFinder {
     }
   }
 
-  void add_function(const Function& function, Links& out) {
-    if (function.operands) {
-      for (const program::Operand& operand : *function.operands) {
-        // Built in place: copying it after these narrow stores would stall.
-        Link& link = out.links.emplace_back();
-        link.at = operand.field;
-        link.target = operand.target;
-        link.kind = link_kind_of(operand.use);
-        link.access_size = operand.access_size;
+  void add_functions(const Budget& clock) {
+    constexpr size_t batch_size = 64;
+    const auto functions = program_.functions();
+    const auto batch_at = [&](size_t batch) {
+      return functions.subspan(batch * batch_size, std::min(batch_size, functions.size() - batch * batch_size));
+    };
+    std::vector<Links> decoded((functions.size() + batch_size - 1) / batch_size);
+    parallel_for(decoded.size(), [&](size_t batch) {
+      clock.check_time();
+      for (const Function& function : batch_at(batch)) {
+        if (!function.operands) add_body(function, decoded[batch]);
+      }
+    });
+    size_t total = 2 * image_.relocations().size() + 3 * image_.frames().size();
+    for (const Function& function : functions) total += function.operands ? function.operands->size() : 0;
+    for (const Links& batch : decoded) total += batch.links.size();
+    result_.links.reserve(total);
+
+    // What lies in cold parts and tables is kept apart, so that there are few runs to merge.
+    std::vector<Link> elsewhere;
+    for (size_t batch = 0; batch < decoded.size(); ++batch) {
+      clock.check_time();
+      const std::vector<Link> links = std::move(decoded[batch].links);
+      auto next = links.begin();
+      for (const Function& function : batch_at(batch)) {
+        const program::Extent& first = function.parts.front();
+        if (function.operands) add_operands(function, elsewhere);
+        for (; !function.operands && next != links.end(); ++next) {
+          if (next->at >= first.end && next->at < batch_at(batch).back().parts.front().end) break;
+          (first.contains(next->at) ? result_.links : elsewhere).push_back(*next);
+        }
+      }
+      elsewhere.insert(elsewhere.end(), next, links.end());
+      std::ranges::copy(decoded[batch].jump_tables, std::back_inserter(result_.jump_tables));
+    }
+    merge_runs(elsewhere, &Link::at);
+    result_.links.insert(result_.links.end(), elsewhere.begin(), elsewhere.end());
+  }
+
+  void add_operands(const Function& function, std::vector<Link>& elsewhere) {
+    const program::Extent& first = function.parts.front();
+    char* const copy = copy_of(first.begin, first.size());
+    for (const program::Operand& operand : *function.operands) {
+      const bool is_in_first = first.contains(operand.field);
+      // Built in place: copying it after these narrow stores would stall.
+      Link& link = (is_in_first ? result_.links : elsewhere).emplace_back();
+      link.at = operand.field;
+      link.target = operand.target;
+      link.kind = link_kind_of(operand.use);
+      link.access_size = operand.access_size;
+      if (is_in_first && copy != nullptr && operand.field_size == 4) {
+        std::memset(copy + (operand.field - first.begin), 0, 4);
+      } else {
         clear(operand.field, operand.field_size);
       }
-      return;
     }
+  }
+
+  uint32_t symbol_named(std::string_view name) {
+    result_.symbols.push_back(name);
+    return static_cast<uint32_t>(result_.symbols.size() - 1);
+  }
+
+  void add_body(const Function& function, Links& out) {
     const Body body = program_.body_of(function);
     std::vector<Address> pages;
     for (const program::Reference& reference : body.references) add_reference(body, reference, pages, out);
@@ -255,8 +278,8 @@ class LinkFinder {
       }
       const bool is_by_name = !relocation.symbol.empty() || !relocation.target;
       const auto addend = static_cast<Address>(relocation.addend);
-      result_.links.push_back({relocation.at, is_by_name ? addend : *relocation.target, relocation.symbol,
-                               relocation.type, Link::Kind::pointer, 0, is_by_name});
+      result_.links.push_back({relocation.at, is_by_name ? addend : *relocation.target,
+                               is_by_name ? symbol_named(relocation.symbol) : 0, short_type(relocation.type)});
       clear(relocation.at, relocation.spent_size);
       char* copy = image_.is_object() ? nullptr : copy_of(relocation.at, word_);
       if (copy == nullptr) continue;
@@ -282,7 +305,7 @@ class LinkFinder {
     using Variable = ThreadLocals::Variable;
     const auto add = [&](Address at, std::string_view name, uint64_t start) {
       result_.links.push_back(
-          {at, static_cast<uint64_t>(place.offset) - start, name, relocation, Link::Kind::pointer, 0, true});
+          {at, static_cast<uint64_t>(place.offset) - start, symbol_named(name), short_type(relocation)});
     };
     const Variable* variable = thread_locals_.variable_at(place.offset);
     if (variable != nullptr) add(place.at, variable->name, variable->offset);
@@ -341,7 +364,7 @@ class LinkFinder {
   // after it the reader of the place, which knows what the addend makes up for.
   void sort() {
     std::vector<Link>& links = result_.links;
-    merge_runs(links);
+    merge_runs(links, &Link::at);
     size_t kept = 0;
     for (const Link& link : links) {
       Link* last = kept > 0 && links[kept - 1].at == link.at ? &links[kept - 1] : nullptr;
@@ -349,8 +372,8 @@ class LinkFinder {
                                 (link.relocation != 0 ? image_.is_object() : link.target == last->target);
       if (!repeats_last) {
         links[kept++] = link;
-      } else if (link.is_by_name || !image_.is_elf()) {
-        *last = {link.at, link.target, link.symbol, link.relocation, last->kind, 0, link.is_by_name};
+      } else if (link.is_by_name() || !image_.is_elf()) {
+        *last = {link.at, link.target, link.symbol, link.relocation, last->kind};
       } else {
         last->relocation = link.relocation;
       }

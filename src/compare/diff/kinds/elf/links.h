@@ -13,16 +13,18 @@ struct Link {
 
   Address at = 0;
   Address target = 0;       // With a symbol, the addend.
-  std::string_view symbol;  // If another module may supply the target.
-  uint32_t relocation = 0;  // Its type, if there is one.
+  uint32_t symbol = 0;      // An index into Links::symbols, if another module may supply the target.
+  uint16_t relocation = 0;  // Its type, if there is one.
   Kind kind = Kind::pointer;
   uint8_t access_size = 0;
-  bool is_by_name = false;
+
+  bool is_by_name() const { return symbol != 0; }
 };
 
 // Every address in a program, and its bytes without them.
 struct Links {
-  std::vector<Link> links;           // By place.
+  std::vector<Link> links;  // By place.
+  std::vector<std::string_view> symbols{1};
   std::vector<std::string> cleared;  // For each region of the image.
   std::vector<std::pair<Address, const program::Function*>> jump_tables;
 };

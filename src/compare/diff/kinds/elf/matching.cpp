@@ -7,7 +7,7 @@
 //
 // So we use the surest evidence first, and let each pair vouch for more:
 //
-//  1. Equal names, and then names that are equal but for a clone's number.
+//  1. Equal names, then names that are equal but for a clone's number, and then those from debug files.
 //  2. A body together with what it refers to, if that occurs once on each side.
 //  3. Edges. If main is paired, and its third call leads to f in A and to g in B, that is a vote for pairing f with g.
 //     Votes between equal bodies spread until none is left.
@@ -41,13 +41,13 @@ uint64_t name_key(const Node& node) {
 }
 
 // Without the numbers of clones (.isra.0, .llvm.1234) and the hash of a Rust name, which a rebuild may change.
-uint64_t stem_key(const Node& node) {
+uint64_t stem_key(std::string_view symbol) {
   constexpr size_t rust_hash = 20;
-  std::string_view name = cut(node.name, '.').first;
+  std::string_view name = cut(symbol, '.').first;
   // In Go's main.price, the dot only ends the package's name.
-  const bool is_clone = node.name.size() > name.size() && (is_digit(node.name.back()) || node.name.ends_with(".cold") ||
-                                                           node.name.ends_with(".localalias"));
-  if (!is_clone) name = node.name;
+  const bool is_clone = symbol.size() > name.size() &&
+                        (is_digit(symbol.back()) || symbol.ends_with(".cold") || symbol.ends_with(".localalias"));
+  if (!is_clone) name = symbol;
   if (name.size() > rust_hash && name.ends_with('E') && name.substr(name.size() - rust_hash).starts_with("17h"))
     name.remove_suffix(rust_hash);
   return name.empty() ? 0 : fast_hash(name);
@@ -55,9 +55,11 @@ uint64_t stem_key(const Node& node) {
 
 class Matcher {
  public:
-  Matcher(Both<const Graph*> graphs, const Budget& clock) : graphs_(graphs), clock_(clock) {
+  Matcher(Both<const Graph*> graphs, const LentNames& lent, const Budget& clock)
+      : graphs_(graphs), lent_(lent), clock_(clock) {
     for (const Side side : sides) {
       partner_[side].assign(graphs[side]->nodes().size(), no_node);
+      names_[side].reserve(graphs[side]->nodes().size());
       for (const Node& node : graphs[side]->nodes()) names_[side].push_back(name_key(node));
     }
   }
@@ -65,8 +67,10 @@ class Matcher {
   Matching run() {
     pair_by([&](Side side, NodeId id) { return node(side, id).is_numbered() ? 0 : names_[side][id]; },
             Ties::in_order_if_tables);
-    pair_by([&](Side side, NodeId id) { return node(side, id).kind == Kind::function ? stem_key(node(side, id)) : 0; },
-            Ties::never);
+    pair_by(
+        [&](Side side, NodeId id) { return node(side, id).kind == Kind::function ? stem_key(node(side, id).name) : 0; },
+        Ties::never);
+    if (has_lent_names()) pair_by([&](Side side, NodeId id) { return lent_key(side, id); }, Ties::never);
     const std::vector<Pair> twins = pair_by(
         [&](Side side, NodeId id) { return is_distinctive(node(side, id)) ? surroundings(side, id) : 0; }, Ties::never);
     // Equal bodies pair in order before any call is followed, as following a changed call would swap them. But their
@@ -100,6 +104,10 @@ class Matcher {
   bool is_free(Side side, NodeId id) const {
     return partner_[side][id] == no_node && node(side, id).kind != Kind::constant;
   }
+  bool has_lent_names() const { return !lent_.a.empty() && !lent_.b.empty(); }
+  uint64_t lent_key(Side side, NodeId id) const {
+    return node(side, id).kind == Kind::function ? stem_key(lent_[side][id]) : 0;
+  }
   static bool is_distinctive(const Node& node) {
     return node.kind == Kind::function || (node.kind == Kind::data && node.edges.size() + node.bytes.size() / 8 >= 2);
   }
@@ -110,9 +118,12 @@ class Matcher {
     const Node& b = node(Side::b, pair.b);
     if (a.kind != b.kind || !is_free(Side::a, pair.a) || !is_free(Side::b, pair.b)) return false;
     if (a.kind == Kind::data && a.is_writable() != b.is_writable()) return false;
+    if (has_lent_names() && a.shape != b.shape && !lent_.a[pair.a].empty() && !lent_.b[pair.b].empty() &&
+        lent_key(Side::a, pair.a) != lent_key(Side::b, pair.b))
+      return false;
     if (names_.a[pair.a] == names_.b[pair.b]) return true;
     if (a.kind != Kind::function && a.kind != Kind::data) return false;
-    return a.name.empty() || b.name.empty() || (stem_key(a) != 0 && stem_key(a) == stem_key(b)) ||
+    return a.name.empty() || b.name.empty() || (stem_key(a.name) != 0 && stem_key(a.name) == stem_key(b.name)) ||
            (a.is_local && b.is_local && a.shape == b.shape);
   }
 
@@ -149,6 +160,7 @@ class Matcher {
         [&](Side side) {
           std::vector<std::pair<uint64_t, NodeId>> keys;
           for (NodeId id = 0; id < partner_[side].size(); ++id) {
+            if (id % 4096 == 0) clock_.check_time();
             const uint64_t key = is_free(side, id) ? key_of(side, id) : 0;
             if (key != 0) keys.emplace_back(key + static_cast<uint64_t>(node(side, id).kind), id);
           }
@@ -271,7 +283,10 @@ class Matcher {
     while (followed_ < pairs_.size()) {
       clock_.check_time();
       std::vector<std::pair<NodeId, NodeId>> votes;
-      for (; followed_ < pairs_.size(); ++followed_) vote(pairs_[followed_], admits_changes, votes);
+      for (; followed_ < pairs_.size(); ++followed_) {
+        if (followed_ % 4096 == 0) clock_.check_time();
+        vote(pairs_[followed_], admits_changes, votes);
+      }
       std::ranges::sort(votes);
       struct Tally {
         size_t count;
@@ -349,6 +364,7 @@ class Matcher {
   }
 
   Both<const Graph*> graphs_;
+  const LentNames& lent_;
   const Budget& clock_;
   Matching partner_;
   Both<std::vector<uint64_t>> names_;
@@ -358,6 +374,8 @@ class Matcher {
 
 }  // namespace
 
-Matching match_nodes(Both<const Graph*> graphs, const Budget& clock) { return Matcher(graphs, clock).run(); }
+Matching match_nodes(Both<const Graph*> graphs, const LentNames& lent, const Budget& clock) {
+  return Matcher(graphs, lent, clock).run();
+}
 
 }  // namespace binsmith::diff

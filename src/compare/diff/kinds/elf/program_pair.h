@@ -7,10 +7,14 @@
 
 namespace binsmith::diff {
 
+class Sources;
+
+using Images = Both<std::unique_ptr<program::Image>>;
+
 // Two programs with their nodes paired.
 class ProgramPair {
  public:
-  ProgramPair(const Scope& scope, Both<const elf::File*> files);
+  ProgramPair(const Scope& scope, Images images, Both<const Sources*> sources = {});
   ProgramPair(const Scope& scope, Both<const outline::Layout*> layouts);
 
   // If not, what is found is right, but finding nothing proves nothing.
@@ -18,12 +22,23 @@ class ProgramPair {
     return graphs_.all([](const auto& each) { return each->program().image().is_exact(); });
   }
 
+  bool is_excerpt() const { return graph(Side::a).program().image().is_excerpt(); }
+
   const Graph& graph(Side side) const { return *graphs_[side]; }
   const Node& node(Side side, NodeId id) const { return graph(side)[id]; }
   NodeId partner(Side side, NodeId id) const { return matching_[side][id]; }
 
   // Made on first use, so for one thread at a time.
   Uses& uses(Side side) const;
+
+  // A node's own symbol, or the one that debug information has for it. Empty if it has neither.
+  std::string_view symbol(Side side, NodeId id) const;
+
+  // "meter.c:33". Empty if it is not known.
+  std::string source_line(Side side, Address address) const;
+
+  // A hash that is the same for edges of either side that lead to the same.
+  uint64_t target_key(Side side, const Edge& edge) const;
 
   // What a node is called: its demangled name, or its kind and A's address for it, so that partners read alike.
   std::string label(Side side, NodeId id) const;
@@ -34,6 +49,8 @@ class ProgramPair {
 
  private:
   Both<std::unique_ptr<const Graph>> graphs_;
+  Both<const Sources*> sources_;
+  LentNames lent_names_;
   Matching matching_;
   const Budget& clock_;
   mutable Both<std::optional<Uses>> uses_;
@@ -47,8 +64,5 @@ using Rewritten = Both<std::set<NodeId>>;
 
 // Adds what differs in code and data, with a node for each function.
 Rewritten compare_programs(const Scope& scope, const ProgramPair& programs, Difference& out);
-
-// The instructions of two functions, as a unified diff. Either may be no_node.
-std::string function_diff(const Scope& scope, const ProgramPair& programs, Both<NodeId> functions);
 
 }  // namespace binsmith::diff

@@ -71,9 +71,7 @@ bool is_left_to_model(const File& file, const Section& section) {
 void name_changed_functions(Both<const File*> files, Both<const Section*> sections, Difference& out) {
   const auto functions = for_both([&](Side side) {
     std::map<std::string_view, Bytes> bodies;
-    const File& file = *files[side];
-    const Section* table = file.find(SHT_SYMTAB) != nullptr ? file.find(SHT_SYMTAB) : file.find(SHT_DYNSYM);
-    for (const elf::Symbol& symbol : table != nullptr ? elf::read_symbols(file, *table) : std::vector<elf::Symbol>()) {
+    for (const elf::Symbol& symbol : elf::read_fullest_symbols(*files[side])) {
       if (symbol.type != STT_FUNC || symbol.section != sections[side]->index) continue;
       bodies.emplace(symbol.name, clamped(sections[side]->bytes, symbol.value - sections[side]->address, symbol.size));
     }

@@ -64,7 +64,7 @@ std::vector<Span> find_spans(const Image& image, std::span<const Link> links) {
     for (auto link = std::ranges::lower_bound(links, region.extent.begin, {}, &Link::at);
          link != links.end() && link->at < region.extent.end; ++link) {
       Reader in(clamped(region.bytes, link->at + 8 - region.extent.begin), "a string's length");
-      const uint64_t length = in.remaining() >= 8 && !link->is_by_name ? in.u64() : 0;
+      const uint64_t length = in.remaining() >= 8 && !link->is_by_name() ? in.u64() : 0;
       if (length == 0 || length > MiB) continue;
       const Bytes text = image.bytes_from(link->target).substr(0, length);
       Span span{link->at, {link->target, link->target + length}};

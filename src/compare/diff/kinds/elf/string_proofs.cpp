@@ -11,6 +11,7 @@
 #include "cuda/nvcc_names.h"
 #include "diff/evidence/witnesses.h"
 #include "diff/kinds/elf/placement.h"
+#include "diff/kinds/elf/provenance.h"
 #include "diff/kinds/elf/spans.h"
 #include "diff/kinds/elf/string_uses.h"
 #include "diff/kinds/elf/suspects.h"
@@ -110,7 +111,9 @@ class StringProver {
   }
 
   std::optional<Rewriting> ground_for(Subject& subject, const Divergence& place) {
-    const auto is_opened = [&] { return std::ranges::any_of(fate_of(subject).calls, is_followed); };
+    const auto is_opened = [&] {
+      return !is_only_in_panics(subject, place) && std::ranges::any_of(fate_of(subject).calls, is_followed);
+    };
     if (std::optional<Rewriting> folder = changed_folder(scope_.build_paths, place)) {
       if (!prefix_) prefix_.emplace(replaced_prefix(scope_));
       if (*prefix_ && (*prefix_)->a == folder->values.a && (*prefix_)->b == folder->values.b) return folder;
@@ -140,7 +143,7 @@ class StringProver {
     if (contains(place.texts.a, "#include")) return false;  // The program writes code.
     const Both<std::string> roots = roots_of(paths);
     if (source_roots_.contains({roots.a, roots.b})) return true;
-    const bool is_reported = subject.is_first && paths.a == place.texts.a &&
+    const bool is_reported = subject.is_first && paths.a == place.texts.a && !is_only_in_panics(subject, place) &&
                              std::ranges::any_of(fate_of(subject).calls, reports_source_location);
     if (!is_reported && !is_listed_source(paths) && !is_shown_by_panics(subject, place, paths)) return false;
     if (roots.all(leads_to_a_source_folder)) source_roots_.emplace(roots.a, roots.b);
@@ -170,13 +173,25 @@ class StringProver {
     if (!subject.is_first || paths.a.begin() != place.texts.a.begin() || is_installed_path(paths.a) ||
         is_installed_path(paths.b) || !(leads_to_a_source_folder(paths.a) || leads_to_a_source_folder(paths.b)))
       return false;
-    return std::ranges::any_of(programs_.uses(Side::a).referrers(subject.change.nodes.a), [&](const Referrer& user) {
-      const Node& holder = node(user.source);
-      const Bytes fields = programs_.graph(Side::a).program().image().bytes_from(holder.address + user.edge->at + 8);
-      if (holder.kind != Node::Kind::data || fields.size() < 16) return false;
-      Reader in(fields, "panic location");
-      return in.u64() == paths.a.size() && is_panic_location(paths.a, in);
-    });
+    return std::ranges::any_of(programs_.uses(Side::a).referrers(subject.change.nodes.a),
+                               [&](const Referrer& user) { return is_location_of(paths.a, user); });
+  }
+
+  bool is_location_of(Bytes path, const Referrer& user) const {
+    const Node& holder = node(user.source);
+    const Bytes fields = programs_.graph(Side::a).program().image().bytes_from(holder.address + user.edge->at + 8);
+    if (holder.kind != Node::Kind::data || fields.size() < 16) return false;
+    Reader in(fields, "panic location");
+    return in.u64() == path.size() && is_panic_location(path, in);
+  }
+
+  // rustc makes such records itself, and nearly every function has one. To follow them would be to run the program.
+  bool is_only_in_panics(const Subject& subject, const Divergence& place) {
+    if (!is_rust_) is_rust_ = compiler_of(file(Side::a)) == Producer::rustc;
+    if (!*is_rust_ || !subject.is_first) return false;
+    const std::span<const Referrer> users = programs_.uses(Side::a).referrers(subject.change.nodes.a);
+    return !users.empty() &&
+           std::ranges::all_of(users, [&](const Referrer& user) { return is_location_of(place.texts.a, user); });
   }
 
   bool is_build_time(Subject& subject, const Divergence& place, Both<Stamp> stamps) {
@@ -296,6 +311,7 @@ class StringProver {
   std::optional<std::optional<Both<std::string>>> prefix_;
   std::map<bool (*)(std::string_view), bool> kinds_called_;
   std::optional<bool> has_device_code_;
+  std::optional<bool> is_rust_;
   std::optional<Both<std::set<std::string_view>>> sources_;
   std::optional<Both<std::set<int64_t>>> days_;
 };

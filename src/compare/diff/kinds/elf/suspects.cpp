@@ -10,27 +10,12 @@ namespace {
 
 using Kind = Node::Kind;
 
-Bytes string_behind(const Graph& graph, const Edge& edge) {
-  const Node& target = graph[edge.target];
-  return target.kind == Kind::constant && edge.access_size == 0 ? until_nul(clamped(target.bytes, edge.offset, 4 * KiB))
-                                                                : Bytes();
-}
-
-// With those of a function's cold parts, where it reports errors.
-std::vector<Edge> all_edges(const Graph& graph, NodeId id) {
-  std::vector<Edge> edges(graph[id].edges.begin(), graph[id].edges.end());
-  if (graph[id].kind != Kind::function) return edges;
-  for (const program::Extent& part : std::span(graph[id].function->parts).subspan(1))
-    std::ranges::copy(graph[graph.node_at(part.begin)].edges, std::back_inserter(edges));
-  return edges;
-}
-
 // Those that only one of the two points at.
 Both<std::vector<Bytes>> own_strings(const ProgramPair& programs, Both<NodeId> nodes) {
   const auto all = for_both([&](Side side) {
     std::vector<Bytes> strings;
-    for (const Edge& edge : all_edges(programs.graph(side), nodes[side])) {
-      if (const Bytes text = string_behind(programs.graph(side), edge); text.size() >= 4) strings.push_back(text);
+    for (const Edge* edge : programs.graph(side).all_edges(nodes[side])) {
+      if (const Bytes text = programs.graph(side).string_behind(*edge); text.size() >= 4) strings.push_back(text);
     }
     return strings;
   });
@@ -47,7 +32,8 @@ Both<std::vector<Bytes>> own_strings(const ProgramPair& programs, Both<NodeId> n
 // A compiler copies a short string in pieces, and keeps no whole one to point at.
 std::string copied_text(const ProgramPair& programs, Side side, NodeId id) {
   std::string text;
-  for (const Edge& edge : all_edges(programs.graph(side), id)) {
+  for (const Edge* each : programs.graph(side).all_edges(id)) {
+    const Edge& edge = *each;
     const Node& target = programs.node(side, edge.target);
     const Bytes piece = target.kind == Kind::constant && edge.access_size >= 16
                             ? clamped(target.bytes, edge.offset, edge.access_size)
@@ -68,7 +54,7 @@ std::vector<uint64_t> row_keys(const ProgramPair& programs, Side side, const Nod
     const bool is_constant = programs.node(side, edge.target).kind == Kind::constant;
     const uint64_t target =
         is_constant
-            ? fast_hash(string_behind(programs.graph(side), edge))
+            ? fast_hash(programs.graph(side).string_behind(edge))
             : (side == Side::a ? edge.target : programs.partner(side, edge.target)) * 0x9e3779b97f4a7c15 + edge.offset;
     if (edge.at / stride < keys.size())
       keys[edge.at / stride] += std::rotl(target, static_cast<int>(edge.at % stride / 4));

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "elf/tables.h"
 #include "isa/thread_local_fields.h"
+#include "symbols/demangle.h"
 
 namespace binsmith::diff {
 namespace {
@@ -119,6 +120,27 @@ Both<ThreadLocals> reordered_thread_locals(Both<const elf::File*> files) {
   if (!agree_in(may_be_vector)) return {};
   for (const Side side : sides) std::ranges::stable_sort(blocks[side].variables, {}, &Variable::offset);
   return blocks;
+}
+
+std::string changed_thread_locals(Both<const elf::File*> files, Both<const elf::File*> naming,
+                                  std::string_view section) {
+  std::map<std::string_view, Both<std::vector<std::pair<uint64_t, Bytes>>>> by_name;
+  for (const Side side : sides) {
+    const elf::Section* own = files[side]->find(section);
+    const elf::Section* named = naming[side]->find(section);
+    if (own == nullptr || named == nullptr) continue;
+    const auto segment = std::ranges::find(files[side]->segments(), uint32_t{PT_TLS}, &elf::Segment::type);
+    const uint64_t start = segment != files[side]->segments().end() ? own->address - segment->address : 0;
+    for (const elf::Symbol& symbol : elf::read_fullest_symbols(*naming[side])) {
+      if (symbol.type == STT_TLS && symbol.section == named->index && symbol.size > 0)
+        by_name[symbol.name][side].emplace_back(symbol.size, clamped(own->bytes, symbol.value - start, symbol.size));
+    }
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, variables] : by_name) {
+    if (!variables.same()) names.push_back(elide_end(symbols::demangle(name), 100));
+  }
+  return some_of(names);
 }
 
 std::vector<ThreadLocalOffset> find_thread_local_offsets(const program::Program& program, uint64_t block_size,

@@ -28,6 +28,10 @@ struct ThreadLocals {
 // Both are empty unless the files are for x86-64 and have the same variables at other offsets.
 Both<ThreadLocals> reordered_thread_locals(Both<const elf::File*> files);
 
+// "counter, limit": those whose size or first value differs, or that only one file has. `naming` have their names.
+std::string changed_thread_locals(Both<const elf::File*> files, Both<const elf::File*> naming,
+                                  std::string_view section);
+
 // A place in code or in the GOT that may hold an offset into the block.
 struct ThreadLocalOffset {
   Address at = 0;

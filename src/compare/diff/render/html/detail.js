@@ -44,7 +44,7 @@ const linkTo = node => element('a', {href: node.hash}, node.name);
 function listInside(node, hiddenTones) {
   // A section's finding counts functions that hang under its file.
   const hasCode = node.kind === 'part' && node.findings.some(({cause}) => cause === 'code');
-  const inside = hasCode && node.children.length === 0 ? node.parent.groups?.get('functions')?.children ?? [] : node.children;
+  const inside = hasCode && node.children.length === 0 ? node.parent.children.filter(({kind}) => kind === 'functions').flatMap(list => list.children) : node.children;
   if (inside.length === 0) return [];
   const shown = inside.filter(child => hasToneShown(child, hiddenTones));
   const rows = element('tbody');
@@ -52,7 +52,7 @@ function listInside(node, hiddenTones) {
     element('h4', {}, inside === node.children ? 'What differs inside' : 'Functions that differ in this file'),
     element('table', {class: 'inside'}, rows),
     inBatches(rows, shown, 'row', child => {
-      const reason = child.findings.find(({tone}) => tone === child.tone)?.summary ?? briefOf(child);
+      const reason = child.findings.find(({tone}) => tone === child.tone)?.summary ?? (child.notes || briefOf(child));
       return element('tr', {},
         element('td', {title: child.name}, markOf(child), linkTo(child)),
         element('td', {class: 'faint', title: reason}, reason),
@@ -69,6 +69,8 @@ function detailOf(node, hiddenTones) {
     element('nav', {class: 'crumbs', 'aria-label': 'Path'}, ...pathTo(node.parent).map(above => element('span', {}, linkTo(above)))),
     element('h3', {}, node.otherName && node.otherName !== node.name ? `${node.name} → ${node.otherName}` : node.name),
     factsOf(node),
+    ...[node.notes, ...node.alerts.map(({cause, summary}) => `${cause}: ${summary}`)].filter(Boolean)
+      .map(note => element('p', {class: 'note'}, element('samp', {}, note))),
     findings,
     inBatches(findings, node.findings, 'finding', ({cause, tone, summary}) => element('li', {class: tone},
       element('span', {class: 'tag'}, cause), element('samp', {}, summary),

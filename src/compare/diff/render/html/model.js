@@ -6,7 +6,7 @@ const gravest = (a, b) => tones.indexOf(a) <= tones.indexOf(b) ? a : b;
 const hasToneShown = (node, hiddenTones) => node.allTones.some(tone => !hiddenTones.has(tone));
 
 function addNode(parent, fields) {
-  const node = {parent, children: [], findings: [], diffs: [], sizes: [0, 0], otherName: '', ...fields};
+  const node = {parent, children: [], alerts: [], findings: [], diffs: [], sizes: [0, 0], otherName: '', ...fields};
   parent?.children.push(node);
   return node;
 }
@@ -19,14 +19,17 @@ function groupIn(parent, kind, name) {
 
 function addRow(parent, [, kind, name, otherName, sizeA, sizeB, , findings, change]) {
   const fields = {kind, name, otherName, sizes: [sizeA, sizeB]};
-  fields.findings = findings.map(([cause, tone, summary]) => ({cause, tone, summary}));
+  const said = findings.map(([cause, tone, summary]) => ({cause, tone, summary}));
+  fields.alerts = said.filter(({tone}) => tone === 'alert');
+  fields.findings = said.filter(({tone}) => tone !== 'alert');
   if (!parent) {
     fields.name = name.split('/').findLast(Boolean) ?? name;
     fields.otherName = otherName.split('/').findLast(Boolean) ?? otherName;
   } else if (change) {
-    const [status, architecture, ...addresses] = change;
-    Object.assign(fields, {status, architecture, addresses});
-    parent = groupIn(parent, 'functions', architecture ? `kernels for ${architecture}` : 'functions');
+    const [status, architecture, addressA, addressB, notes, isOnlyLineNumbers] = change;
+    Object.assign(fields, {status, architecture, addresses: [addressA, addressB], notes});
+    const list = isOnlyLineNumbers ? 'functions with other line numbers' : 'functions';
+    parent = groupIn(parent, 'functions', architecture ? `kernels for ${architecture}` : list);
   } else if (kind === 'member') {
     // Each keeps its slash. What is past a sane depth stays in the last name.
     const folders = name.match(/[^/]*\/(?=.)/g)?.slice(0, 32) ?? [];
