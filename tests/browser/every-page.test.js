@@ -119,7 +119,7 @@ describe('every page', () => {
     assert.ok(await isDark(page));
   }, page => page.addInitScript(() => Object.defineProperty(window, 'localStorage', {get() { throw new Error('refused'); }}))));
 
-  for (const [name, selector] of [['dashboard', 'summary'], ['explain', '.evidence'], ['rebuild', '.fix']]) {
+  for (const [name, selector] of [['dashboard', 'summary'], ['diff', '.fix'], ['explain', '.evidence'], ['rebuild', '.fix']]) {
     it(`${name} breaks no option at its dashes`, () => visit(name, async page => {
       for (let width = 320; width < 500; width += 12) {
         await page.setViewportSize({width, height: 800});
