@@ -11,6 +11,11 @@ conda_pairs=(
   "libprotobuf 7.34.1=h612f066_0 7.34.1=h612f066_1"
   "numpy 2.5.3=py312he827f4e_0 2.5.4=py312he827f4e_0"
 )
+# Nearly all code, of which much changed. diffoscope is not run on these.
+hard_pairs=(
+  "ripgrep 14.1.1=h8fae777_0 14.1.1=h8fae777_1"
+  "libopenblas 0.3.33=pthreads_h94d23a6_0 0.3.34=pthreads_h94d23a6_0"
+)
 debian_packages=(libexpat1 libssl3)
 diffoscope=$cache/diffoscope/bin/diffoscope
 peer_seconds=${PEER_SECONDS:-60}
@@ -82,14 +87,9 @@ bench_pair() { # NAME A B
     "$(ratio "$(best summary cpu)" "$(best floor cpu)")x" "$over$peer" "$speedup"
 }
 
-bench_packages() {
-  local pair name a b files
-  install_diffoscope
-  command -v micromamba >/dev/null || conda_pairs=()
-  [ ! -x "$diffoscope" ] || "$diffoscope" --version
-
-  table Pair 'Summary, CPU s' '--text' Floor 'Summary / floor' diffoscope 'diffoscope / summary, --text'
-  for pair in "${conda_pairs[@]}"; do
+bench_conda_pairs() { # PAIR...
+  local pair name a b
+  for pair; do
     read -r name a b <<<"$pair"
     if a=$(conda_file "$name" "$a") && b=$(conda_file "$name" "$b"); then
       bench_pair "$name $(cut -d= -f1 <<<"${pair#* }")" "$a" "$b"
@@ -97,10 +97,21 @@ bench_packages() {
       echo "$name could not be downloaded." >&2
     fi
   done
+}
+
+bench_packages() {
+  local name files
+  install_diffoscope
+  command -v micromamba >/dev/null || conda_pairs=() hard_pairs=()
+  [ ! -x "$diffoscope" ] || "$diffoscope" --version
+
+  table Pair 'Summary, CPU s' '--text' Floor 'Summary / floor' diffoscope 'diffoscope / summary, --text'
+  bench_conda_pairs "${conda_pairs[@]}"
   for name in "${debian_packages[@]}"; do
     mapfile -t files < <(debian_files "$name")
     if [ ${#files[@]} = 2 ]; then bench_pair "$name" "${files[@]}"; else echo "Debian has no two versions of $name." >&2; fi
   done
   [ ! -f "$scratch/speedups" ] || awk '{ summary += log($1 / $2); text += log($1 / $3) }
     END { printf "| Geometric mean | | | | | | %.0fx, %.0fx |\n", exp(summary / NR), exp(text / NR) }' "$scratch/speedups"
+  diffoscope='' bench_conda_pairs "${hard_pairs[@]}"
 }

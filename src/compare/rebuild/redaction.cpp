@@ -136,10 +136,12 @@ class Redaction {
     for (auto& [variation, change] : trial.changes) hide(change);
   }
   void hide(diff::Finding& finding) const { hide(finding.summary); }
+  void hide(diff::Alert& alert) const { hide(alert.summary); }
 
   void hide(diff::Difference& node) const {
-    hide_all(node.names.a, node.names.b, node.findings, node.details);
-    if (node.function) hide(node.function->name);
+    hide_all(node.names.a, node.names.b, node.findings, node.alerts, node.details);
+    if (node.function)
+      hide_all(node.function->name, node.function->source, node.function->description, node.function->change);
     node.unified_diff = hidden_in_diff(node.unified_diff, secrets_);
   }
 

@@ -46,8 +46,11 @@ TEST_P(LineNumbers, AreNotTheOtherNumbersOfSuchACall) {
   EXPECT_THAT(ranking_of(diff_source(R"(
     void *sized(void) { return allocate(CHOSEN, __FILE__, __LINE__); }
     int setting(int *p) { assert(p); return set("timeout", CHOSEN); }
+    int chmod(const char *, unsigned);
+    int opens(void) { return chmod("parser.c", CHOSEN); }
+    int admin(void) { return set("admin", CHOSEN); }
   )")),
-              testing::AllOf(HasSubstr("sized "), HasSubstr("setting ")));
+              testing::AllOf(HasSubstr("sized "), HasSubstr("setting "), HasSubstr("opens "), HasSubstr("admin ")));
 }
 
 INSTANTIATE_TEST_SUITE_P(Compilers, LineNumbers,
@@ -57,11 +60,28 @@ using ChangedFunctions = Workspace;
 
 TEST_F(ChangedFunctions, ShowNoLineNumbersBesideARealChange) {
   build_pair(R"sh(
-    printf '#include <assert.h>\n#line %s\nint scale(int *p) { assert(p); return *p * %s; }\n' $(pick '4369 1001' '8738 1003') >l.c
+    { echo "#include <assert.h>
+      void step(int);
+      #line $(pick 4369 8738)
+      int scale(int *p) { assert(p); step(*p * $(pick 1001 1003));"; seq -f 'step(%g);' 9; echo 'return 0; }'; } >l.c
     gcc -O2 -shared -fPIC l.c -o $out)sh");
-  const std::string changed = sh("binsmith diff a b --text - | grep '^│ [-+]' || true");
-  EXPECT_THAT(changed, HasSubstr("$0x3eb"));
-  EXPECT_THAT(changed, Not(HasSubstr("$0x2222")));
+  const std::string text = run("binsmith diff a b --text -").out;
+  EXPECT_THAT(text, testing::AllOf(HasSubstr("$0x3eb"), HasSubstr("[ 1 changed line number left out ]")));
+  EXPECT_THAT(text, Not(ContainsRegex("0x2222|0x1111")));
+}
+
+TEST_F(ChangedFunctions, NeverShowAChangedLineNumberAsContext) {
+  build_pair(R"sh(echo "void note(const char *, int, int);
+    void f(void) { note(\"l.c\", $(pick 4369 8738), 7); note(0, 0, $(pick 1 2)); }" | gcc -O2 -shared -fPIC -xc - -o $out)sh");
+  EXPECT_THAT(run("binsmith diff a b --text -").out, HasSubstr("-movl $0x1111, %esi\n│ +movl $0x2222, %esi"));
+}
+
+TEST_F(ChangedFunctions, OfOneNameAreListedForEachFileUnlessTheyAreCopies) {
+  build_pair(R"sh(
+    for tool in x:1 y:2 z:2; do
+      echo "int puts(const char *); int main(void) { $(pick '' "$(seq -f 'puts("step %g");' ${tool#*:})") }" | gcc -O2 -xc - -o root/${tool%:*}
+    done; tarball . >$out)sh");
+  EXPECT_EQ(sh("binsmith diff a b | grep -o '· . › main' || true"), "· y › main\n· x › main\n");
 }
 
 TEST_F(ChangedFunctions, PutANewCallAndANewConditionBeforeAFieldThatMoved) {
@@ -167,6 +187,16 @@ TEST_F(Names, NeverComeFromTheDebugFileOfAnotherBuildOrADamagedOne) {
   const Report report = diff("a b --debug-dir symbols");
   EXPECT_TRUE(is_different(report, {"code"}, "changed: function_"));
   EXPECT_EQ(report.json["functions"].items.at(0)["description"].text, R"(uses "over the quota", called by charge)");
+}
+
+TEST_F(Names, FromDebugFilesDoNotChangeTheVerdict) {
+  build_pair(R"sh(
+    echo "#define APART __attribute__((noipa)) static
+      int puts(const char *); APART int $(pick up down)(int x) { return x + 1; } APART int $(pick down up)(int x) { return x * 7; }
+      int main(int c) { puts(\"built \" __DATE__ \" \" __TIME__); return $(pick up down)(c) - $(pick down up)(c); }" >m.c
+    SOURCE_DATE_EPOCH=$(pick 1700000011 1710000012) gcc -g -O1 -Wl,--build-id m.c -o m
+    strip m -o $out && install -D m ../symbols/$side.debug)sh");
+  EXPECT_TRUE(is_equivalent(diff("a b --debug-dir symbols"), {"embedded-timestamp"}));
 }
 
 TEST_F(Names, AreGivenForThreadLocalVariables) {

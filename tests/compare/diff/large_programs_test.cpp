@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <random>
+#include <regex>
 
 #include "support/workspace.h"
 
@@ -73,7 +74,51 @@ TEST_P(LargePrograms, HideNoChangedByte) {
   }
 }
 
-using LargeProgram = Workspace;
+class LargeProgram : public Workspace {
+ protected:
+  // In the source, V(x, y) is x in A and y in B. Returns the findings, without the count of all functions.
+  std::string findings(const std::string& flags, const std::string& source, bool is_large) const {
+    write("v.c", source);
+    const std::string lines = diff_pair(fmt::format(R"sh(
+      gcc "-DV(x,y)=$(pick x y)" {} ../v.c -o $out
+      truncate -s {} bulk && objcopy --add-section .bulk=bulk $out)sh",
+                                                    flags, is_large ? "5M" : "1"))
+                                  .lines();
+    return std::regex_replace(lines, std::regex("( of [0-9]+)? functions? changed"), " changed");
+  }
+
+  void expect_as_when_small(const std::string& flags, const std::string& source, const std::string& mention) const {
+    const std::string large = findings(flags, source, true);
+    EXPECT_EQ(large, findings(flags, source, false));
+    EXPECT_THAT(large, HasSubstr(mention));
+  }
+};
+
+TEST_F(LargeProgram, HasEveryChangeWithinOneWordNamed) {
+  expect_as_when_small(
+      "-O2 -fno-toplevel-reorder",
+      "char verbose = V(1, 2), allow_root = V(1, 9), checks = V(3, 4), a = 1, b = 1, c = 1, d = 1, e = 1;"
+      "int main(void) { return verbose + allow_root + checks; }",
+      "allow_root");
+  expect_as_when_small("-Os -fno-inline -fcf-protection=none -fno-toplevel-reorder",
+                       "long first(long a, long b) { return V(a, b); } int allowed(int a, int b) { return V(b, a); }"
+                       "int main(void) { return 0; }",
+                       "allowed");
+}
+
+TEST_F(LargeProgram, HasAFunctionNamedThatIsOnlyBoundToAnother) {
+  const std::string edit = "int scale(int x) { return x * V(1001, 1003); }";
+  expect_as_when_small(
+      "-O2 -fno-builtin -shared -fPIC",
+      "long V(strcmp, strstr)(char *, char *); long find(char *a) { return V(strcmp, strstr)(a, a) + 1; }" + edit,
+      "find");
+  expect_as_when_small("-O2 -fno-toplevel-reorder -shared -fPIC -s",
+                       "__attribute__((used)) static int strict(int x) { return x > 77; }"
+                       "__attribute__((used)) static int lax(int x) { return x > -5; }"
+                       R"(int check(int) __attribute__((alias(V("strict", "lax"))));)" +
+                           edit,
+                       "check");
+}
 
 TEST_F(LargeProgram, WithoutSymbolsOrUnwindEntriesIsComparedInFourTimesItsSize) {
   build_pair(R"sh(

@@ -54,6 +54,22 @@ TEST_F(Review, SaysWhichHardeningWasLostOrGained) {
   EXPECT_EQ(alerts_after(program + R"sh(gcc -O2 -s $(pick "$soft" "$hard") m.c -o $out)sh"), "hardening: gained" + all);
 }
 
+TEST_F(Review, TakesANewFortifiedCallForAnImportAndNoHardening) {
+  EXPECT_EQ(alerts_after(R"sh(
+    echo "#include <string.h>
+      char room[64]; int execute_query(void);
+      int copy(char *s) { $(pick '' 'strcpy(room, s); execute_query();') return 0; }" |
+      gcc -O2 -D_FORTIFY_SOURCE=2 -shared -fPIC -xc - -o $out -Wl,--no-as-needed -lc)sh"),
+            "needs!: GLIBC 2.3.4 in place of 2.2.5, for __strcpy_chk\nimports: now uses execute_query, __strcpy_chk\n");
+}
+
+TEST_F(Review, NamesAnotherOwnerOfASetIdFile) {
+  EXPECT_EQ(
+      alerts_after(
+          "echo game >root/play && chmod 4755 root/play && tar -C root --owner=$(pick games:5 root:0) -cf $out play"),
+      "privilege!: is now set-id for another owner\n");
+}
+
 TEST_F(Review, SaysWhenBranchProtectionWasLost) {
   EXPECT_EQ(alerts_after(R"sh(
     echo 'int f(int x) { return x + 1; }' | gcc -O2 -shared -nostdlib -fcf-protection=$(pick full none) -xc - -o $out)sh"),
@@ -62,7 +78,7 @@ TEST_F(Review, SaysWhenBranchProtectionWasLost) {
 
 TEST_F(Review, NamesWhatALibraryNoLongerOffers) {
   EXPECT_EQ(alerts_after(R"sh(
-    echo "int kept(void) { return 1; } $(pick 'int gone(void) { return 2; } __attribute__((weak)) int copy(void) { return 3; }' '')" >l.c
+    echo "int kept(void) { return 1; } $(pick 'int gone(void) { return 2; } __attribute__((weak)) int _Z4copyv(void) { return 3; }' '')" >l.c
     echo "$(pick V1 V2) { global: *; };" >map
     gcc -shared -fPIC l.c -Wl,--version-script=map,-soname,libl.so.$(pick 1 2) -o $out)sh"),
             "interface!: its soname is libl.so.2, and was libl.so.1\n"

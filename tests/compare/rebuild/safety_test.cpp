@@ -93,6 +93,7 @@ TEST_F(RebuildSafety, SecretsInOutputsAndChainsAreHidden) {
     printf '\0\0\0%s\0%s\0' "$API_TOKEN" "$(date +%N)" >out/bytes
     echo "const char* all = \"$API_TOKEN $(date +%N)\";" | gcc -xc -c - -o out/code.o
     echo "void use(char*, long); void f() { char s[] = \"$API_TOKEN\"; use(s, 1$(date +%N)); }" | gcc -xc -c - -o out/stack.o
+    echo "int puts(const char*); static long f() { return puts(\"$API_TOKEN\") + 1$(date +%N); } void* p = f;" | gcc -xc -s -shared -fPIC - -o out/nameless.so
     export FRESH_TOKEN=madeUp/$(date +%N)+Tail9; printenv FRESH_TOKEN >out/fresh)sh");
   const Outcome outcome = rebuild("--html ../page.html --output out -- sh build.sh");
   EXPECT_EQ(outcome.status, 1) << outcome.err;

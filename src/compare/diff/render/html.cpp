@@ -75,7 +75,7 @@ void write_review(const Comparison& comparison, bool lists_functions, const Page
   }
   if (left_out > 0) html.write("<li class=\"faint\">{} more stand with their files below\n", with_commas(left_out));
   for (const Located* located : functions)
-    write_row(false, "code", *located, function_place(*located, functions),
+    write_row(false, "code", *located, function_place(*located, comparison),
               function_notes(*located->path.back()->function));
   html.write("</ul>\n");
 }

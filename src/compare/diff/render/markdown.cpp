@@ -26,8 +26,8 @@ void print_review(const Comparison& comparison, report::Sink& out) {
     out.print("- {}: {}\n", group.topic(), markdown_code(elide_end(group.text(), 400)));
   for (const Located* located : functions) {
     const std::string notes = function_notes(*located->path.back()->function);
-    out.print("- code: {}\n",
-              markdown_code(elide_end(function_place(*located, functions) + (notes.empty() ? "" : ": " + notes), 400)));
+    out.print("- code: {}\n", markdown_code(elide_end(
+                                  function_place(*located, comparison) + (notes.empty() ? "" : ": " + notes), 400)));
   }
 }
 

@@ -67,10 +67,8 @@ std::vector<const Located*> heaviest_functions(const Comparison& comparison) {
   std::vector<const Located*> heaviest;
   for (const Located* located : all) {
     const FunctionChange& change = change_of(located);
-    // Without a name, a copy is known by its sizes and its weight.
-    const std::string key = !change.name.empty() ? change.name
-                                                 : fmt::format("{} {} {}", located->path.back()->sizes.a,
-                                                               located->path.back()->sizes.b, change.weight);
+    const Both<uint64_t> sizes = located->path.back()->sizes;
+    const std::string key = fmt::format("{} {} {} {}", change.name, sizes.a, sizes.b, change.weight);
     if (met[file_of(*located)]++ < described_functions && seen.insert(key).second) heaviest.push_back(located);
     if (heaviest.size() == described_functions) break;
   }
@@ -84,10 +82,10 @@ std::string function_notes(const FunctionChange& function) {
   return fmt::to_string(fmt::join(notes, "; "));
 }
 
-std::string function_place(const Located& function, std::span<const Located* const> listed) {
+std::string function_place(const Located& function, const Comparison& comparison) {
   const std::string& name = function.path.back()->names.a;
-  const auto is_beside = [&](const Located* other) { return file_of(*other) == file_of(function); };
-  if (file_of(function) == nullptr || std::ranges::all_of(listed, is_beside)) return name;
+  if (file_of(function) == nullptr || file_of(comparison.functions.front()) == file_of(comparison.functions.back()))
+    return name;
   return fmt::format("{} › {}", elide_start(base_name(file_of(function)->names.b), 24), name);
 }
 

@@ -1,8 +1,6 @@
 // What a reviewer of an update is shown first: the alerts, and the functions that changed most.
 #pragma once
 
-#include <span>
-
 #include "diff/compare.h"
 
 namespace binsmith::diff {
@@ -26,8 +24,8 @@ std::vector<const Located*> heaviest_functions(const Comparison& comparison);
 // "at meter.c:33; +48 bytes, now calls memchr". Empty if nothing is known.
 std::string function_notes(const FunctionChange& function);
 
-// "libssl.so.3 › SSL_new", without the file if all those listed lie in one.
-std::string function_place(const Located& function, std::span<const Located* const> listed);
+// "libssl.so.3 › SSL_new", without the file if no other has changed functions.
+std::string function_place(const Located& function, const Comparison& comparison);
 
 // The lines that stand under a node's title before its findings.
 std::vector<std::string> notes_of(const Difference& node);

@@ -80,7 +80,7 @@ std::vector<std::string> function_entries(const Comparison& comparison, const Te
   const std::vector<const Located*> functions = heaviest_functions(comparison);
   for (const Located* located : functions) {
     FunctionChange function = *located->path.back()->function;
-    const std::string place = elide_end(printable(function_place(*located, functions)), terminal.width / 2);
+    const std::string place = elide_end(printable(function_place(*located, comparison)), terminal.width / 2);
     const size_t room = terminal.width - 6 - character_count(place);
     std::string second_line;
     if (!function.description.empty() && !function.change.empty() && character_count(function_notes(function)) > room)

@@ -19,7 +19,7 @@ using program::Extent;
 using program::Image;
 
 constexpr uint64_t least_file_size = 4 * MiB;
-constexpr size_t most_changed_words = 4096;
+constexpr size_t most_changed_bytes = 16 * KiB;
 constexpr uint64_t longest_function = 256 * KiB;
 constexpr uint64_t data_margin = 4 * KiB;
 
@@ -28,19 +28,40 @@ bool lie_alike(const elf::Section& a, const elf::Section& b) {
          (!a.is_loaded() || (a.address == b.address && a.size == b.size && !holds_fat_binaries(a)));
 }
 
-// The first address of each word that differs. For a relocation, that is the place which it patches.
+bool is_one_place(std::span<const Address> places) { return places.back() - places.front() < 8; }
+
+// With other symbols, slots or stubs, code whose bytes are the same may call something else.
+bool binds_symbols(const elf::Section& section) {
+  return (is_linker_table(section) && section.type != SHT_RELA && section.name != ".eh_frame_hdr") ||
+         section.name.starts_with(".plt") || section.name.starts_with(".got");
+}
+
+// The address of each byte that differs. For a relocation, those are the places that it patches. Empty if an excerpt
+// would miss some of what follows from them.
 std::optional<std::vector<Address>> changed_places(Both<const elf::File*> files) {
   std::vector<Address> places;
+  bool has_other_frames = false;
+  const auto is_slot = [&](Address place) {
+    return std::ranges::any_of(files.a->sections(), [&](const elf::Section& section) {
+      return section.name.starts_with(".got") && place - section.address < section.size;
+    });
+  };
   for (const elf::Section& a : files.a->sections()) {
-    const elf::Section& b = files.b->section(a.index);
+    const Both<Bytes> bytes{a.bytes, files.b->section(a.index).bytes};
     if (!a.is_loaded() || a.type == SHT_NOTE) continue;
-    for (size_t at = 0; (at += common_prefix(clamped(a.bytes, at), clamped(b.bytes, at))) < a.bytes.size(); at += 8) {
-      if (places.size() == most_changed_words) return std::nullopt;
-      const bool is_relocation = a.type == SHT_RELA && files.a->is_64_bit();
-      places.push_back(is_relocation ? Reader(a.bytes.substr(at - at % sizeof(Elf64_Rela)), "relocation").u64()
-                                     : a.address + at);
+    for (size_t at = 0; (at += common_prefix(clamped(bytes.a, at), clamped(bytes.b, at))) < bytes.a.size(); ++at) {
+      if (places.size() >= most_changed_bytes || binds_symbols(a) || a.type == SHT_REL) return std::nullopt;
+      has_other_frames |= a.name.starts_with(".eh_frame");
+      if (a.type != SHT_RELA) places.push_back(a.address + at);
+      for (const Side side : a.type == SHT_RELA ? sides : std::initializer_list<Side>()) {
+        if (!files.a->is_64_bit()) return std::nullopt;
+        places.push_back(Reader(bytes[side].substr(at - at % sizeof(Elf64_Rela)), "relocation").u64());
+        if (is_slot(places.back())) return std::nullopt;
+      }
     }
   }
+  std::ranges::sort(places);
+  if (places.empty() || (has_other_frames && !is_one_place(places))) return std::nullopt;
   return places;
 }
 
@@ -61,18 +82,14 @@ class Cutter {
     std::set<Address> targets;
     Extent last;
     for (const Address place : places) {
-      if ((last.contains(place) && last.contains(place + 7)) || !keep_around(place)) continue;
-      const bool is_code = image_.region_at(place)->section->is_code();
-      if (!is_code) {
-        // The word may run on into a neighbour.
-        keep_around(place + 7);
-        if (const std::optional<Address> target = image_.pointer_at(place - place % image_.machine().pointer_size))
-          keep_around(*target);
+      if (last.contains(place) || !keep_around(place)) continue;
+      if (!image_.region_at(place)->section->is_code()) {
+        const std::optional<Address> target = image_.pointer_at(place - place % image_.machine().pointer_size);
+        if (target && targets.insert(*target).second) keep_around(*target);
         wanted.push_back(place);
         continue;
       }
       last = kept_.back();
-      keep_around(place + 7);
       sweep(last, [&](Address /*from*/, Address target) {
         if (targets.insert(target).second) keep_around(target);
       });
@@ -210,7 +227,7 @@ std::optional<ExcerptPair> cut_excerpts(const Scope& scope, Both<const elf::File
   }
   kept = joined(std::move(kept));
   for (const Side side : sides) images[side]->narrow_to(kept);
-  return ExcerptPair{std::move(images), places->size() == 1};
+  return ExcerptPair{std::move(images), is_one_place(*places)};
 }
 
 bool have_same_bodies(const ProgramPair& programs) {

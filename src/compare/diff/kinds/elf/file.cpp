@@ -327,7 +327,7 @@ bool try_excerpts(const Scope& scope, const Both<File>& files, const SectionPair
     return false;
   }
   programs.reset();
-  return is_suspected || !excerpts->is_one_place;
+  return !excerpts->is_one_place || is_suspected || tried.has_substantive_reason({});
 }
 
 void compare_unsigned(const Scope& outer, const Both<Blob>& blobs, Difference& out) {

@@ -46,22 +46,39 @@ bool FunctionDiff::has_other_condition() const {
 }
 
 void FunctionDiff::align() {
-  std::vector<Edit> with_line_numbers;
+  if (is_aligned_) return;
+  is_aligned_ = true;
   for (const bool is_exact : {false, true}) {
-    if (!edits_.empty()) return;
     Both<std::vector<uint64_t>> keys;
     for (const Side side : sides) {
       keys[side].reserve(listings_[side].lines().size());
       for (const FunctionListing::Line& line : listings_[side].lines())
         keys[side].push_back(is_exact ? listings_[side].exact_key(line) : line.key);
     }
-    edits_ = with_line_numbers = diff_hashes({keys.a, keys.b}, scope_.clock());
-    if (!may_have_line_numbers_) continue;
-    std::erase_if(edits_, [&](const Edit& edit) {
-      return edit.a.size() == 1 && edit.b.size() == 1 && are_line_numbers({edit.a.begin, edit.b.begin});
+    edits_ = diff_hashes({keys.a, keys.b}, scope_.clock());
+    real_edits_ = edits_;
+    std::erase_if(real_edits_, [&](const Edit& edit) {
+      return may_have_line_numbers_ && edit.a.size() == 1 && edit.b.size() == 1 &&
+             are_line_numbers({edit.a.begin, edit.b.begin});
     });
+    if (!real_edits_.empty()) return;
   }
-  if (edits_.empty()) edits_ = std::move(with_line_numbers);
+  real_edits_ = edits_;
+}
+
+// A changed line number that lay in the context of a hunk would be shown as unchanged, so those stay.
+std::vector<Edit> FunctionDiff::edits_to_show(size_t context) const {
+  std::vector<Edit> shown;
+  for (std::span<const Edit> rest = edits_; !rest.empty();) {
+    size_t count = 1;
+    while (count < rest.size() && rest[count].a.begin - rest[count - 1].a.end <= 2 * context) ++count;
+    const auto real =
+        std::ranges::lower_bound(real_edits_, rest.front().a.begin, {}, [](const Edit& edit) { return edit.a.begin; });
+    if (real != real_edits_.end() && real->a.begin <= rest[count - 1].a.begin)
+      std::ranges::copy(rest.first(count), std::back_inserter(shown));
+    rest = rest.subspan(count);
+  }
+  return shown;
 }
 
 std::string FunctionDiff::source_of(Side side, size_t line) const {
@@ -71,9 +88,9 @@ std::string FunctionDiff::source_of(Side side, size_t line) const {
 
 std::string FunctionDiff::source_line() {
   align();
-  if (edits_.empty()) return {};
+  if (real_edits_.empty()) return {};
   // A change anywhere tends to change which registers the first few instructions save, so the largest edit counts.
-  const Edit& largest = *std::ranges::max_element(edits_, {}, [](const Edit& edit) {
+  const Edit& largest = *std::ranges::max_element(real_edits_, {}, [](const Edit& edit) {
     return std::max(edit.a.size(), edit.b.size()) - std::min(edit.a.size(), edit.b.size());
   });
   const Side side = largest.b.empty() ? Side::a : Side::b;
@@ -95,13 +112,15 @@ std::string FunctionDiff::unified() {
   constexpr size_t most_context = 3;
   constexpr size_t default_most_lines = 1024;
   const Options& options = scope_.options();
-  return UnifiedDiff{edits_,
-                     listings_.a.lines().size(),
-                     append_line,
-                     0,
-                     std::min(options.context_lines, most_context),
-                     options.most_block_lines.value_or(default_most_lines)}
-      .render();
+  const size_t context = std::min(options.context_lines, most_context);
+  const std::vector<Edit> shown = edits_to_show(context);
+  std::string diff = UnifiedDiff{shown,       listings_.a.lines().size(),
+                                 append_line, 0,
+                                 context,     options.most_block_lines.value_or(default_most_lines)}
+                         .render();
+  if (shown.size() < edits_.size())
+    diff += fmt::format("[ {} left out ]\n", counted(edits_.size() - shown.size(), "changed line number"));
+  return diff;
 }
 
 }  // namespace binsmith::diff

@@ -19,12 +19,13 @@ class FunctionDiff {
   // "meter.c:33", where they differ most. Empty if it is not known.
   std::string source_line();
 
-  // Line numbers are left out of it, unless they are all that differs.
+  // Hunks of line numbers alone are left out, unless they are all that differs.
   std::string unified();
 
  private:
   bool are_line_numbers(Both<size_t> lines);
   void align();
+  std::vector<Edit> edits_to_show(size_t context) const;
   std::string source_of(Side side, size_t line) const;
 
   const Scope& scope_;
@@ -32,7 +33,9 @@ class FunctionDiff {
   Both<FunctionListing> listings_;
   Both<LineNumbers> line_numbers_;
   bool may_have_line_numbers_;
+  bool is_aligned_ = false;
   std::vector<Edit> edits_;
+  std::vector<Edit> real_edits_;  // Without line numbers, unless there is nothing else.
 };
 
 }  // namespace binsmith::diff

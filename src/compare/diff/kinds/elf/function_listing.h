@@ -21,7 +21,6 @@ class FunctionListing {
   FunctionListing& operator=(const FunctionListing&) = delete;
 
   const Graph& graph() const { return programs_.graph(side_); }
-  std::string_view symbol() const { return programs_.symbol(side_, id_); }
   std::span<const Line> lines() const { return lines_; }
 
   // With where an inner jump leads.

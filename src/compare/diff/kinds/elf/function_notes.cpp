@@ -4,6 +4,8 @@
 
 #include <numeric>
 
+#include "symbols/demangle.h"
+
 namespace binsmith::diff {
 namespace {
 
@@ -61,6 +63,9 @@ std::string ReferenceChanges::text() const {
     for (const Edge* edge : own_[side]) {
       const Node::Kind kind = graph[edge->target].kind;
       if (const Bytes text = graph.string_behind(*edge); is_readable(text)) strings.push_back(quoted(text));
+      // Without a PLT, a call looks like any other use of a slot.
+      if (kind == Node::Kind::slot && !graph[edge->target].name.empty())
+        strings.push_back(elide_end(symbols::demangle(graph[edge->target].name), 50));
       if (edge->kind == Link::Kind::control || kind == Node::Kind::stub)
         calls.emplace_back(elide_end(cut(programs_.label(side, Edge{0, edge->target}), '@').first, 50));
     }

@@ -8,10 +8,6 @@ namespace {
 
 using Protections = std::vector<std::string_view>;
 
-bool is_fortified(std::string_view symbol) {
-  return symbol.starts_with("__") && symbol.ends_with("_chk") && !symbol.starts_with("__stack_");
-}
-
 // The functions that it imports or, if it is static, that it has.
 std::set<std::string_view> functions_used_by(const elf::File& file) {
   const bool is_dynamic =
@@ -73,7 +69,7 @@ Protections protections_of(const elf::File& file, const std::set<std::string_vie
   return found;
 }
 
-// That a checked call is gone says little, unless it was the last or the plain one has come in its place.
+// That a checked call is gone says little, unless the plain one has come in its place, or is all that is left.
 std::vector<std::string> unfortified(const std::set<std::string_view>& before,
                                      const std::set<std::string_view>& after) {
   const bool has_none = !after.empty() && std::ranges::none_of(after, is_fortified);
@@ -81,14 +77,16 @@ std::vector<std::string> unfortified(const std::set<std::string_view>& before,
   for (const std::string_view name : before) {
     if (!is_fortified(name) || after.contains(name)) continue;
     const std::string_view plain = name.substr(2, name.size() - 6);
-    if (has_none || (after.contains(plain) && !before.contains(plain))) names.emplace_back(plain);
+    if (after.contains(plain) && (has_none || !before.contains(plain))) names.emplace_back(plain);
   }
   return names;
 }
 
 }  // namespace
 
-bool is_a_check(std::string_view symbol) { return is_fortified(symbol) || symbol.starts_with("__stack_chk_"); }
+bool is_fortified(std::string_view symbol) {
+  return symbol.starts_with("__") && symbol.ends_with("_chk") && !symbol.starts_with("__stack_");
+}
 
 void review_hardening(Both<const elf::File*> files, Difference& out) {
   const auto functions = for_both([&](Side side) { return functions_used_by(*files[side]); });

@@ -8,7 +8,7 @@ namespace binsmith::diff {
 // Alerts to each protection that one of two programs has and the other lacks.
 void review_hardening(Both<const elf::File*> files, Difference& out);
 
-// Whether compilers call this function only to check what a program does.
-bool is_a_check(std::string_view symbol);
+// Whether it is the checked form of a function, such as __strcpy_chk.
+bool is_fortified(std::string_view symbol);
 
 }  // namespace binsmith::diff

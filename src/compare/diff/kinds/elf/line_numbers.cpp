@@ -5,8 +5,10 @@
 //
 // It is tempting to take any changed number in a call that names a source file. But in malloc(16, __FILE__, __LINE__)
 // the size is such a number, and a size is just what a fix changes. So we run the few instructions before the call, and
-// ask that the number is the very argument that follows the file's name, or the function's.
+// ask that the number is the very argument that follows the file's name, or the file's and the function's.
 #include "diff/kinds/elf/line_numbers.h"
+
+#include "diff/kinds/elf/library_calls.h"
 
 namespace binsmith::diff {
 namespace {
@@ -24,12 +26,18 @@ bool may_be_function_name(Bytes text) {
          (std::ranges::all_of(text, is_word_character) || (contains(text, "(") && contains(text, ")")));
 }
 
+// To open() or strncmp(), "parser.c" is no place of a call. The C library takes one only to assert, or after a format.
+bool may_take_a_line(std::string_view callee, size_t argument) {
+  const ArgumentUse role = library_call(callee).role;
+  return role == ArgumentUse::unknown || (role != ArgumentUse::follows && role != ArgumentUse::parses &&
+                                          argument >= (role == ArgumentUse::shows ? 2 : 3));
+}
+
 }  // namespace
 
 bool names_its_source(const ProgramPair& programs, Side side, NodeId function) {
   return std::ranges::any_of(programs.graph(side).all_edges(function), [&](const Edge* edge) {
-    const Bytes text = programs.graph(side).string_behind(*edge);
-    return !text.empty() && (is_source_name(text) || text == programs.symbol(side, function));
+    return is_source_name(programs.graph(side).string_behind(*edge));
   });
 }
 
@@ -66,6 +74,7 @@ LineNumbers::Value LineNumbers::value_at(Address address) const {
 LineNumbers::Value LineNumbers::result_of(size_t line, const isa::Effect& effect, const Values& values) const {
   using enum isa::Operation;
   using Kind = isa::Place::Kind;
+  constexpr int64_t first_line = 10;  // A smaller number is more likely a level or a flag.
   constexpr int64_t longest_file = 1'000'000;
   if (const Edge* edge = listing_.lines()[line].edge)
     return edge->access_size == 0 ? value_at(listing_.graph()[edge->target].address + edge->offset) : Value();
@@ -77,7 +86,7 @@ LineNumbers::Value LineNumbers::result_of(size_t line, const isa::Effect& effect
     if (slot != spilled_.end()) return slot->second;
     if (from.kind != Kind::value || from.index != isa::no_register) return {};
     if (!is_number(from)) return from.number == 0 ? values.registers[from.base] : Value();
-    return from.number > 0 && from.number < longest_file ? Value{.origin = line} : Value();
+    return from.number >= first_line && from.number < longest_file ? Value{.origin = line} : Value();
   };
   if (effect.operation == move) return read(effect.first);
   if (effect.operation != add && effect.operation != bit_or && effect.operation != shift_left) return {};
@@ -117,8 +126,7 @@ std::optional<size_t> LineNumbers::argument_among(const Values& values, size_t l
   for (size_t at = 1; at < arguments.size(); ++at) {
     if (arguments[at].origin != line) continue;
     const Bytes before = arguments[at - 1].text;
-    if (is_source_name(before) || (!before.empty() && before == listing_.symbol()) ||
-        (at >= 2 && may_be_function_name(before) && is_source_name(arguments[at - 2].text)))
+    if (is_source_name(before) || (at >= 2 && may_be_function_name(before) && is_source_name(arguments[at - 2].text)))
       return at;
   }
   return std::nullopt;
@@ -143,7 +151,12 @@ std::optional<size_t> LineNumbers::argument_loaded_by(size_t line) {
     } else if (lines[at].is_inner_jump) {
       at = listing_.line_at(instruction.target).value_or(lines.size());
     } else {
-      return instruction.flow == isa::Flow::return_ ? std::nullopt : argument_among(values, line);
+      const std::optional<size_t> argument =
+          instruction.flow == isa::Flow::return_ ? std::nullopt : argument_among(values, line);
+      const Edge* callee = lines[at].edge;
+      return argument && (callee == nullptr || may_take_a_line(listing_.graph()[callee->target].name, *argument))
+                 ? argument
+                 : std::nullopt;
     }
   }
   return std::nullopt;

@@ -5,7 +5,7 @@
 
 namespace binsmith::diff {
 
-// Whether a function takes the address of a source file's name, or of its own.
+// Whether a function takes the address of a source file's name.
 bool names_its_source(const ProgramPair& programs, Side side, NodeId function);
 
 // Tells which instructions of one function load a __LINE__.

@@ -1,5 +1,7 @@
 #include "diff/kinds/elf/linkage_review.h"
 
+#include <re2/re2.h>
+
 #include <map>
 #include <unordered_set>
 
@@ -47,7 +49,7 @@ std::string list_of(std::span<const std::string_view> symbols, size_t most = mos
 
 std::string_view name_if_defined(const elf::Symbol& symbol) { return symbol.is_defined() ? symbol.name : ""; }
 
-// Weak symbols are mostly copies of inline functions, of which each user has its own.
+// Weak C++ symbols are mostly copies of inline functions, of which each user has its own.
 void review_exports(const Both<Linkage>& linkage, Difference& out) {
   if (linkage.a.soname != linkage.b.soname && !linkage.a.soname.empty())
     out.alerts.push_back({Alert::Topic::interface, true,
@@ -66,7 +68,8 @@ void review_exports(const Both<Linkage>& linkage, Difference& out) {
   for (size_t at = 0; at < linkage.a.symbols.size(); ++at) {
     const elf::Symbol& symbol = linkage.a.symbols[at];
     const std::string_view version = linkage.a.versions[at];
-    if (!symbol.is_defined() || symbol.binding != STB_GLOBAL || symbol.type == STT_NOTYPE || symbol.name == version)
+    if (!symbol.is_defined() || (symbol.binding != STB_GLOBAL && symbol.name.starts_with("_Z")) || symbol.is_local() ||
+        symbol.type == STT_NOTYPE || symbol.name == version)
       continue;
     const auto twins = std::ranges::equal_range(offered, symbol.name, {}, [](const auto& pair) { return pair.first; });
     if (twins.empty()) {
@@ -89,17 +92,13 @@ void review_exports(const Both<Linkage>& linkage, Difference& out) {
 
 // Those that run programs or code, reach the network, change rights or destroy files, and those without bounds.
 bool is_sensitive(std::string_view symbol) {
-  const std::string_view name = plain_name(symbol);
-  return name.starts_with("exec") || name.starts_with("posix_spawn") ||
-         is_among(name, {"system",           "popen",     "fork",      "vfork",       "clone",         "daemon",
-                         "fexecve",          "dlopen",    "dlmopen",   "mprotect",    "ptrace",        "memfd_create",
-                         "syscall",          "wordexp",   "socket",    "connect",     "bind",          "listen",
-                         "accept",           "accept4",   "sendto",    "getaddrinfo", "gethostbyname", "setuid",
-                         "seteuid",          "setreuid",  "setresuid", "setgid",      "setegid",       "setregid",
-                         "setresgid",        "setgroups", "capset",    "chroot",      "mount",         "setns",
-                         "unshare",          "chmod",     "chown",     "unlink",      "remove",        "gets",
-                         "strcpy",           "strcat",    "sprintf",   "vsprintf",    "mktemp",        "tmpnam",
-                         "process_vm_writev"});
+  static const RE2 sensitive(
+      R"(system|popen|v?fork|clone3?|daemon|f?exec[lv]p?e?|execveat|posix_spawnp?|wordexp|dlm?open|mprotect|memfd_create|syscall)"
+      R"(|ptrace|process_vm_writev|socket|connect|bind|listen|accept4?|send(?:to|m?msg)?|getaddrinfo|gethostbyname2?)"
+      R"(|set(?:e|re|res|fs)?[ug]id|(?:set|init)groups|capset|chroot|pivot_root|u?mount2?|setns|unshare|[fl]?ch(?:mod|own)(?:at)?)"
+      R"(|unlink(?:at)?|remove|rmdir|gets|strcpy|strcat|v?sprintf|mktemp|tmpnam|tempnam)",
+      RE2::Latin1);
+  return RE2::FullMatch(plain_name(symbol), sensitive);
 }
 
 // The functions that call an import, by way of its stub or its slot.
@@ -126,11 +125,11 @@ void review_imports(const Both<Linkage>& linkage, const ProgramPair* programs, D
   std::vector<std::string_view> sensitive;
   std::vector<std::string_view> others;
   for (const elf::Symbol& symbol : linkage.b.symbols) {
-    if (symbol.is_defined() || symbol.name.empty() || is_a_check(symbol.name) ||
+    if (symbol.is_defined() || symbol.name.empty() || symbol.name.starts_with("__stack_chk_") ||
         known.contains(plain_name(symbol.name)))
       continue;
     // Start-up code has weak references to what may not be there.
-    if (is_sensitive(symbol.name)) {
+    if (is_sensitive(symbol.name) && !is_fortified(symbol.name)) {
       sensitive.push_back(symbol.name);
     } else if (symbol.binding != STB_WEAK) {
       others.push_back(symbol.name);

@@ -70,7 +70,10 @@ class Matcher {
     pair_by(
         [&](Side side, NodeId id) { return node(side, id).kind == Kind::function ? stem_key(node(side, id).name) : 0; },
         Ties::never);
-    if (has_lent_names()) pair_by([&](Side side, NodeId id) { return lent_key(side, id); }, Ties::never);
+    if (heeds_lent_names_) pair_by([&](Side side, NodeId id) { return lent_key(side, id); }, Ties::never);
+    // Excerpts are made only where nothing moved, and have few edges to go by.
+    if (graphs_.a->program().image().is_excerpt())
+      pair_by([&](Side side, NodeId id) { return node(side, id).address * 16; }, Ties::never);
     const std::vector<Pair> twins = pair_by(
         [&](Side side, NodeId id) { return is_distinctive(node(side, id)) ? surroundings(side, id) : 0; }, Ties::never);
     // Equal bodies pair in order before any call is followed, as following a changed call would swap them. But their
@@ -104,7 +107,6 @@ class Matcher {
   bool is_free(Side side, NodeId id) const {
     return partner_[side][id] == no_node && node(side, id).kind != Kind::constant;
   }
-  bool has_lent_names() const { return !lent_.a.empty() && !lent_.b.empty(); }
   uint64_t lent_key(Side side, NodeId id) const {
     return node(side, id).kind == Kind::function ? stem_key(lent_[side][id]) : 0;
   }
@@ -118,7 +120,7 @@ class Matcher {
     const Node& b = node(Side::b, pair.b);
     if (a.kind != b.kind || !is_free(Side::a, pair.a) || !is_free(Side::b, pair.b)) return false;
     if (a.kind == Kind::data && a.is_writable() != b.is_writable()) return false;
-    if (has_lent_names() && a.shape != b.shape && !lent_.a[pair.a].empty() && !lent_.b[pair.b].empty() &&
+    if (heeds_lent_names_ && a.shape != b.shape && !lent_.a[pair.a].empty() && !lent_.b[pair.b].empty() &&
         lent_key(Side::a, pair.a) != lent_key(Side::b, pair.b))
       return false;
     if (names_.a[pair.a] == names_.b[pair.b]) return true;
@@ -366,6 +368,9 @@ class Matcher {
   Both<const Graph*> graphs_;
   const LentNames& lent_;
   const Budget& clock_;
+  // Only where some code changed anyway, so that no verdict depends on which debug files are at hand.
+  const bool heeds_lent_names_ =
+      !lent_.a.empty() && !lent_.b.empty() && sum_of_bodies(Side::a) != sum_of_bodies(Side::b);
   Matching partner_;
   Both<std::vector<uint64_t>> names_;
   std::vector<Pair> pairs_;
