@@ -52,6 +52,14 @@ TEST_F(Pyc, ATimeAndAPathAreToldFromAChange) {
                            {"build-path", "code"}));
 }
 
+TEST_F(Pyc, ShowsItsPathOnceAndNotForEachFunction) {
+  for (const char* edit : {"", "limit=$(pick 30 600); "}) {
+    build_pair(std::string(edit) + "folder=$(pick /build/one /build/two); " + module);
+    EXPECT_EQ(sh("binsmith diff a b --text - | grep 'file name:' || true"),
+              "-  file name: '/build/one/m.py'\n+  file name: '/build/two/m.py'\n");
+  }
+}
+
 TEST_F(Pyc, AnUncheckedHashChangesWhatRuns) {
   EXPECT_TRUE(
       is_equivalent(diff_pair("flags=--invalidation-mode=$(pick timestamp checked-hash); " + module), {"pyc-mtime"}));

@@ -41,15 +41,18 @@ std::string spell(const pyc::File& file, ObjectId id, unsigned depth = 0) {
   return fmt::format("({})", some_of(items, most));
 }
 
-// Every code object, a part or an item a line.
-std::string object_listing(const pyc::File& file) {
+// Every code object, a part or an item a line. Each has its file's name, which is given only where it is a new one.
+std::string object_listing(const pyc::File& file, bool only_file_names) {
   std::string out;
+  std::optional<Bytes> file_name;
   for (ObjectId id = 0; id < file.object_count() && out.size() < 16 * MiB; ++id) {
     if (file[id].type != 'c') continue;
-    out += fmt::format("{}, counts and flags {}\n", spell(file, id), to_hex(file[id].bytes));
+    if (!only_file_names) out += fmt::format("{}, counts and flags {}\n", spell(file, id), to_hex(file[id].bytes));
     for (size_t part = 0; part < file.code_parts().size(); ++part) {
       const ObjectId child = file.children(id)[part];
       const std::string_view name = file.code_parts()[part];
+      if (name == "file name" ? std::exchange(file_name, file[child].bytes) == file[child].bytes : only_file_names)
+        continue;
       if (name == "line numbers") out += fmt::format("  first line: {}\n", file[id].first_line);
       for (const ObjectId item : file[child].type == '(' ? file.children(child) : std::span(&child, 1))
         out += fmt::format("  {}: {}\n", name, printable(spell(file, item)));
@@ -194,7 +197,8 @@ void compare_pyc(const Scope& scope, const Both<Blob>& blobs, Difference& out) {
     if (out.findings.empty()) out.add(Cause::pyc_encoding, "the same objects, shared or ordered differently");
   }
   if (scope.options().wants_detail && files.a.body() != files.b.body()) {
-    const Both<std::string> listings = files.map(object_listing);
+    const Both<std::string> listings =
+        files.map([&](const pyc::File& file) { return object_listing(file, !source_differs); });
     out.unified_diff = unified_diff(scope, {listings.a, listings.b});
   }
 
