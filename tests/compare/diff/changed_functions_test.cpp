@@ -97,6 +97,12 @@ TEST_F(ChangedFunctions, PutANewCallAndANewConditionBeforeAFieldThatMoved) {
   EXPECT_EQ(report.json["functions"].items[1]["change"].text, "tests another condition");
 }
 
+TEST_F(ChangedFunctions, ShowAStringWholeThoughAnotherSharesItsEnd) {
+  build_pair(R"sh(printf %s 'int put(const char *); int line(void) { return put("\n"); }
+    int header(void) { return put("\r\n") + '$(pick 1 2)'; }' | gcc -O2 -shared -fPIC -xc - -o $out)sh");
+  EXPECT_THAT(run("binsmith diff a b --text -").out, HasSubstr(R"(leaq "\r\n"(%rip))"));
+}
+
 TEST_F(ChangedFunctions, PutTheHeaviestFileFirst) {
   build_pair(R"sh(
     echo "int attach(int x) { return x * $(pick 3 5); }" | gcc -O1 -shared -xc - -o root/attic.so

@@ -21,6 +21,7 @@ ReferenceChanges::ReferenceChanges(const ProgramPair& programs, Both<NodeId> fun
   for (const Side side : sides) {
     if (functions[side] == no_node) continue;
     const Graph& graph = programs.graph(side);
+    is_named_ |= !programs.symbol(side, functions[side]).empty();
     sizes_[side] = graph[functions[side]].function->size();
     for (const Edge* edge : graph.all_edges(functions[side])) {
       if (graph[edge->target].function != graph[functions[side]].function)
@@ -72,7 +73,9 @@ std::string ReferenceChanges::text() const {
     std::ranges::stable_partition(calls, [](const std::string& name) { return !name.starts_with("function_"); });
     const char* tense = !is_paired ? "" : side == Side::b ? "now " : "no longer ";
     if (!calls.empty()) parts.push_back(fmt::format("{}calls {}", tense, some_of(calls)));
-    if (!strings.empty()) parts.push_back(fmt::format("{}uses {}", tense, some_of(strings, 2)));
+    // One without a name is described by a string already.
+    if (strings.size() > (is_paired || is_named_ ? 0U : 1U))
+      parts.push_back(fmt::format("{}uses {}", tense, some_of(strings, 2)));
   }
   return fmt::to_string(fmt::join(parts, "; "));
 }

@@ -24,6 +24,7 @@ class ReferenceChanges {
   Both<uint64_t> sizes_{};
   Both<std::vector<const Edge*>> own_;
   bool are_same_ = false;
+  bool is_named_ = false;
 };
 
 // Describes functions that have no name. Threads may share one.

@@ -16,7 +16,7 @@ using program::Function;
 using program::Region;
 using Kind = Node::Kind;
 
-bool is_text_character(char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t'; }
+bool is_text_character(char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\r' || c == '\t'; }
 
 // A linker lets a string share the end of a longer one, which must stay whole.
 bool is_within_string(Bytes bytes, size_t start, size_t at) {

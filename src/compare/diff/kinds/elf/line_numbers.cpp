@@ -30,7 +30,7 @@ bool may_be_function_name(Bytes text) {
 bool may_take_a_line(std::string_view callee, size_t argument) {
   const ArgumentUse role = library_call(callee).role;
   return role == ArgumentUse::unknown || (role != ArgumentUse::follows && role != ArgumentUse::parses &&
-                                          argument >= (role == ArgumentUse::shows ? 2 : 3));
+                                          argument >= (role == ArgumentUse::shows ? 2U : 3U));
 }
 
 }  // namespace
@@ -44,7 +44,7 @@ bool names_its_source(const ProgramPair& programs, Side side, NodeId function) {
 // A name that many calls need is kept in a register that calls leave alone, or in the frame.
 const LineNumbers::Values& LineNumbers::hoisted() {
   if (hoisted_) return *hoisted_;
-  hoisted_.emplace();
+  hoisted_ = Values();
   for (size_t line = 0; line < listing_.lines().size(); ++line) {
     const Edge* edge = listing_.lines()[line].edge;
     const Bytes text = edge != nullptr ? listing_.graph().string_behind(*edge) : "";
@@ -118,6 +118,7 @@ void LineNumbers::step(size_t line, Values& values) {
 std::optional<size_t> LineNumbers::argument_among(const Values& values, size_t line) const {
   const isa::Semantics::Convention convention = semantics_->convention();
   std::vector<Value> arguments;
+  arguments.reserve(convention.arguments.size() + convention.further_arguments.size() + values.pushed.size());
   for (const isa::Register at : convention.arguments) arguments.push_back(values.registers[at]);
   for (const isa::Register at : convention.further_arguments) {
     if (at != isa::no_register) arguments.push_back(values.registers[at]);
