@@ -98,6 +98,7 @@ describe('the HTML report', () => {
 
   it('leads with what to review, one click from the instructions', () => {
     const file = report(pick => ({'code.c': `#include <assert.h>
+      #line 20
       int system(const char *);${pick('', '\n')}
       int checks(int *p) { assert(p); return *p; }
       int serve(int n) { return ${pick('n', 'n ? system("<b>sh") : 0')}; }`}), {script: 'gcc -g -O2 -shared -fPIC code.c -o code.so'});
@@ -105,7 +106,7 @@ describe('the HTML report', () => {
       assert.deepEqual(await texts(page, '.review .tag'), ['imports', 'code']);
       await page.locator('.review a', {hasText: 'serve'}).click();
       await page.locator('.diff').waitFor();
-      assert.match(await page.locator('#detail .note').innerText(), /^at code\.c:5; .*now calls system; now uses "<b>sh"$/);
+      assert.match(await page.locator('#detail .note').innerText(), /^at code\.c:23; .*now calls system; now uses "<b>sh"$/);
       await page.locator('.review a', {hasText: 'code.so'}).click();
       assert.deepEqual(await texts(page, '#detail .note'), ['imports: now calls system (from serve)']);
       await page.locator('.inside a', {hasText: 'functions with other line numbers'}).click();
