@@ -106,9 +106,9 @@ describe('the HTML report', () => {
       assert.deepEqual(await texts(page, '.review .tag'), ['imports', 'code']);
       await page.locator('.review a', {hasText: 'serve'}).click();
       await page.locator('.diff').waitFor();
-      assert.match(await page.locator('#detail .note').innerText(), /^at code\.c:23; .*now calls system; now uses "<b>sh"$/);
+      assert.match(await page.locator('.remark').innerText(), /^at code\.c:23; .*now calls system; now uses "<b>sh"$/);
       await page.locator('.review a', {hasText: 'code.so'}).click();
-      assert.deepEqual(await texts(page, '#detail .note'), ['imports: now calls system (from serve)']);
+      assert.deepEqual(await texts(page, '.remark'), ['imports: now calls system (from serve)']);
       await page.locator('.inside a', {hasText: 'functions with other line numbers'}).click();
       assert.deepEqual(await texts(page, '.inside a'), ['checks']);
     });

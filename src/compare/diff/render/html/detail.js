@@ -70,7 +70,7 @@ function detailOf(node, hiddenTones) {
     element('h3', {}, node.otherName && node.otherName !== node.name ? `${node.name} → ${node.otherName}` : node.name),
     factsOf(node),
     ...[node.notes, ...node.alerts.map(({cause, summary}) => `${cause}: ${summary}`)].filter(Boolean)
-      .map(note => element('p', {class: 'note'}, element('samp', {}, note))),
+      .map(note => element('p', {class: 'remark'}, element('samp', {}, note))),
     findings,
     inBatches(findings, node.findings, 'finding', ({cause, tone, summary}) => element('li', {class: tone},
       element('span', {class: 'tag'}, cause), element('samp', {}, summary),
