@@ -111,8 +111,25 @@ size_t decode_lzma_family(Codec codec, Bytes packed, BlobBuilder& out, Budget& b
   });
 }
 
+// In steps, all content passes through a window of several megabytes. A frame that tells its size needs none.
+std::optional<size_t> decode_zstd_at_once(ZSTD_DCtx& context, Bytes packed, BlobBuilder& out, Budget& budget) {
+  constexpr uint64_t usual_best_ratio = 100;
+  const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
+  if (size == 0 || size / usual_best_ratio > packed.size() || !out.fits_in_memory(size)) return std::nullopt;
+  const size_t consumed = ZSTD_findFrameCompressedSize(packed.data(), packed.size());
+  if (ZSTD_isError(consumed) != 0) return std::nullopt;
+  budget.check_stream(packed.size(), size);
+  const std::span<char> room = out.room(size);
+  if (ZSTD_decompressDCtx(&context, room.data(), room.size(), packed.data(), consumed) != size) return std::nullopt;
+  out.commit(size);
+  budget.add_unpacked(size);
+  return consumed;
+}
+
 size_t decode_zstd(Bytes packed, BlobBuilder& out, Budget& budget) {
   const auto context = owned(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (const auto consumed = decode_zstd_at_once(*context, packed, out, budget)) return *consumed;
+  ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_only);
   constexpr int longest_window = 31;  // As `zstd --long=31` writes.
   ZSTD_DCtx_setParameter(context.get(), ZSTD_d_windowLogMax, longest_window);
   return drive("zstd", packed, out, budget, [&](Bytes in, std::span<char> room) {

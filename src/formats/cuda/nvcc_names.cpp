@@ -3,7 +3,6 @@
 #include "cuda/nvcc_names.h"
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 
 #include "base/text.h"
@@ -107,11 +106,18 @@ std::vector<ModuleId> find_ids(Bytes text) {
   return ids;
 }
 
-// Bytes::find would stop at every "t".
+// Bytes::find would stop at every "t", and memmem is slower than a look at whole blocks for two of the letters.
 size_t find_temp_prefix(Bytes text, size_t from) {
-  if (text.size() - from < temp_prefix.size()) return Bytes::npos;
-  const void* found = memmem(text.data() + from, text.size() - from, temp_prefix.data(), temp_prefix.size());
-  return found == nullptr ? Bytes::npos : static_cast<size_t>(static_cast<const char*>(found) - text.data());
+  constexpr size_t block = 64;
+  for (const char* data = text.data(); from + block + temp_prefix.size() <= text.size(); from += block) {
+    uint8_t any = 0;
+#pragma omp simd reduction(| : any)
+    for (size_t at = from; at < from + block; ++at)
+      any |= static_cast<uint8_t>(static_cast<int>(data[at + 1] == 'm') & static_cast<int>(data[at + 3] == 'x'));
+    const size_t found = any != 0 ? text.substr(from, block + temp_prefix.size() - 1).find(temp_prefix) : Bytes::npos;
+    if (found != Bytes::npos) return from + found;
+  }
+  return text.find(temp_prefix, from);
 }
 
 struct Replacement {

@@ -61,7 +61,8 @@ class TimeFinder {
             return count;
           });
           if (!seconds.all([](uint64_t count) { return count > 1'000'000'000; })) continue;
-          if (are_times_of_writing(scope_, seconds) || (is_named_so_ && could_be_build_times(seconds)))
+          if (!written_) written_ = times_of_writing(scope_);
+          if (are_near(*written_, seconds) || (is_named_so_ && could_be_build_times(seconds)))
             return std::pair(seconds, start + size);
         }
       }
@@ -72,6 +73,7 @@ class TimeFinder {
   const Scope& scope_;
   Both<Bytes> bytes_;
   bool is_named_so_ = false;
+  mutable std::optional<Both<int64_t>> written_;
 };
 
 bool is_printable(char c) { return c >= ' ' && c <= '~'; }

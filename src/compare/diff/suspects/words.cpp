@@ -58,7 +58,7 @@ bool is_no_deadline(const Sighting& seen) {
 
 bool is_count_of_seconds(const Sighting& seen) {
   const auto seconds = seen.values.map([](Bytes digits) { return parse_number(digits.substr(0, 10)).value_or(0); });
-  return is_no_deadline(seen) && (could_be_build_times(seconds) || are_times_of_writing(seen.scope, seconds));
+  return is_no_deadline(seen) && (could_be_build_times(seconds) || are_near(times_of_writing(seen.scope), seconds));
 }
 
 bool is_year_of_writing(const Sighting& seen) {
@@ -236,16 +236,19 @@ std::optional<Rewriting> changed_word(const Scope& scope, const Divergence& plac
   return std::nullopt;
 }
 
-bool are_times_of_writing(const Scope& scope, Both<uint64_t> seconds) {
+Both<int64_t> times_of_writing(const Scope& scope) {
   const std::optional<Both<Stamp>> recorded = member_times(scope);
-  const auto written = [&](Side side) {
+  return for_both([&](Side side) {
     struct stat input{};
     if (recorded) return (*recorded)[side].seconds();
     return stat(scope.job->inputs[side].c_str(), &input) == 0 ? int64_t{input.st_mtime} : 0;
-  };
+  });
+}
+
+bool are_near(Both<int64_t> written, Both<uint64_t> seconds) {
   return std::ranges::all_of(sides, [&](Side side) {
-    return written(side) > 10 * 365 * seconds_in_day && seconds[side] <= UINT32_MAX &&
-           std::abs(written(side) - static_cast<int64_t>(seconds[side])) <= 2 * seconds_in_day;
+    return written[side] > 10 * 365 * seconds_in_day && seconds[side] <= UINT32_MAX &&
+           std::abs(written[side] - static_cast<int64_t>(seconds[side])) <= 2 * seconds_in_day;
   });
 }
 

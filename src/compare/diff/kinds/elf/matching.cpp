@@ -60,7 +60,11 @@ class Matcher {
     for (const Side side : sides) {
       partner_[side].assign(graphs[side]->nodes().size(), no_node);
       names_[side].reserve(graphs[side]->nodes().size());
-      for (const Node& node : graphs[side]->nodes()) names_[side].push_back(name_key(node));
+      is_free_[side].reserve(graphs[side]->nodes().size());
+      for (const Node& node : graphs[side]->nodes()) {
+        names_[side].push_back(name_key(node));
+        is_free_[side].push_back(node.kind != Kind::constant);
+      }
     }
   }
 
@@ -104,9 +108,7 @@ class Matcher {
   enum class Ties : uint8_t { never, in_order_if_tables, in_order };
 
   const Node& node(Side side, NodeId id) const { return (*graphs_[side])[id]; }
-  bool is_free(Side side, NodeId id) const {
-    return partner_[side][id] == no_node && node(side, id).kind != Kind::constant;
-  }
+  bool is_free(Side side, NodeId id) const { return is_free_[side][id]; }
   uint64_t lent_key(Side side, NodeId id) const {
     return node(side, id).kind == Kind::function ? stem_key(lent_[side][id]) : 0;
   }
@@ -133,6 +135,7 @@ class Matcher {
     if (!may_pair(pair)) return;
     partner_.a[pair.a] = pair.b;
     partner_.b[pair.b] = pair.a;
+    is_free_.a[pair.a] = is_free_.b[pair.b] = false;
     pairs_.push_back(pair);
   }
 
@@ -257,7 +260,7 @@ class Matcher {
     const Node& a = node(Side::a, source.a);
     const Node& b = node(Side::b, source.b);
     const auto consider = [&](Pair targets) {
-      if (partner_.a[targets.a] != no_node) return;
+      if (!is_free(Side::a, targets.a) || !is_free(Side::b, targets.b)) return;
       const Node& target = node(Side::a, targets.a);
       const bool is_alike = target.kind != Kind::function || target.shape == node(Side::b, targets.b).shape;
       if ((is_alike || admits_changes) && may_pair(targets)) votes.emplace_back(targets.a, targets.b);
@@ -372,6 +375,7 @@ class Matcher {
   const bool heeds_lent_names_ =
       !lent_.a.empty() && !lent_.b.empty() && sum_of_bodies(Side::a) != sum_of_bodies(Side::b);
   Matching partner_;
+  Both<std::vector<bool>> is_free_;  // Asked for every edge, and small enough to stay in the cache.
   Both<std::vector<uint64_t>> names_;
   std::vector<Pair> pairs_;
   size_t followed_ = 0;
