@@ -24,7 +24,7 @@ class LineNumbers : public Workspace, public testing::WithParamInterface<const c
     return diff_pair(fmt::format(R"sh(
       {{ echo '#include <assert.h>
         void *allocate(long, const char *, int); void note(const char *, const char *, int); int set(const char *, int);'
-        echo "#line $(pick 10 210)"; cat ../body.c; }} >l.c
+        echo "#line $(pick 1 201)"; cat ../body.c; }} >l.c
       {} -DCHOSEN=$(pick 16 32) -DBELOW=$(pick '<' '<=') -shared -fPIC l.c -o $out)sh",
                                  GetParam()));
   }
@@ -33,7 +33,7 @@ class LineNumbers : public Workspace, public testing::WithParamInterface<const c
 TEST_P(LineNumbers, AreCountedApartAndStaySubstantive) {
   const Report report = diff_source(R"(
     int asserts(int *p) { assert(p); return *p; }
-    void logs(void) { note(__FILE__, __func__, __LINE__); }
+    void logs(void) { note(__FILE__, __func__, __LINE__ + 10); }
     void loops(int n) { while (n-- > 0) { allocate(n, __FILE__, __LINE__);
                                           allocate(8, __FILE__, __LINE__); } }
     int fits(unsigned n, unsigned size) { return n BELOW size; }
@@ -48,9 +48,11 @@ TEST_P(LineNumbers, AreNotTheOtherNumbersOfSuchACall) {
     int setting(int *p) { assert(p); return set("timeout", CHOSEN); }
     int chmod(const char *, unsigned);
     int opens(void) { return chmod("parser.c", CHOSEN); }
+    void warns(void) { note(__FILE__, __func__, CHOSEN / 8); }
     int admin(void) { return set("admin", CHOSEN); }
   )")),
-              testing::AllOf(HasSubstr("sized "), HasSubstr("setting "), HasSubstr("opens "), HasSubstr("admin ")));
+              testing::AllOf(HasSubstr("sized "), HasSubstr("setting "), HasSubstr("opens "), HasSubstr("warns "),
+                             HasSubstr("admin ")));
 }
 
 INSTANTIATE_TEST_SUITE_P(Compilers, LineNumbers,

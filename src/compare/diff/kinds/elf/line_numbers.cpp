@@ -74,7 +74,6 @@ LineNumbers::Value LineNumbers::value_at(Address address) const {
 LineNumbers::Value LineNumbers::result_of(size_t line, const isa::Effect& effect, const Values& values) const {
   using enum isa::Operation;
   using Kind = isa::Place::Kind;
-  constexpr int64_t first_line = 10;  // A smaller number is more likely a level or a flag.
   constexpr int64_t longest_file = 1'000'000;
   if (const Edge* edge = listing_.lines()[line].edge)
     return edge->access_size == 0 ? value_at(listing_.graph()[edge->target].address + edge->offset) : Value();
@@ -86,7 +85,7 @@ LineNumbers::Value LineNumbers::result_of(size_t line, const isa::Effect& effect
     if (slot != spilled_.end()) return slot->second;
     if (from.kind != Kind::value || from.index != isa::no_register) return {};
     if (!is_number(from)) return from.number == 0 ? values.registers[from.base] : Value();
-    return from.number >= first_line && from.number < longest_file ? Value{.origin = line} : Value();
+    return from.number > 0 && from.number < longest_file ? Value{.origin = line, .number = from.number} : Value();
   };
   if (effect.operation == move) return read(effect.first);
   if (effect.operation != add && effect.operation != bit_or && effect.operation != shift_left) return {};
@@ -126,8 +125,10 @@ std::optional<size_t> LineNumbers::argument_among(const Values& values, size_t l
   arguments.insert(arguments.end(), values.pushed.rbegin(), values.pushed.rend());
   for (size_t at = 1; at < arguments.size(); ++at) {
     if (arguments[at].origin != line) continue;
+    constexpr int64_t highest_level = 9;  // Loggers also take one of those after the two names.
     const Bytes before = arguments[at - 1].text;
-    if (is_source_name(before) || (at >= 2 && may_be_function_name(before) && is_source_name(arguments[at - 2].text)))
+    if (is_source_name(before) || (at >= 2 && arguments[at].number > highest_level && may_be_function_name(before) &&
+                                   is_source_name(arguments[at - 2].text)))
       return at;
   }
   return std::nullopt;

@@ -20,6 +20,7 @@ class LineNumbers {
   struct Value {
     Bytes text;                // If it is the address of one.
     size_t origin = SIZE_MAX;  // The line that loaded it, if it is a small number.
+    int64_t number = 0;
     Address address = 0;
   };
   struct Values {
