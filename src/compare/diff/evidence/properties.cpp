@@ -67,8 +67,12 @@ void face_alike_items(Both<std::vector<Bytes>>& items) {
 std::string describe_replaced_items(Both<std::vector<Bytes>> items) {
   face_alike_items(items);
   const auto count_shown = [&](Side side) { return std::min(most_items_shown, items[side].size()); };
-  const Both<std::string> joined = for_both(
-      [&](Side side) { return fmt::to_string(fmt::join(std::span(items[side]).first(count_shown(side)), ", ")); });
+  // An empty item may have no address, which fmt::join would pass to memcpy.
+  const Both<std::string> joined = for_both([&](Side side) {
+    std::string text;
+    for (size_t at = 0; at < count_shown(side); ++at) text.append(at > 0 ? ", " : "").append(items[side][at]);
+    return text;
+  });
   Both<std::string> shown = changed_parts({joined.a, joined.b});
   for (const Side side : sides) {
     if (const size_t more = items[side].size() - count_shown(side); more > 0)
