@@ -76,6 +76,12 @@ TEST_F(Documents, APdfThatUnpacksToGigabytesIsRefused) {
   EXPECT_TRUE(is_incomplete(diff("a b"), "times its size"));
 }
 
+TEST_F(Documents, ALineOfOnlySpacesCanBeTheOneThatChanged) {
+  EXPECT_TRUE(is_different(diff_pair(R"sh(printf 'msgid "tide"\nmsgstr "high\\n%s\\nlow"\n' "$(pick ' ' ebb)" |
+    msgfmt -o $out -)sh"),
+                           {"text"}, "→ ebb"));
+}
+
 TEST_F(Documents, XmlOnOneLineGoesByElement) {
   const auto paragraphs = [&](const std::string& more) {
     return diff_pair("{ printf '<doc><body>'; for n in {1..40}; do printf '<p style=\"plain\">%s</p>' $n; done; " +

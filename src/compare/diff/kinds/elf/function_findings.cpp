@@ -61,7 +61,8 @@ void describe_functions(const Scope& scope, const ProgramPair& programs, std::sp
   const Options& options = scope.options();
   parallel_for(functions.size(), [&](size_t at) {
     scope.clock().check_time();
-    auto& [ids, node] = functions[at];
+    const Both<NodeId> ids = functions[at].ids;
+    Difference& node = functions[at].node;
     FunctionChange& change = *node.function;
     const Side side = functions[at].newest();
     if (change.name.empty()) change.description = describers[side]->describe(ids[side]);
@@ -70,9 +71,11 @@ void describe_functions(const Scope& scope, const ProgramPair& programs, std::sp
     change.source = programs.source_line(side, programs.node(side, ids[side]).address);
     const bool finds_line = change.status == Status::changed && !change.source.empty();
     if (!shows_code && !finds_line) return;
-    FunctionDiff diff(scope, programs, ids);
-    if (finds_line) change.source = diff.source_line();
-    if (shows_code) node.unified_diff = diff.unified();
+    attempt(node, [&] {
+      FunctionDiff diff(scope, programs, ids);
+      if (finds_line) change.source = diff.source_line();
+      if (shows_code) node.unified_diff = diff.unified();
+    });
   });
 }
 

@@ -27,7 +27,7 @@ FunctionListing::FunctionListing(const ProgramPair& programs, Side side, NodeId 
   }
 }
 
-// Following control flow takes four times as long as a linear pass, and most functions have no need of it.
+// Following control flow costs more than a linear pass, and most functions have no need of it.
 void FunctionListing::decode() {
   const program::Program& program = graph().program();
   if (!function().operands) {
