@@ -25,7 +25,7 @@ class Gatherer {
     for (size = std::min(size, most - bytes.size()); size > 0;) {
       const size_t start = bytes.size(), step = std::min(size, longest_step);
       bytes.resize(start + step);
-      const size_t done = read_memory(call_.thread, Remote{address}, {&bytes[start], step});
+      const size_t done = call_.read_into(address, {&bytes[start], step});
       if (done < step) return bytes.resize(start + done);
       address += step;
       size -= step;
@@ -79,8 +79,9 @@ struct Call::State : Decoder {
 Call::Call(const Style& style) : state_(std::make_unique<State>(style)) {}
 Call::~Call() = default;
 
-void Call::start(Tid thread, const Syscall& syscall, const Registers& registers) {
+void Call::start(Tid thread, const Syscall& syscall, const Registers& registers, const Snapshot* snapshot) {
   State& call = *state_;
+  call.snapshot = snapshot;
   call.start();
   call.view.start();
   call.thread = thread;
@@ -94,8 +95,9 @@ void Call::start(Tid thread, const Syscall& syscall, const Registers& registers)
 
 void Call::decode_entry() { state_->write_arguments(); }
 
-void Call::finish(Tid thread, int64_t value, bool is_error) {
+void Call::finish(Tid thread, int64_t value, bool is_error, const Snapshot* snapshot) {
   State& call = *state_;
+  call.snapshot = snapshot;
   call.thread = thread;
   call.has_returned = true;
   call.has_failed = is_error;
@@ -129,7 +131,7 @@ std::vector<std::string> Call::paths() const {
   std::vector<std::string> found;
   const auto add_target = [&](int descriptor) {
     if (descriptor < 0) return;
-    if (std::string target = target_of(call.thread, descriptor); !target.empty()) found.push_back(std::move(target));
+    if (std::string target = call.target_of(descriptor); !target.empty()) found.push_back(std::move(target));
   };
   for (size_t i = 0; i < call.registers.size(); ++i) {
     const Type& argument = call.syscall->signature->arguments[i];

@@ -1,4 +1,4 @@
-// A system call in a stopped thread, as an action or in strace's notation.
+// A system call of a live thread, as an action or in strace's notation.
 #pragma once
 
 #include <array>
@@ -7,20 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "trace/calls/snapshot.h"
+#include "trace/calls/style.h"
 #include "trace/calls/syscall.h"
 #include "trace/event.h"
 
 namespace binsmith::trace {
-
-struct Style {
-  enum class Hex : uint8_t { never, unprintable, always };  // -x, -xx
-  enum class Targets : uint8_t { none, paths, details };    // -y, -yy
-
-  size_t string_limit = 32;  // -s. It also bounds arrays, and never paths.
-  bool is_verbose = false;   // -v
-  Hex hex = Hex::never;
-  Targets targets = Targets::none;
-};
 
 using Registers = std::array<uint64_t, 6>;
 
@@ -32,14 +24,14 @@ class Call {
   explicit Call(const Style& style);
   ~Call();
 
-  // Reads nothing yet: a filter may turn the call down.
-  void start(Tid thread, const Syscall& syscall, const Registers& registers);
+  // Reads nothing yet: a filter may turn the call down. Without `snapshot`, the thread must be stopped.
+  void start(Tid thread, const Syscall& syscall, const Registers& registers, const Snapshot* snapshot = nullptr);
 
   // The text up to the first argument that the kernel fills, with the comma before that.
   void decode_entry();
 
   // `value` is the kernel's: a negated error number if `is_error`. After execve, `thread` may be another.
-  void finish(Tid thread, int64_t value, bool is_error);
+  void finish(Tid thread, int64_t value, bool is_error, const Snapshot* snapshot = nullptr);
 
   // The rest of the text, once it has finished.
   void decode_return();

@@ -184,10 +184,23 @@ void Decoder::binary(std::string_view bytes) {
 // A byte may take four characters.
 size_t Decoder::room() const { return is_full() ? 0 : (most_text - text_->size() + 3) / 4; }
 
+size_t Decoder::read_into(uint64_t address, std::span<char> to) const {
+  return snapshot != nullptr ? snapshot->read(address, to) : read_memory(thread, Remote{address}, to);
+}
+
+std::string Decoder::target_of(int descriptor) const {
+  return snapshot != nullptr ? std::string(snapshot->target_of(descriptor)) : trace::target_of(thread, descriptor);
+}
+
+// Calls on netlink sockets are never recorded.
+std::optional<int> Decoder::netlink_protocol(int descriptor) const {
+  return snapshot != nullptr ? std::nullopt : trace::netlink_protocol(thread, descriptor);
+}
+
 std::optional<std::string_view> Decoder::read_bytes(uint64_t address, size_t size) {
   if (address == 0 || size > most_text) return std::nullopt;
   if (scratch_.size() < size) scratch_.resize(size);
-  if (const size_t done = read_memory(thread, Remote{address}, {scratch_.data(), size}); done != size) {
+  if (const size_t done = read_into(address, {scratch_.data(), size}); done != size) {
     wasted_ += done;
     return std::nullopt;
   }
@@ -204,11 +217,12 @@ std::optional<std::string_view> Decoder::read_string(uint64_t address, size_t li
     const size_t step = std::min({size == 0 ? first_step : page_size, in_page, limit + 1 - size});
     if (scratch_.size() < size + step) scratch_.resize(size + step);
     const std::span<char> piece(&scratch_[size], step);
-    if (read_memory(thread, Remote{address + size}, piece) != step) {
+    const size_t done = read_into(address + size, piece);
+    const size_t length = until_null(piece.first(done)).size();
+    if (length == done && done != step) {
       wasted_ += size;
       return std::nullopt;
     }
-    const size_t length = until_null(piece).size();
     size += length;
     if (length < step) break;
   }

@@ -63,6 +63,7 @@ class Decoder {
 
   const Style& style;
   Tid thread = 0;
+  const Snapshot* snapshot = nullptr;  // If the thread has gone on, all that is known of its memory.
   const Syscall* syscall = nullptr;
   const Syscall* previous_syscall = nullptr;
   Registers registers{};
@@ -115,6 +116,12 @@ class Decoder {
   void buffer(uint64_t address, uint64_t size, bool is_binary = false);
   void string(uint64_t address, size_t limit);
 
+  // Writers learn about the thread through these three alone, which answer from the snapshot if there is one. The first
+  // returns how many bytes could be read.
+  size_t read_into(uint64_t address, std::span<char> to) const;
+  std::string target_of(int descriptor) const;
+  std::optional<int> netlink_protocol(int descriptor) const;
+
   // Good until the next read of either kind. A string is cut after `limit` + 1 bytes.
   std::optional<std::string_view> read_bytes(uint64_t address, size_t size);
   std::optional<std::string_view> read_string(uint64_t address, size_t limit);
@@ -123,7 +130,9 @@ class Decoder {
   template <typename T>
   std::optional<T> read(uint64_t address) const {
     if (address == 0 || (!syscall->is_native && alignof(T) > 4)) return std::nullopt;
-    return read_value<T>(thread, Remote{address});
+    T value;
+    const size_t size = read_into(address, {reinterpret_cast<char*>(&value), sizeof value});
+    return size == sizeof value ? std::optional(value) : std::nullopt;
   }
 
   // The same, but it writes the address if it fails.

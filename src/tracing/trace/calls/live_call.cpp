@@ -44,7 +44,7 @@ std::optional<int64_t> LiveCall::number(size_t at) const {
 
 Slot LiveCall::slot_numbered(int number) const {
   if (call_.style.targets == Style::Targets::none || (number < 0 && number != AT_FDCWD)) return {number};
-  std::string target = target_of(call_.thread, number);
+  std::string target = call_.target_of(number);
   if (number != AT_FDCWD) strip_deleted(target);
   return {number, target.empty() ? std::nullopt : std::optional(std::move(target))};
 }

@@ -89,7 +89,7 @@ void write_body(Decoder& out, int kind, std::string_view body) {
 
 void write_netlink_data(Decoder& out, uint64_t address, uint64_t size) {
   constexpr uint64_t most = 1 << 20;
-  const bool is_routing = netlink_protocol(out.thread, static_cast<int>(out.registers[0])) == NETLINK_ROUTE;
+  const bool is_routing = out.netlink_protocol(static_cast<int>(out.registers[0])) == NETLINK_ROUTE;
   const auto bytes = is_routing && size <= most ? out.read_bytes(address, size) : std::nullopt;
   if (!bytes || !Records(*bytes, NLMSG_ALIGNTO).next(&nlmsghdr::nlmsg_len)) return out.buffer(address, size);
   write_records(out, *bytes, &nlmsghdr::nlmsg_len, [&](const nlmsghdr& header, std::string_view body) {

@@ -82,8 +82,7 @@ std::optional<std::vector<int>> members_of_set(const Decoder& call, uint64_t add
   constexpr int most = 1 << 20;  // The kernel's usual limit on descriptors.
   const auto count = static_cast<size_t>(std::clamp(static_cast<int>(call.registers[0]), 0, most));
   std::vector<char> bits((count + 7) / 8);
-  if (address == 0 || static_cast<int>(call.registers[0]) < 0 ||
-      read_memory(call.thread, Remote{address}, bits) != bits.size())
+  if (address == 0 || static_cast<int>(call.registers[0]) < 0 || call.read_into(address, bits) != bits.size())
     return std::nullopt;
   std::vector<int> members;
   for (size_t i = 0; i < count; ++i) {

@@ -103,7 +103,7 @@ void environment(Decoder& out, uint64_t value) {
   uint64_t count = 0;
   bool is_ended = false;
   while (!is_ended && count < most) {
-    std::string_view pointers(block.data(), read_memory(out.thread, Remote{value + count * width}, block));
+    std::string_view pointers(block.data(), out.read_into(value + count * width, block));
     if (pointers.size() < width) break;
     for (; pointers.size() >= width && !is_ended; pointers.remove_prefix(width)) {
       is_ended = load<uint64_t>(pointers.substr(0, width)) == 0;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "trace/calls/constants.h"
 #include "trace/calls/decoder.h"
+#include "trace/calls/records.h"
 #include "trace/calls/types.h"
 
 namespace binsmith::trace {
@@ -39,9 +40,8 @@ void write_set(Decoder& out, SignalSet set) {
 }
 
 void write_set_at(Decoder& out, uint64_t address, uint64_t size) {
-  const auto set =
-      address != 0 && size == sizeof(SignalSet) ? read_value<SignalSet>(out.thread, Remote{address}) : std::nullopt;
-  set ? write_set(out, *set) : void(out << Address(address));
+  const auto set = size == sizeof(SignalSet) ? out.read_bytes(address, size) : std::nullopt;
+  set ? write_set(out, load<SignalSet>(*set)) : void(out << Address(address));
 }
 
 const Names& codes_for(const siginfo_t& info) {

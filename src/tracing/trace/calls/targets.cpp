@@ -161,13 +161,13 @@ bool strip_deleted(std::string& target) {
 }
 
 void write_target(Decoder& out, int descriptor) {
-  std::string target = target_of(out.thread, descriptor);
+  std::string target = out.target_of(descriptor);
   if (target.empty()) return;
   const bool is_deleted = descriptor != AT_FDCWD && strip_deleted(target);
 
   struct stat file{};
-  const std::string link = link_for(out.thread, descriptor);
-  if (out.style.targets == Style::Targets::details && stat(link.c_str(), &file) != 0) file = {};
+  const std::string link = out.style.targets == Style::Targets::details ? link_for(out.thread, descriptor) : "";
+  if (!link.empty() && stat(link.c_str(), &file) != 0) file = {};
 
   out << '<';
   const bool is_process = out.style.targets == Style::Targets::details && target == "anon_inode:[pidfd]";
