@@ -29,7 +29,7 @@ binsmith_folder(code/symbols USES base elf dwarf LIBRARIES llvm)
 binsmith_folder(code/abi USES base elf dwarf symbols)
 binsmith_folder(code/listing USES base elf dwarf isa program symbols LIBRARIES llvm APART instruction_text.cpp)
 
-binsmith_folder(tracing/trace USES base symbols LIBRARIES llvm PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2
+binsmith_folder(tracing/trace USES base elf dwarf isa symbols LIBRARIES llvm PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2
   APART calls/kernel_constants.cpp calls/library_constants.cpp calls/ioctl.cpp calls/operations.cpp)
 binsmith_syscall_numbers(binsmith_trace)
 binsmith_folder(tracing/explain USES base elf dwarf report symbols trace)

@@ -6,6 +6,8 @@
 #include "cli/command.h"
 #include "cli/overwriting.h"
 #include "cli/values.h"
+#include "trace/fast/program.h"
+#include "trace/live/filter.h"
 #include "trace/session.h"
 
 namespace binsmith::cli {
@@ -15,8 +17,11 @@ using Text = const std::string&;
 using trace::Layout;
 using trace::Style;
 
+enum class Capture : uint8_t { automatic, ptrace, recorder };
+
 struct TraceSettings {
   trace::Session session;
+  Capture capture = Capture::automatic;
   int follows = 0;
   int quiet = 0;
   int hex = 0;
@@ -70,6 +75,8 @@ std::vector<Option> trace_options(TraceSettings& s) {
       {"-E,--env", "NAME[=VALUE]", "What to trace", "Set or remove a variable for the command",
        [&session](Text change) { session.command.environment_changes.push_back(change); }},
       {"--seccomp-bpf", "", "What to trace", "With -f, stop only at the chosen calls", set(watch.uses_kernel_filter)},
+      choice_option("--capture", "HOW", "What to trace", "auto, ptrace (stop at every call) or recorder",
+                    {"auto", "ptrace", "recorder"}, [&s](size_t choice) { s.capture = static_cast<Capture>(choice); }),
 
       {"-e", "EXPRESSION", "Filters", "Choose calls or signals, dump data or inject faults: see below", qualify("")},
       {"--trace", "CALLS", "Filters", "As -e trace=", qualify("trace=")},
@@ -156,6 +163,9 @@ int run_trace(TraceSettings& s) {
   watch.wants_system_time = session.counts && !s.counts_wall_clock;
   watch.style.hex = static_cast<Style::Hex>(std::min(s.hex, 2));
   watch.style.targets = static_cast<Style::Targets>(std::min(s.targets, 2));
+  watch.uses_recorder = s.capture != Capture::ptrace && session.attached.empty() && trace::can_record(watch) &&
+                        trace::is_filter_harmless();
+  watch.uses_kernel_filter |= watch.uses_recorder;
 
   Layout& layout = session.layout;
   const bool has_several = s.follows > 0 || session.attached.size() + (session.command.arguments.empty() ? 0 : 1) > 1;

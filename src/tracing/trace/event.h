@@ -68,8 +68,9 @@ struct Event {
 
   // Only the live tracer gives these.
   std::optional<uint64_t> instruction;
-  Time system_time{};     // What the call took in the kernel, if that was asked for.
-  std::string_view data;  // What a call read or wrote, if that was asked for.
+  Time system_time{};        // What the call took in the kernel, if that was asked for.
+  std::string_view data;     // What a call read or wrote, if that was asked for.
+  bool is_recorded = false;  // By the thread itself, which has gone on since.
 
   // Of a return.
   bool has_outcome() const { return result != "?"; }
@@ -83,8 +84,8 @@ class EventSink {
   // Asked after a live call's entry. Under a kernel filter, a no saves one of the call's two stops.
   virtual bool awaits_return() const { return true; }
 
-  // Whether it looks at a thread in /proc, or keeps it from making a call. A source that cannot hold threads still
-  // while they are reported must refuse such a sink.
+  // Whether it looks at a thread in /proc, or keeps it from making a call. A source that can never hold a thread still
+  // must refuse such a sink.
   virtual bool needs_stopped_thread() const { return false; }
 };
 

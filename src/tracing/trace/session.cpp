@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "trace/live/front.h"
 #include "trace/live/proc.h"
 #include "trace/live/tracer.h"
 #include "trace/print/json_lines.h"
@@ -64,9 +65,9 @@ void allow_many_files() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-}  // namespace
-
-int run_session(Session& session) {
+// `conclude` is given the tracer and what is to be done with it, and returns the status of that.
+template <typename Conclude>
+int trace_with(Session& session, std::optional<Waiting> command, const Front* front, Conclude conclude) {
   std::optional<LogFile> log;
   std::optional<LogFile> json_file;
   if (!session.has_file_for_each_thread) log.emplace(session.output, session.appends);
@@ -77,6 +78,8 @@ int run_session(Session& session) {
   if (session.prints_log) outputs.add(printer);
   if (session.counts) outputs.add(*session.counts);
   if (json_file) outputs.add(json.emplace(*json_file));
+  session.watch.shares_output =
+      (session.prints_log && log && log->is_shared()) || (json_file && json_file->is_shared());
 
   Tracer tracer(session.watch, outputs);
   for (const Tid process : session.attached) {
@@ -86,25 +89,47 @@ int run_session(Session& session) {
         fmt::format("Process {} attached{}", process, threads > 1 ? fmt::format(" with {} threads", threads) : ""));
   }
   if (!session.command.arguments.empty()) {
-    tracer.start(session.command);
+    command ? tracer.start(*std::move(command)) : tracer.start(session.command);
     printer.add_threads(1);
   }
   allow_many_files();
   drop_inherited_descriptors();
 
-  tracer.run({.goes_on = [&] {
+  const auto goes_on = [&] {
     printer.flush();
     if (log) log->flush();
     if (json_file) json_file->flush();
-    return true;
-  }});
-  tracer.let_go();
+    return front == nullptr || front->is_alive();
+  };
+  return conclude(tracer, [&] {
+    tracer.run({goes_on});
+    tracer.let_go();
+    printer.close();
+    if (session.counts) log->text() += session.counts->table();
+    if (json_file) json_file->close();
+    if (log) log->close();
+    return tracer.interruption() != 0 ? W_EXITCODE(0, tracer.interruption()) : tracer.command_status().value_or(0);
+  });
+}
 
-  printer.close();
-  if (session.counts) log->text() += session.counts->table();
-  if (json_file) json_file->close();
-  if (log) log->close();
-  return tracer.interruption() != 0 ? W_EXITCODE(0, tracer.interruption()) : tracer.command_status().value_or(0);
+}  // namespace
+
+int run_session(Session& session) {
+  const bool is_in_background = session.command.tracer_place != Launch::TracerPlace::parent;
+  if (session.watch.uses_kernel_filter && !is_in_background) {
+    return Front::stand_before(Front::OnDeath::tracer_lingers, [&](const Front& front) {
+      trace_with(session, {}, &front,
+                 [&](Tracer& tracer, const auto& work) { return front.conclude(tracer, work), 0; });
+    });
+  }
+  // With -D the roles are swapped first, so that the command inherits nothing of the tracer's.
+  std::optional<Waiting> command;
+  if (is_in_background) command = launch(session.command, session.watch);
+  return trace_with(session, std::move(command), nullptr, [](Tracer& tracer, const auto& work) {
+    const int status = work();
+    tracer.linger();
+    return status;
+  });
 }
 
 }  // namespace binsmith::trace

@@ -6,7 +6,7 @@ namespace {
 
 using testing::ContainsRegex;
 
-// With a kernel filter, threads stop at other places.
+// With a kernel filter threads stop at other places, and with a recorder they hardly stop.
 class Tracer : public Tracing, public testing::WithParamInterface<const char*> {
  protected:
   static std::string trace() { return std::string("binsmith trace -f -o log ") + GetParam() + " "; }
@@ -16,8 +16,13 @@ class Tracer : public Tracing, public testing::WithParamInterface<const char*> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, Tracer, testing::Values("", "--seccomp-bpf -e %process,umask,restart_syscall"),
-                         [](const auto& mode) { return mode.index == 0 ? "Plain" : "Filtered"; });
+INSTANTIATE_TEST_SUITE_P(, Tracer,
+                         testing::Values("--capture=ptrace",
+                                         "--capture=ptrace --seccomp-bpf -e %process,umask,restart_syscall",
+                                         "--capture=recorder"),
+                         [](const auto& mode) {
+                           return mode.index == 0 ? "Plain" : mode.index == 1 ? "Filtered" : "Recorded";
+                         });
 
 TEST_P(Tracer, EndsAsTheCommandDid) {
   const std::string status_of = "ulimit -c 0; python -c 'import subprocess, sys; print(subprocess.call(sys.argv[1:]))'";

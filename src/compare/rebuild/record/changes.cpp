@@ -63,8 +63,8 @@ std::optional<NamedChange> named_change(const trace::Event& event) {
 void select_named_changes(trace::Selection& selection) {
   constexpr uint64_t changing = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
   if (!selection.calls.contains("openat")) {
-    selection.conditions.push_back({"open", 1, trace::Condition::Test::has_any_bit, changing});
-    selection.conditions.push_back({"openat", 2, trace::Condition::Test::has_any_bit, changing});
+    selection.conditions.push_back({"open", 1, trace::Condition::Kind::has_any_bit, changing});
+    selection.conditions.push_back({"openat", 2, trace::Condition::Kind::has_any_bit, changing});
   }
   selection.add_calls({Verb::open, Verb::remove, Verb::rename, Verb::make, Verb::link, Verb::set_mode, Verb::set_times,
                        Verb::change, Verb::change_link});

@@ -42,7 +42,7 @@ bool is_routine(std::string_view path) {
 }  // namespace
 
 trace::Watch Recorder::watch() {
-  using Test = trace::Condition::Test;
+  using Test = trace::Condition::Kind;
   trace::Watch watch{.style = {.string_limit = 0},
                      .follows_children = true,
                      .uses_kernel_filter = true,

@@ -1,24 +1,15 @@
-// The kernel filter that makes tracing cheap cannot be taken off, and without a tracer every call that it stops fails.
-// A compiler cache that the build leaves behind would be dead on its feet. So the tracer is a child of the process that
-// the user waits for: it sends back the status, and stays for as long as any such daemon does.
 #include "explain/live/run.h"
 
-#include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
 
-#include "base/descriptor.h"
-#include "base/error.h"
-#include "base/mapped_file.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "explain/evidence.h"
 #include "explain/hang.h"
 #include "explain/live/snapshot.h"
 #include "explain/live/witness.h"
+#include "trace/live/front.h"
 #include "trace/live/proc.h"
 #include "trace/live/tracer.h"
 
@@ -28,7 +19,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int timed_out = W_EXITCODE(124, 0);
-constexpr std::array relayed_signals = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2};
 
 class LiveRun {
  public:
@@ -62,9 +52,7 @@ class LiveRun {
   }
 
   const Explanation& explanation() const { return explanation_; }
-  bool must_linger() const { return !tracer_.processes().empty(); }
-  void stop_ticking() { tracer_.stop_ticking(); }
-  void linger() { tracer_.linger(); }
+  trace::Tracer& tracer() { return tracer_; }
 
  private:
   // An interactive program takes Ctrl-C in its stride, and may fail much later for another reason.
@@ -91,7 +79,7 @@ class LiveRun {
   // Ends all but the daemons, which have left both the session and their parents.
   void end_hang() {
     take_standstill(false);
-    if (hang_ && trace::Tracer::halt(hang_->thread)) add_stack_if_blamed(hang_->thread);
+    if (hang_ && tracer_.halt(hang_->thread)) add_stack_if_blamed(hang_->thread);
     explanation_.cause = std::move(hang_);
     explanation_.notes.push_back(
         fmt::format("The command was killed after {} s (--timeout).", options_.timeout.value_or(0)));
@@ -128,69 +116,25 @@ class LiveRun {
 
   const LiveOptions& options_;
   Explanation explanation_;
-  const trace::Watch watch_ = Witness::watch();
+  const trace::Watch watch_ = Witness::watch(options_.records);
   Witness witness_;
   trace::Tracer tracer_;
   std::optional<Cause> hang_;
   Clock::time_point interrupted_;
 };
 
-// It must hold nothing that anyone waits for: no pipe, terminal or folder.
-void withdraw() {
-  prctl(PR_SET_PDEATHSIG, 0);
-  for (const int signal : relayed_signals) signal == SIGTERM ? default_signal(signal) : ignore_signal(signal);
-  setsid();
-  std::ignore = chdir("/");
-}
-
-// The answer is "STATUS STAYS", or an error's message after a "!".
-[[noreturn]] void be_the_tracer(const LiveOptions& options, const std::function<void(const Explanation&)>& deliver,
-                                const Descriptor& answer) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  LiveRun run(options);
-  std::string message;
-  try {
-    const int status = run.run();
-    run.stop_ticking();
-    deliver(run.explanation());
-    message = fmt::format("{} {}", status, run.must_linger());
-  } catch (const std::exception& error) {
-    message = fmt::format("!{}", error.what());
-  }
-  withdraw();
-  std::ignore = write_all(answer.get(), message);
-  closefrom(0);
-  run.linger();
-  _exit(0);
-}
-
-pid_t tracer_pid = 0;
-
-void relay(int signal, siginfo_t* info, void* /*context*/) {
-  if (info->si_code != SI_KERNEL) kill(tracer_pid, signal);
-}
-
 }  // namespace
 
 int explain_command(const LiveOptions& options, const std::function<void(const Explanation&)>& deliver) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("run", options.command.front());
-  const Descriptor from_tracer(ends[0]);
-  Descriptor to_us(ends[1]);
-  default_signal(SIGCHLD);
-  tracer_pid = fork();
-  if (tracer_pid < 0) throw_system_error("run", options.command.front());
-  if (tracer_pid == 0) be_the_tracer(options, deliver, to_us);
-  to_us = Descriptor();
-  trace::drop_inherited_descriptors();
-  for (const int signal : relayed_signals) catch_signal(signal, relay);
-
-  const std::string answer = read_all(from_tracer.get());
-  if (answer.starts_with('!')) throw Error("{}", answer.substr(1));
-  const auto [status, stays] = cut(answer, ' ');
-  if (stays != "true") TEMP_FAILURE_RETRY(waitpid(tracer_pid, nullptr, 0));
-  if (answer.empty()) throw Error("the tracer was killed, and the command with it");
-  return static_cast<int>(parse_number(status).value_or(0));
+  return trace::Front::stand_before(trace::Front::OnDeath::all_die, [&](const trace::Front& front) {
+    LiveRun run(options);
+    front.conclude(run.tracer(), [&] {
+      const int status = run.run();
+      run.tracer().stop_ticking();
+      deliver(run.explanation());
+      return status;
+    });
+  });
 }
 
 }  // namespace binsmith::explain

@@ -85,14 +85,20 @@ void measure_memory(Tid thread, Dossier& dossier) {
 
 }  // namespace
 
-trace::Watch Witness::watch() {
-  using Test = trace::Condition::Test;
+trace::Watch Witness::watch(bool records) {
+  using Test = trace::Condition::Kind;
   trace::Watch watch{.style = {.string_limit = 128, .targets = trace::Style::Targets::paths},
                      .follows_children = true,
                      .uses_kernel_filter = true,
+                     .uses_recorder = records,
                      .shows_seccomp_kills = true,
                      .wants_text = false,
                      .wants_actions = true};
+  // Any other file may hold a secret, and is read before the thread can remove it.
+  watch.dull_names = split(
+      "^/usr/lib ^/usr/include/ ^/usr/share/ ^/usr/local/lib ^/usr/local/include/ ^/lib ^/proc/ ^/sys/ "
+      "^/etc/ld.so ^/dev/null $.h $.hpp $.c $.cc $.cpp $.s $.o $.a $.so $.rs $.rlib $.go $.pyc $.class $.jar",
+      " ");
   trace::Selection& selection = watch.selection;
   selection.calls = {};
   // We ask the kernel what a descriptor is, and so need no dup, close or read.
@@ -151,7 +157,7 @@ void Witness::take(const Event& event) {
   history_.take(event);
   const auto* open = std::get_if<trace::action::Open>(&action);
   if (open != nullptr && has_returned && event.error.empty() && process.dossier)
-    after_open(event.thread, open->opened.number, *process.dossier);
+    after_open(event, open->opened.number, *process.dossier);
   if (is_exec && event.error.empty()) after_exec(event.thread, process);
   if (is_exec && !event.error.empty()) after_failed_exec(event, *process.dossier);
   if (event.kind == Kind::signal) after_signal(event, process);
@@ -162,15 +168,17 @@ void Witness::look_at_streams(Tid thread, Dossier& dossier) {
     (*dossier.descriptors)[descriptor] = opened_in(thread, descriptor).value_or(Opened());
 }
 
-void Witness::after_open(Tid thread, int descriptor, const Dossier& dossier) {
+void Witness::after_open(const Event& event, int descriptor, const Dossier& dossier) {
   const auto found = dossier.descriptors->find(descriptor);
   if (found == dossier.descriptors->end() || !found->second.reads) return;
   serves_files_ = serves_files_ || found->second.target == "/dev/fuse";
   if (serves_files_) return;
-  if (found->second.may_hold_secrets)
-    history_.secret_sources.learn_from_disk(found->second.target, fmt::format("/proc/{}/fd/{}", thread, descriptor),
-                                            history_.secrets);
-  if (!found->second.writes) note_input(found->second.target);
+  const std::string& target = found->second.target;
+  if (found->second.may_hold_secrets) {
+    const std::string link = event.is_recorded ? target : fmt::format("/proc/{}/fd/{}", event.thread, descriptor);
+    history_.secret_sources.learn_from_disk(target, link, history_.secrets);
+  }
+  if (!found->second.writes) note_input(target);
 }
 
 void Witness::after_exec(Tid thread, Process& process) const {

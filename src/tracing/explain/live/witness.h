@@ -13,7 +13,7 @@ class Witness : public trace::EventSink {
   Witness(History& history, bool wants_environment) : history_(history), wants_environment_(wants_environment) {}
 
   // What the tracer is to show it.
-  static trace::Watch watch();
+  static trace::Watch watch(bool records = false);
 
   // The command starts out as we are.
   void introduce(Tid command);
@@ -31,7 +31,7 @@ class Witness : public trace::EventSink {
 
  private:
   void look_at_streams(Tid thread, Dossier& dossier);
-  void after_open(Tid thread, int descriptor, const Dossier& dossier);
+  void after_open(const trace::Event& event, int descriptor, const Dossier& dossier);
   void after_exec(Tid thread, Process& process) const;
   void after_failed_exec(const trace::Event& event, Dossier& dossier) const;
   void after_signal(const trace::Event& event, Process& process);

@@ -7,28 +7,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/error.h"
+#include "trace/live/filter.h"
 #include "trace/live/registers.h"
 
 namespace binsmith::trace {
-namespace {
-
-// Empty if the thread was killed meanwhile.
-std::optional<__ptrace_syscall_info> syscall_info(Tid thread) {
-  __ptrace_syscall_info info{};
-  if (ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof info, &info) > 0) return info;
-  if (errno == EIO) throw Error("tracing needs Linux 5.3 or later");
-  return {};
-}
-
-}  // namespace
 
 const CallWatcher::Plan& CallWatcher::plan_for(const Syscall& syscall) {
   const auto [place, is_new] = plans_.try_emplace(&syscall);
   Plan& plan = place->second;
   if (!is_new) return plan;
   plan = {watch_.selection.calls.contains(syscall.name), syscall.name == "exit" || syscall.name == "exit_group",
-          PatientWait::kind_of(syscall)};
+          PatientWait::kind_of(syscall), watch_.selection.condition_for(syscall)};
   for (const Injection& injection : watch_.selection.injections) {
     if (injection.calls.contains(syscall.name)) plan.injection = &injection;
   }
@@ -38,33 +27,54 @@ const CallWatcher::Plan& CallWatcher::plan_for(const Syscall& syscall) {
   return plan;
 }
 
-Time CallWatcher::handle_stop(Tracee& tracee, const Moment& now) {
-  const auto info = syscall_info(tracee.thread);
-  if (!info) return {};
-  const Event event{.thread = tracee.thread, .time = now.clock, .instruction = info->instruction_pointer};
-  if (info->op == PTRACE_SYSCALL_INFO_EXIT) {
+Time CallWatcher::handle_stop(Tracee& tracee, const SyscallInfo& info, const Moment& now) {
+  const Event event{.thread = tracee.thread, .time = now.clock, .instruction = info.instruction_pointer};
+  const bool had_entered = std::exchange(tracee.has_entered, info.op == PTRACE_SYSCALL_INFO_ENTRY);
+  if (info.op == PTRACE_SYSCALL_INFO_EXIT) {
     const bool is_granted = tracee.strict.leave(tracee.thread);
     if (tracee.syscall == nullptr) return {};
     // An execve may return as a 32-bit program.
-    const bool has_result = info->exit.is_error == 0 && info->arch == native_architecture();
+    const bool has_result = info.exit.is_error == 0 && info.arch == native_architecture();
     if (tracee.held)
-      release(tracee, has_result ? std::optional<uint64_t>(info->exit.rval) : std::nullopt, info->stack_pointer);
-    return leave(tracee, is_granted ? 0 : info->exit.rval, info->exit.is_error != 0, event, now);
+      release(tracee, has_result ? std::optional<uint64_t>(info.exit.rval) : std::nullopt, info.stack_pointer);
+    return leave(tracee, is_granted ? 0 : info.exit.rval, info.exit.is_error != 0, event, now);
   }
   // The filter's stop follows that at the entry, if there was one. It starts with the same fields.
-  const bool is_filters = info->op == PTRACE_SYSCALL_INFO_SECCOMP;
-  if (is_filters && tracee.syscall != nullptr) return {};
-  const Syscall& syscall = syscall_for(info->arch, info->entry.nr);
-  const Registers registers = std::to_array(info->entry.args);
-  const Time delay = enter(tracee, syscall, registers, event, now);
-  if (tracee.strict.forbids(syscall)) {
+  const bool is_filters = info.op == PTRACE_SYSCALL_INFO_SECCOMP;
+  const bool is_news = !is_filters || !had_entered;
+  const Syscall& syscall = syscall_for(info.arch, info.entry.nr);
+  const Registers registers = std::to_array(info.entry.args);
+  const Time delay = is_news ? enter(tracee, syscall, registers, event, now) : Time();
+  if (is_news && tracee.strict.forbids(syscall)) {
     punish(tracee, syscall, now);
     return delay;
   }
-  if (is_filters && (tracee.injection == nullptr || !tracee.injection->result))
+  if (is_filters && (tracee.injection == nullptr || !tracee.injection->result)) {
     tracee.strict.enter(tracee.thread, syscall, registers);
-  if (!watch_.selection.hooks.empty() && !is_launching_) hold(tracee, syscall, registers, info->stack_pointer);
+    tracee.own_filter.enter(tracee.thread, syscall, registers, info.seccomp.ret_data != our_filters_mark);
+  }
+  if (is_news && !watch_.selection.hooks.empty() && !is_launching_)
+    hold(tracee, syscall, registers, info.stack_pointer);
   return delay;
+}
+
+void CallWatcher::enter_recorded(Tracee& tracee, const Syscall& syscall, const Registers& registers,
+                                 const Snapshot& snapshot, uint64_t instruction, const Moment& now) {
+  tracee.is_in_recorded_call = true;
+  tracee.instruction = instruction;
+  enter(tracee, syscall, registers,
+        {.thread = tracee.thread, .time = now.clock, .instruction = instruction, .is_recorded = true}, now, &snapshot);
+}
+
+void CallWatcher::leave_recorded(Tracee& tracee, int64_t value, const Snapshot* snapshot, const Moment& now) {
+  if (!std::exchange(tracee.is_in_recorded_call, false) || tracee.syscall == nullptr) return;
+  constexpr int64_t last_error = 4095;
+  leave(tracee, value, value < 0 && value >= -last_error,
+        {.thread = tracee.thread,
+         .time = now.clock,
+         .instruction = tracee.instruction,
+         .is_recorded = snapshot != nullptr},
+        now, snapshot);
 }
 
 void CallWatcher::hold(Tracee& tracee, const Syscall& syscall, const Registers& registers, uint64_t stack_pointer) {
@@ -95,17 +105,8 @@ void CallWatcher::release(Tracee& tracee, std::optional<uint64_t> result, uint64
   }
 }
 
-void CallWatcher::handle_unwatched_stop(Tracee& tracee) {
-  const auto info = syscall_info(tracee.thread);
-  if (!info || tracee.strict.leave(tracee.thread) || info->op == PTRACE_SYSCALL_INFO_EXIT) return;
-  const Syscall& syscall = syscall_for(info->arch, info->entry.nr);
-  if (tracee.strict.forbids(syscall)) return StrictMode::punish(tracee.thread, syscall);
-  if (info->op == PTRACE_SYSCALL_INFO_SECCOMP)
-    tracee.strict.enter(tracee.thread, syscall, std::to_array(info->entry.args));
-}
-
 void CallWatcher::punish(const Tracee& tracee, const Syscall& syscall, const Moment& now) {
-  if (watch_.shows_seccomp_kills && StrictMode::is_only_thread(tracee.thread)) {
+  if (watch_.shows_seccomp_kills && !is_looking_away_ && StrictMode::is_only_thread(tracee.thread)) {
     const std::string details = fmt::format("{{si_signo=SIGKILL, si_syscall=__NR_{}}}", syscall.name);
     const SignalInfo info{.forbidden_call = std::string(syscall.name)};
     sink_.take({.kind = Event::Kind::signal,
@@ -119,7 +120,7 @@ void CallWatcher::punish(const Tracee& tracee, const Syscall& syscall, const Mom
 }
 
 Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers& registers, Event event,
-                        const Moment& now) {
+                        const Moment& now, const Snapshot* snapshot) {
   const Plan& plan = plan_for(syscall);
   const Selection& selection = watch_.selection;
   is_launching_ = is_launching_ && syscall.name != "execve";
@@ -131,9 +132,10 @@ Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers&
   if (watch_.uses_kernel_filter && syscall.is_native && syscall.name == "clone" && (registers[0] & CLONE_UNTRACED) != 0)
     set_argument(tracee.thread, 0, registers[0] & ~uint64_t{CLONE_UNTRACED});
 
-  tracee.call.start(tracee.thread, syscall, registers);
+  tracee.call.start(tracee.thread, syscall, registers, snapshot);
   const auto is_chosen = [&](const std::string& path) { return selection.paths.contains(path); };
-  tracee.is_reported = plan.is_selected && !is_launching_ &&
+  tracee.is_reported = plan.is_selected && !is_launching_ && !is_looking_away_ &&
+                       (plan.condition == nullptr || plan.condition->test().holds(registers.data())) &&
                        (selection.paths.empty() || std::ranges::any_of(tracee.call.paths(), is_chosen));
   if (!tracee.is_reported) return {};
 
@@ -165,7 +167,8 @@ Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers&
   return {};
 }
 
-Time CallWatcher::leave(Tracee& tracee, int64_t value, bool is_error, Event event, const Moment& now) {
+Time CallWatcher::leave(Tracee& tracee, int64_t value, bool is_error, Event event, const Moment& now,
+                        const Snapshot* snapshot) {
   const Syscall& syscall = *std::exchange(tracee.syscall, nullptr);
   value = tracee.wait.leave(tracee.thread, value, now.steady);
   is_error = is_error && value != 0;
@@ -186,7 +189,7 @@ Time CallWatcher::leave(Tracee& tracee, int64_t value, bool is_error, Event even
   event.call = &tracee.call.view();
   if (watch_.wants_text || watch_.wants_actions) {
     Call& call = tracee.call;
-    call.finish(tracee.thread, value, is_error);
+    call.finish(tracee.thread, value, is_error, snapshot);
     if (watch_.wants_text) call.decode_return();
     event.arguments = call.arguments();
     event.result = call.result();
@@ -217,7 +220,7 @@ void CallWatcher::abandon(Tracee& tracee, const Moment& now) {
 void CallWatcher::report_signal(Tracee& tracee, const siginfo_t& info, const Moment& now) {
   const int signal = info.si_signo;
   tracee.wait.note_signal(tracee.thread, signal);
-  if (!watch_.selection.signals.contains(signal_name(signal))) return;
+  if (is_looking_away_ || !watch_.selection.signals.contains(signal_name(signal))) return;
   const std::string details = siginfo_text(info);
   const SignalInfo values = signal_info_of(info);
   const auto place = syscall_info(tracee.thread);

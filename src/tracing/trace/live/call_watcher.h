@@ -5,31 +5,14 @@
 #include <unordered_map>
 
 #include "trace/calls/call.h"
+#include "trace/live/own_filter.h"
 #include "trace/live/patient_wait.h"
-#include "trace/live/selection.h"
+#include "trace/live/stops.h"
 #include "trace/live/strict_mode.h"
 #include "trace/live/unwinder.h"
+#include "trace/live/watch.h"
 
 namespace binsmith::trace {
-
-struct Watch {
-  Selection selection;
-  Style style;
-  bool follows_children = false;
-  bool uses_kernel_filter = false;   // Needs `follows_children`, as they inherit it.
-  bool shows_seccomp_kills = false;  // As a signal with the call, if seccomp and prctl are selected.
-  bool wants_text = true;
-  bool wants_actions = false;
-  bool wants_stacks = false;
-  bool wants_system_time = false;
-};
-
-// The moment at which a thread was found stopped.
-struct Moment {
-  Time clock{};
-  Time steady{};
-  Time system_time{};  // The thread's own, if that is wanted.
-};
 
 struct Tracee {
   Tracee(Tid own, Tid leader, const Style& style) : thread(own), process(leader), call(style) {}
@@ -40,10 +23,15 @@ struct Tracee {
   bool is_reported = false;
   bool dumps_data = false;
   bool took_sigsys = false;  // As its last signal.
+  bool has_entered = false;  // It has stopped at a call's entry, so the filter's stop that may follow is no news.
+  bool awaits_entry = false;
+  bool is_in_recorded_call = false;
+  std::optional<uint64_t> instruction;  // Past that call's.
   Moment entered;
   Call call;
   PatientWait wait;
   StrictMode strict;
+  OwnFilter own_filter;
   const Injection* injection = nullptr;
   std::optional<HeldCall> held;  // If a hook needs its return.
   std::map<const Syscall*, uint64_t> uses;
@@ -57,10 +45,16 @@ class CallWatcher {
   void hide_launch() { is_launching_ = true; }
 
   // For a stop at an entry or a return, or by the kernel filter. Returns how long to keep the thread stopped.
-  Time handle_stop(Tracee& tracee, const Moment& now);
+  Time handle_stop(Tracee& tracee, const SyscallInfo& info, const Moment& now);
 
-  // For the same stops, once nothing is reported any more.
-  static void handle_unwatched_stop(Tracee& tracee);
+  // For a call that the thread has recorded. Without a snapshot at its return, the thread must be stopped. The system
+  // time of that moment is the call's.
+  void enter_recorded(Tracee& tracee, const Syscall& syscall, const Registers& registers, const Snapshot& snapshot,
+                      uint64_t instruction, const Moment& now);
+  void leave_recorded(Tracee& tracee, int64_t value, const Snapshot* snapshot, const Moment& now);
+
+  // From now on, nothing is reported or tampered with.
+  void look_away() { is_looking_away_ = true; }
 
   // The thread ended inside its call, if it was in one.
   void abandon(Tracee& tracee, const Moment& now);
@@ -73,13 +67,16 @@ class CallWatcher {
     bool is_selected = false;
     bool never_returns = false;
     const PatientWait::Kind* wait = nullptr;
+    const Condition* condition = nullptr;
     const Injection* injection = nullptr;
     std::vector<const Hook*> hooks;
   };
 
   const Plan& plan_for(const Syscall& syscall);
-  Time enter(Tracee& tracee, const Syscall& syscall, const Registers& registers, Event event, const Moment& now);
-  Time leave(Tracee& tracee, int64_t value, bool is_error, Event event, const Moment& now);
+  Time enter(Tracee& tracee, const Syscall& syscall, const Registers& registers, Event event, const Moment& now,
+             const Snapshot* snapshot = nullptr);
+  Time leave(Tracee& tracee, int64_t value, bool is_error, Event event, const Moment& now,
+             const Snapshot* snapshot = nullptr);
   void hold(Tracee& tracee, const Syscall& syscall, const Registers& registers, uint64_t stack_pointer);
   void release(Tracee& tracee, std::optional<uint64_t> result, uint64_t stack_pointer);
   void punish(const Tracee& tracee, const Syscall& syscall, const Moment& now);
@@ -88,6 +85,7 @@ class CallWatcher {
   const Watch& watch_;
   EventSink& sink_;
   bool is_launching_ = false;
+  bool is_looking_away_ = false;
   std::unordered_map<const Syscall*, Plan> plans_;
   Unwinder unwinder_;
 };

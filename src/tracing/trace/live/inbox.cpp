@@ -73,6 +73,11 @@ void Inbox::tick_in(Time delay) {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
+void Inbox::stop_listening() {
+  stop_ticking();
+  for (const int number : caught) number == SIGTERM ? default_signal(number) : ignore_signal(number);
+}
+
 void Inbox::stop_ticking() {
   const itimerval never{};
   setitimer(ITIMER_REAL, &never, nullptr);

@@ -35,6 +35,9 @@ class Inbox {
   void tick_in(Time delay);
   void stop_ticking();
 
+  // For a tracer that nobody waits for any more. Only SIGTERM and SIGKILL end it.
+  void stop_listening();
+
  private:
   std::vector<struct sigaction> earlier_;  // What each signal did before.
 };

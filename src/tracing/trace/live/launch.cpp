@@ -1,8 +1,7 @@
 #include "trace/live/launch.h"
 
 #include <fcntl.h>
-#include <sched.h>
-#include <seccomp.h>
+#include <grp.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
@@ -16,11 +15,13 @@
 #include "base/error.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "trace/live/patient_wait.h"
+#include "trace/live/filter.h"
 #include "trace/live/proc.h"
 
 namespace binsmith::trace {
 namespace {
+
+constexpr int exit_before_start = 2;
 
 std::string why_forbidden(Tid thread) {
   const std::string theirs = proc_file(thread, "status");
@@ -67,62 +68,7 @@ std::string find_command(const std::string& name) {
   throw Error("cannot run {}: it is in no folder of PATH", name);
 }
 
-bool add_rule(scmp_filter_ctx filter, const Syscall& call, const Hook& hook) {
-  std::vector<scmp_arg_cmp> tests;
-  if (hook.bits.mask != 0) tests.push_back({hook.bits.argument, SCMP_CMP_MASKED_EQ, hook.bits.mask, hook.bits.value});
-  if (hook.non_null) tests.push_back({*hook.non_null, SCMP_CMP_NE, 0, 0});
-  return seccomp_rule_add_array(filter, SCMP_ACT_TRACE(0), static_cast<int>(call.number),
-                                static_cast<unsigned>(tests.size()), tests.data()) == 0;
-}
-
-// Whether it worked shows in the stops that the tracer gets, so failure needs no report.
-void install_filter(const Selection& selection) {
-  constexpr uint32_t stop = SCMP_ACT_TRACE(0);
-  scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-  bool is_whole = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, stop) == 0;
-  // Some kernels slow down all filtered programs against speculation, unless told not to.
-  seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
-  for (const Syscall* call : native_syscalls()) {
-    const auto add = [&](std::optional<scmp_arg_cmp> test) {
-      const int number = static_cast<int>(call->number);
-      is_whole &= seccomp_rule_add_array(filter, stop, number, test ? 1 : 0, test ? &*test : nullptr) == 0;
-    };
-    const auto condition = std::ranges::find(selection.conditions, call->name, &Condition::call);
-    const PatientWait::Kind* wait = PatientWait::kind_of(*call);
-    if (condition != selection.conditions.end() && condition->test == Condition::Test::has_any_bit) {
-      for (uint64_t bit = 1; bit != 0; bit <<= 1U) {
-        if ((condition->value & bit) != 0) add(scmp_arg_cmp{condition->argument, SCMP_CMP_MASKED_EQ, bit, bit});
-      }
-    } else if (condition != selection.conditions.end()) {
-      const auto& [name, argument, test, value] = *condition;
-      add(scmp_arg_cmp{argument, test == Condition::Test::at_least ? SCMP_CMP_GE : SCMP_CMP_MASKED_EQ, value, 0});
-    } else if (selection.calls.contains(call->name) || call->name == "execve" || call->name == "seccomp" ||
-               (wait != nullptr && !wait->is_milliseconds)) {
-      add({});
-    } else if (wait != nullptr) {
-      add(scmp_arg_cmp{static_cast<unsigned>(wait->timeout), SCMP_CMP_NE, 0, 0});
-    } else if (call->name == "clone") {
-      add(scmp_arg_cmp{0, SCMP_CMP_MASKED_EQ, CLONE_UNTRACED, CLONE_UNTRACED});
-    } else if (call->name == "prctl") {
-      add(scmp_arg_cmp{0, SCMP_CMP_MASKED_EQ, UINT32_MAX, PR_SET_SECCOMP});
-    }
-    for (const Hook& hook : selection.hooks) {
-      if (hook.call == call->name) is_whole &= add_rule(filter, *call, hook);
-    }
-  }
-  // A kernel may be newer than our names. Its calls take the next free numbers, and 512 is where x32's own begin.
-  for (int number = 0; number < 512 && selection.calls.is_negated; ++number) {
-    const Syscall& call = syscall_for(native_architecture(), static_cast<uint64_t>(number));
-    if (std::ranges::count(native_syscalls(), &call) == 0) is_whole &= seccomp_rule_add(filter, stop, number, 0) == 0;
-  }
-  // Only root may keep set-uid programs working under a filter.
-  for (const uint32_t gives_up_privileges : {0U, 1U}) {
-    seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, gives_up_privileges);
-    if (!is_whole || seccomp_load(filter) == 0) return;
-  }
-}
-
-[[noreturn]] void become(const Launch& command, const std::string& path, const Selection* filter) {
+[[noreturn]] void become(const Launch& command, const std::string& path, const Watch& watch) {
   for (const std::string& change : command.environment_changes) {
     const auto [name, value] = cut(change, '=');
     if (contains(change, "=")) {
@@ -135,8 +81,15 @@ void install_filter(const Selection& selection) {
   arguments.reserve(command.arguments.size() + 1);
   for (const std::string& argument : command.arguments) arguments.push_back(const_cast<char*>(argument.c_str()));
   arguments.push_back(nullptr);
+  if (command.own_name) arguments.front() = const_cast<char*>(command.own_name->c_str());
   if (command.prepare) command.prepare();
-  if (filter != nullptr) install_filter(*filter);
+  if (watch.uses_kernel_filter) install_filter(watch);
+  if (const auto& user = command.user; user && (setgroups(user->groups.size(), user->groups.data()) != 0 ||
+                                                setgid(user->group) != 0 || setuid(user->id) != 0)) {
+    (void)write_all(STDERR_FILENO,
+                    fmt::format("binsmith: cannot become user {}: {}\n", user->id, std::strerror(errno)));
+    _exit(exit_before_start);
+  }
   (command.searches_like_a_shell ? execvp : execv)(path.c_str(), arguments.data());
   if (command.searches_like_a_shell) _exit(errno == ENOENT ? 127 : 126);
   const char* reason = std::strerror(errno);
@@ -160,7 +113,7 @@ void drop_inherited_descriptors() {
   }
 }
 
-Tid launch(const Launch& command, int ptrace_options, const Selection* filter) {
+Waiting launch(const Launch& command, const Watch& watch) {
   const std::string& name = command.arguments.front();
   const std::string path = command.searches_like_a_shell ? name : find_command(name);
   std::array<int, 2> ends{};
@@ -168,17 +121,30 @@ Tid launch(const Launch& command, int ptrace_options, const Selection* filter) {
   const Descriptor gate(ends[0]);
   Descriptor opener(ends[1]);
 
+  const Tid own = getpid();
+  const bool keeps_our_id = command.tracer_place != Launch::TracerPlace::parent;
+  if (keeps_our_id) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // Yama would let only an ancestor trace it.
   const Tid child = fork();
   if (child < 0) throw_system_error("run", name);
-  if (child == 0) {
+  if ((child == 0) != keeps_our_id) {
+    // The command is to have no child that it did not start.
+    if (keeps_our_id) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
     restore_signals();
     close(opener.release());
     char go = 0;
-    if (TEMP_FAILURE_RETRY(read(gate.get(), &go, 1)) != 1) _exit(1);
-    become(command, path, filter);
+    if (TEMP_FAILURE_RETRY(read(gate.get(), &go, 1)) != 1) _exit(exit_before_start);
+    if (keeps_our_id) prctl(PR_SET_PTRACER, 0);
+    become(command, path, watch);
   }
-  if (!seize(child, ptrace_options) || !write_all(opener.get(), "!")) throw_system_error("run", name);
-  return child;
+  if (keeps_our_id && fork() != 0) _exit(0);
+  if (command.tracer_place == Launch::TracerPlace::own_group) setpgid(0, 0);
+  if (command.tracer_place == Launch::TracerPlace::own_session) setsid();
+  return {keeps_our_id ? own : child, std::move(opener)};
+}
+
+void release(Waiting command, int ptrace_options) {
+  if (!seize(command.process, ptrace_options) || !write_all(command.gate.get(), "!"))
+    throw Error("the command was killed before it could start");
 }
 
 }  // namespace binsmith::trace

@@ -26,6 +26,10 @@ class PatientWait {
   // Returns the call's result, as it is now.
   int64_t leave(Tid thread, int64_t result, Time now);
 
+  // For a recorded wait, which the thread is put back in front of.
+  bool is_waiting() const { return kind_ != nullptr; }
+  void restart() { is_restarting_ = true; }
+
   // A timespec is the program's to keep, so such a wait restarts with its whole time, and we must end it ourselves.
   void end_if_overdue(Tid thread, Time now) const;
 

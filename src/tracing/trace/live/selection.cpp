@@ -138,6 +138,11 @@ NameList status_named(std::string_view item) {
 
 }  // namespace
 
+const Condition* Selection::condition_for(const Syscall& syscall) const {
+  const auto found = std::ranges::find(conditions, syscall.name, &Condition::call);
+  return syscall.is_native && found != conditions.end() ? &*found : nullptr;
+}
+
 void Selection::add_calls(std::initializer_list<Verb> verbs) {
   for (const Signature& row : signatures()) {
     if (std::ranges::count(verbs, row.verb) == 0) continue;

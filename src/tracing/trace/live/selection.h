@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/recorder/interface.h"
 #include "trace/actions/verb.h"
 #include "trace/calls/name_set.h"
 #include "trace/calls/syscall.h"
@@ -27,14 +28,21 @@ struct Injection {
   bool applies_to(uint64_t use) const { return use >= first && use <= last && (use - first) % step == 0; }
 };
 
-// With a kernel filter, `call` stops only if this holds.
+// A native `call` is selected only if this holds.
 struct Condition {
-  enum class Test : uint8_t { lacks_bits, has_any_bit, at_least };
+  enum class Kind : uint8_t { lacks_bits, has_any_bit, at_least };
 
   std::string_view call;
   unsigned argument = 0;
-  Test test = Test::at_least;
+  Kind kind = Kind::at_least;
   uint64_t value = 0;
+
+  recorder::Test test() const {
+    const auto index = static_cast<uint8_t>(argument);
+    if (kind == Kind::lacks_bits) return {.mask = value, .argument = index};
+    if (kind == Kind::has_any_bit) return {.mask = value, .value = 1, .argument = index, .is_lower_bound = true};
+    return {.mask = UINT64_MAX, .value = value, .argument = index, .is_lower_bound = true};
+  }
 };
 
 struct Selection {
@@ -47,6 +55,8 @@ struct Selection {
   std::vector<Injection> injections;
   std::vector<Condition> conditions;
   std::vector<Hook> hooks;  // They apply whether or not their calls are reported.
+
+  const Condition* condition_for(const Syscall& syscall) const;
 
   // Adds every call that has one of these verbs.
   void add_calls(std::initializer_list<Verb> verbs);

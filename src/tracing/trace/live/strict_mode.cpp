@@ -12,21 +12,17 @@
 #include "trace/live/registers.h"
 
 namespace binsmith::trace {
-namespace {
 
-bool asks_for_strict_mode(const Syscall& syscall, const Registers& registers) {
+bool StrictMode::is_asked_for_by(const Syscall& syscall, const Registers& registers) {
   const auto first = static_cast<uint32_t>(registers[0]);
   if (syscall.name == "prctl") return first == PR_SET_SECCOMP && registers[1] == SECCOMP_MODE_STRICT;
   return syscall.name == "seccomp" && first == SECCOMP_SET_MODE_STRICT && static_cast<uint32_t>(registers[1]) == 0 &&
          registers[2] == 0;
 }
 
-}  // namespace
-
 void StrictMode::enter(Tid thread, const Syscall& syscall, const Registers& registers) {
   // With a filter besides ours, it would be refused alone too.
-  if (!asks_for_strict_mode(syscall, registers) || proc_number(proc_file(thread, "status"), "Seccomp_filters") > 1)
-    return;
+  if (!is_asked_for_by(syscall, registers) || proc_number(proc_file(thread, "status"), "Seccomp_filters") > 1) return;
   state_ = State::requested;
   if (!syscall.is_native || native_architecture() != AUDIT_ARCH_X86_64) return;
   // There the mode also takes away the time stamp counter, which this call can do in its place.

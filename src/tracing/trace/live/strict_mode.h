@@ -10,6 +10,8 @@ namespace binsmith::trace {
 
 class StrictMode {
  public:
+  static bool is_asked_for_by(const Syscall& syscall, const Registers& registers);
+
   // At a stop by our filter.
   void enter(Tid thread, const Syscall& syscall, const Registers& registers);
 

@@ -20,7 +20,6 @@
 #include "trace/live/tracer.h"
 
 #include <sys/ptrace.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,15 +27,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "trace/fast/capture.h"
 #include "trace/live/proc.h"
 
 namespace binsmith::trace {
 namespace {
 
-constexpr int syscall_stop = SIGTRAP | 0x80;
-
 Time steady_now() { return std::chrono::steady_clock::now().time_since_epoch(); }
-Moment moment() { return {std::chrono::system_clock::now().time_since_epoch(), steady_now()}; }
 
 bool stops_a_job(int signal) {
   return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
@@ -58,14 +55,27 @@ Tid status_id(std::string_view status, std::string_view key) { return static_cas
 
 }  // namespace
 
+Tracer::Tracer(const Watch& watch, EventSink& sink)
+    : watch_(watch), sink_(sink), calls_(watch, sink), stops_(watch.wants_system_time) {
+  if (watch.uses_recorder) fast_ = std::make_unique<FastCapture>(watch, calls_, stops_);
+}
+
+Tracer::~Tracer() = default;
+
+void Tracer::report(const Event& event) {
+  if (!has_let_go_) sink_.take(event);
+}
+
 int Tracer::ptrace_options() const {
   return PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC |
          (watch_.follows_children ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0) |
-         (watch_.uses_kernel_filter ? PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL : 0);
+         (watch_.uses_kernel_filter ? PTRACE_O_TRACESECCOMP : 0) |
+         (watch_.uses_kernel_filter || watch_.kills_on_exit ? PTRACE_O_EXITKILL : 0);
 }
 
-Tid Tracer::start(const Launch& command) {
-  command_ = launch(command, ptrace_options(), watch_.uses_kernel_filter ? &watch_.selection : nullptr);
+Tid Tracer::start(Waiting command) {
+  command_ = command.process;
+  release(std::move(command), ptrace_options());
   calls_.hide_launch();
   add(command_, command_);
   return command_;
@@ -96,13 +106,19 @@ size_t Tracer::attach(Tid process) {
 void Tracer::run(const Supervision& supervision) {
   supervision_ = &supervision;
   std::vector<Stop> stops;
-  for (uint64_t round = 0; !tracees_.empty() && interruption_ == 0; ++round) {
+  for (uint64_t round = 0; (!tracees_.empty() || stops_.has_some_waiting()) && interruption_ == 0; ++round) {
     stops.clear();
-    if (const std::optional<Stop> stop = next_stop(0)) stops.push_back(*stop);
+    if (const std::optional<Stop> stop = stops_.next(0)) {
+      stops.push_back(*stop);
+    } else if (errno == ECHILD) {
+      // A leader can vanish without a word, when a thread that we do not follow calls execve.
+      let_go();
+      break;
+    }
     const bool has_news = inbox_.take_news();
     // wait() always prefers the same threads, so a few busy ones could starve the rest.
     if (has_news || (tracees_.size() > 1 && round % 16 == 0)) {
-      while (const std::optional<Stop> stop = next_stop(WNOHANG)) stops.push_back(*stop);
+      while (const std::optional<Stop> stop = stops_.next(WNOHANG)) stops.push_back(*stop);
     }
     if (has_news) read_inbox();
     const bool command_ran = command_runs();
@@ -114,44 +130,61 @@ void Tracer::run(const Supervision& supervision) {
   supervision_ = nullptr;
 }
 
-std::optional<Tracer::Stop> Tracer::next_stop(int flags) {
-  int status = 0;
-  rusage usage{};
-  const Tid thread = wait4(-1, &status, __WALL | flags, watch_.wants_system_time ? &usage : nullptr);
-  // A leader can vanish without a word, when a thread that we do not follow calls execve.
-  if (thread < 0 && errno == ECHILD && flags == 0) let_go();
-  if (thread <= 0) return {};
-  Stop stop{thread, status, moment()};
-  stop.when.system_time =
-      std::chrono::seconds(usage.ru_stime.tv_sec) + std::chrono::microseconds(usage.ru_stime.tv_usec);
-  return stop;
-}
-
 void Tracer::handle(const Stop& stop) {
   if (!WIFSTOPPED(stop.status)) return handle_end(stop);
   const auto known = tracees_.find(stop.thread);
   Tracee* tracee = known != tracees_.end() ? &known->second : nullptr;
   if (tracee == nullptr) {
     // A child's first stop can overtake its parent's report of it.
+    if (fast_ && fast_->expects_birth()) return early_children_.push_back(stop);
     const std::string status = proc_file(stop.thread, "status");
     const Tid process = status.empty() ? stop.thread : status_id(status, "Tgid");
     seen_before_their_birth_.insert(stop.thread);
     tracee = &add_child(process != stop.thread ? process : status_id(status, "PPid"), stop.thread, process, stop.when);
   }
 
-  const int signal = WSTOPSIG(stop.status);
-  const int event = stop.status >> 16;
-  if (signal == syscall_stop || event == PTRACE_EVENT_SECCOMP) {
-    is_filtering_ = is_filtering_ || event == PTRACE_EVENT_SECCOMP;
-    const Time delay = calls_.handle_stop(*tracee, stop.when);
-    if (watch_.shows_seccomp_kills && may_install_filter(*tracee))
-      ptrace(PTRACE_SETOPTIONS, stop.thread, 0, ptrace_options() | PTRACE_O_TRACEEXIT);
-    if (delay == Time(0)) return resume(*tracee);
-    delayed_.emplace(stop.when.steady + delay, stop.thread);
-  } else if (event != 0) {
+  if (stop.is_at_call()) {
+    handle_call(*tracee, stop);
+  } else if (stop.event() != 0) {
     handle_event(*tracee, stop);
   } else {
     handle_signal(*tracee, stop);
+  }
+  release_early_children();
+}
+
+// Once no birth is under way, those that are left have lost their parents.
+void Tracer::release_early_children() {
+  std::erase_if(early_children_, [&](const Stop& stop) {
+    const bool goes_on = tracees_.contains(stop.thread) || !fast_->expects_birth();
+    if (goes_on) stops_.put_back(stop);
+    return goes_on;
+  });
+}
+
+void Tracer::handle_call(Tracee& tracee, const Stop& stop) {
+  is_filtering_ = is_filtering_ || stop.event() == PTRACE_EVENT_SECCOMP;
+  const std::optional<SyscallInfo> info = syscall_info(stop.thread);
+  if (!info) return;
+  if (fast_ && fast_->takes_call(tracee, *info, stop.when)) {
+    // In this order, the thread fills one half of its lane while we read the other.
+    resume(tracee);
+    return fast_->drain(stop.when);
+  }
+  const Time delay = calls_.handle_stop(tracee, *info, stop.when);
+  if (tracee.own_filter.take_need_to_spread()) spread_filter(tracee);
+  if (watch_.shows_seccomp_kills && may_install_filter(tracee))
+    ptrace(PTRACE_SETOPTIONS, stop.thread, 0, ptrace_options() | PTRACE_O_TRACEEXIT);
+  if (delay == Time(0)) return resume(tracee);
+  delayed_.emplace(stop.when.steady + delay, stop.thread);
+}
+
+// The other threads are about to get the filter too, and must stop at every call from then on.
+void Tracer::spread_filter(const Tracee& installer) {
+  for (auto& [thread, tracee] : tracees_) {
+    if (tracee.process != installer.process || tracee.own_filter.exists()) continue;
+    tracee.own_filter = installer.own_filter;
+    if (tracee.syscall == nullptr || tracee.is_in_recorded_call) ptrace(PTRACE_INTERRUPT, thread, 0, 0);
   }
 }
 
@@ -159,6 +192,7 @@ void Tracer::handle_signal(Tracee& tracee, const Stop& stop) {
   const int signal = WSTOPSIG(stop.status);
   siginfo_t info{};
   if (ptrace(PTRACE_GETSIGINFO, stop.thread, 0, &info) != 0) return;
+  if (fast_ && fast_->takes_signal(tracee, info, stop.when)) return resume(tracee);
   // The terminal signals a group from the youngest up, so ours may be still on its way.
   if (signal == SIGINT && info.si_code == SI_KERNEL && getpgid(stop.thread) == getpgrp())
     supervision_->on_interrupt(signal);
@@ -171,12 +205,14 @@ void Tracer::handle_signal(Tracee& tracee, const Stop& stop) {
 
 void Tracer::handle_end(const Stop& stop) {
   if (stop.thread == command_ && command_runs()) command_status_ = stop.status;
-  auto node = tracees_.extract(stop.thread);
-  if (!node) {
+  const auto known = tracees_.find(stop.thread);
+  if (known == tracees_.end()) {
+    std::erase_if(early_children_, [&](const Stop& early) { return early.thread == stop.thread; });
     seen_before_their_birth_.insert(stop.thread);
     return;
   }
-  calls_.abandon(node.mapped(), stop.when);
+  remove(known->second, stop.when);
+  release_early_children();
   std::erase_if(delayed_, [&](const auto& item) { return item.second == stop.thread; });
   Event event{.kind = Event::Kind::exited, .thread = stop.thread, .time = stop.when.clock};
   if (WIFEXITED(stop.status)) {
@@ -186,24 +222,43 @@ void Tracer::handle_end(const Stop& stop) {
     event.name = signal_name(WTERMSIG(stop.status));
     event.dumped_core = WCOREDUMP(stop.status) != 0;
   }
-  sink_.take(event);
+  report(event);
+}
+
+void Tracer::remove(Tracee& tracee, const Moment& now) {
+  if (fast_) {
+    fast_->drain(now);
+    fast_->forget(tracee);
+  }
+  calls_.abandon(tracee, now);
+  tracees_.erase(Tid{tracee.thread});
+}
+
+void Tracer::handle_birth(Tracee& parent, const Moment& now) {
+  const Tid child = event_message(parent.thread);
+  if (child == 0 || seen_before_their_birth_.erase(child) != 0) return;
+  Tracee& made = add_child(parent.thread, child, tgkill(parent.process, child, 0) == 0 ? parent.process : child, now);
+  if (fast_) fast_->note_birth(parent, made);
 }
 
 void Tracer::handle_event(Tracee& tracee, const Stop& stop) {
   const int signal = WSTOPSIG(stop.status);
-  const int event = stop.status >> 16;
-  if (event == PTRACE_EVENT_EXEC) return resume(handle_exec(tracee, stop.when));
+  const int event = stop.event();
+  if (fast_) event == PTRACE_EVENT_STOP ? fast_->note_pause(tracee, stop.when) : fast_->drain(stop.when);
+  if (event == PTRACE_EVENT_EXEC) {
+    Tracee& survivor = handle_exec(tracee, stop.when);
+    if (fast_) fast_->note_exec(survivor);
+    return resume(survivor);
+  }
   if (event == PTRACE_EVENT_EXIT) {
     report_seccomp_kill(tracee, stop.when);
   } else if (event != PTRACE_EVENT_STOP) {
-    const Tid child = event_message(tracee.thread);
-    if (child != 0 && seen_before_their_birth_.erase(child) == 0)
-      add_child(tracee.thread, child, tgkill(tracee.process, child, 0) == 0 ? tracee.process : child, stop.when);
+    handle_birth(tracee, stop.when);
   } else {
     if (tracee.process == command_) command_stop_ = stops_a_job(signal) ? signal : 0;
     if (stops_a_job(signal)) {
       if (watch_.selection.signals.contains(signal_name(signal)))
-        sink_.take(
+        report(
             {.kind = Event::Kind::stop, .thread = stop.thread, .time = stop.when.clock, .name = signal_name(signal)});
       ptrace(PTRACE_LISTEN, stop.thread, 0, 0);  // It stays stopped, and we hear when it is continued.
       return;
@@ -226,12 +281,12 @@ void Tracer::report_seccomp_kill(const Tracee& tracee, const Moment& now) {
   const SignalInfo values{.code = "SYS_SECCOMP", .forbidden_call = std::string(syscall_for(info.arch, *number).name)};
   const std::string details =
       fmt::format("{{si_signo=SIGSYS, si_code=SYS_SECCOMP, si_syscall=__NR_{}}}", values.forbidden_call);
-  sink_.take({.kind = Event::Kind::signal,
-              .thread = tracee.thread,
-              .time = now.clock,
-              .name = "SIGSYS",
-              .arguments = details,
-              .signal_info = &values});
+  report({.kind = Event::Kind::signal,
+          .thread = tracee.thread,
+          .time = now.clock,
+          .name = "SIGSYS",
+          .arguments = details,
+          .signal_info = &values});
 }
 
 // A thread that calls execve takes over the leader's id, and the leader's end is never reported.
@@ -239,9 +294,8 @@ Tracee& Tracer::handle_exec(Tracee& leader, const Moment& now) {
   const Tid id = leader.thread;
   const Tid caller = event_message(id);
   if (caller == id || !tracees_.contains(caller)) return leader;
-  calls_.abandon(leader, now);
-  sink_.take({.kind = Event::Kind::superseded, .thread = id, .time = now.clock, .other = caller});
-  tracees_.erase(id);
+  remove(leader, now);
+  report({.kind = Event::Kind::superseded, .thread = id, .time = now.clock, .other = caller});
   auto node = tracees_.extract(caller);
   node.key() = node.mapped().thread = id;
   return tracees_.insert(std::move(node)).position->second;
@@ -253,17 +307,20 @@ Tracee& Tracer::add(Tid thread, Tid process) {
 
 Tracee& Tracer::add_child(Tid parent, Tid child, Tid process, const Moment& now) {
   const bool is_thread = process != child;
-  sink_.take({.kind = Event::Kind::spawn,
-              .thread = parent,
-              .time = now.clock,
-              .other = child,
-              .is_thread = is_thread,
-              .shares_files = is_thread});
-  return add(child, process);
+  report({.kind = Event::Kind::spawn,
+          .thread = parent,
+          .time = now.clock,
+          .other = child,
+          .is_thread = is_thread,
+          .shares_files = is_thread});
+  Tracee& added = add(child, process);
+  if (const auto maker = tracees_.find(parent); maker != tracees_.end()) added.own_filter = maker->second.own_filter;
+  return added;
 }
 
 void Tracer::resume(const Tracee& tracee, int signal) const {
-  const bool runs_freely = is_filtering_ && tracee.syscall == nullptr && !tracee.strict.needs_every_stop();
+  const bool runs_freely = is_filtering_ && tracee.syscall == nullptr && !tracee.awaits_entry &&
+                           !tracee.strict.needs_every_stop() && !tracee.own_filter.exists();
   ptrace(runs_freely ? PTRACE_CONT : PTRACE_SYSCALL, tracee.thread, 0, signal);
 }
 
@@ -291,6 +348,8 @@ void Tracer::read_inbox() {
 }
 
 void Tracer::do_what_is_due() {
+  // What a stop that is still to be handled has to say comes before later records.
+  if (fast_ && !stops_.has_some_waiting()) fast_->drain(Moment::now());
   const Time now = steady_now();
   for (const auto& [thread, tracee] : tracees_) tracee.wait.end_if_overdue(thread, now);
   // Nothing says whether a signal was sent to us or to our whole group, except that it reaches a tracee too.
@@ -317,32 +376,36 @@ void Tracer::pass_on(int signal) const {
 }
 
 void Tracer::let_go() {
-  const Time now = moment().clock;
-  for (const auto& [thread, tracee] : std::exchange(tracees_, {}))
-    sink_.take({.kind = Event::Kind::detached, .thread = thread, .time = now});
+  const Moment now = Moment::now();
+  if (fast_) fast_->drain(now);
+  for (auto& [thread, tracee] : tracees_) {
+    report({.kind = Event::Kind::detached, .thread = thread, .time = now.clock});
+    tracee.is_reported = false;
+  }
+  calls_.look_away();
+  has_let_go_ = true;
 }
 
 void Tracer::linger() {
-  inbox_.stop_ticking();
-  for (const auto& [time, thread] : delayed_) ptrace(PTRACE_SYSCALL, thread, 0, 0);
-  int status = 0;
-  for (Tid thread = 0; (thread = static_cast<Tid>(TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL)))) > 0;) {
-    if (!WIFSTOPPED(status)) {
-      tracees_.erase(thread);
-      continue;
-    }
-    const int signal = WSTOPSIG(status);
-    const int event = status >> 16;
-    Tracee& tracee = add(thread, thread);
-    if (signal == syscall_stop || event == PTRACE_EVENT_SECCOMP) CallWatcher::handle_unwatched_stop(tracee);
-    const auto go_on = tracee.strict.needs_every_stop() ? PTRACE_SYSCALL : PTRACE_CONT;
-    const bool is_group_stop = event == PTRACE_EVENT_STOP && stops_a_job(signal);
-    ptrace(is_group_stop ? PTRACE_LISTEN : go_on, thread, 0, event == 0 && signal != syscall_stop ? signal : 0);
+  if (!must_linger()) return;
+  inbox_.stop_listening();
+  has_let_go_ = true;
+  calls_.look_away();
+  for (auto& [thread, tracee] : tracees_) tracee.is_reported = false;
+  for (const auto& [time, thread] : std::exchange(delayed_, {})) ptrace(PTRACE_SYSCALL, thread, 0, 0);
+  const Supervision none;
+  supervision_ = &none;
+  while (!tracees_.empty() || stops_.has_some_waiting()) {
+    const std::optional<Stop> stop = stops_.next(0);
+    if (!stop && errno == ECHILD) break;
+    if (stop) handle(*stop);
   }
+  supervision_ = nullptr;
 }
 
 void Tracer::kill_all() {
   for (const Tid process : processes()) kill(process, SIGKILL);
+  fast_.reset();
   tracees_.clear();
   int status = 0;
   // A child that we have not heard of yet starts with a stop.
@@ -359,7 +422,12 @@ bool Tracer::halt(Tid thread) {
   for (int attempt = 0; attempt < 100; ++attempt) {
     siginfo_t info{};
     if (waitid(P_PID, static_cast<id_t>(thread), &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
-    if (info.si_pid != 0) return true;
+    if (info.si_pid != 0) {
+      const auto known = tracees_.find(thread);
+      if (fast_ && known != tracees_.end() && info.si_status >> 8 == PTRACE_EVENT_STOP)
+        fast_->note_pause(known->second, Moment::now(), true);
+      return true;
+    }
     usleep(2000);
   }
   return false;

@@ -2,7 +2,7 @@
 //
 // There is no detaching here: the kernel lets go of every thread when we exit, and since they were seized and not
 // attached, it leaves each running or stopped as it should be. Under a kernel filter it kills them instead, as every
-// call that the filter stops would fail.
+// call that the filter stops would fail. So then we linger for as long as they live.
 #pragma once
 
 #include <functional>
@@ -13,6 +13,8 @@
 #include "trace/live/launch.h"
 
 namespace binsmith::trace {
+
+class FastCapture;
 
 // What the owner of a tracer decides.
 struct Supervision {
@@ -27,10 +29,12 @@ struct Supervision {
 // It reaps every child of this process.
 class Tracer {
  public:
-  // Both must outlive it. The sink is called while the event's thread is stopped.
-  Tracer(const Watch& watch, EventSink& sink) : watch_(watch), sink_(sink), calls_(watch, sink) {}
+  // Both must outlive it. The sink is called while the event's thread is stopped, unless the event was recorded.
+  Tracer(const Watch& watch, EventSink& sink);
+  ~Tracer();
 
-  Tid start(const Launch& command);
+  Tid start(Waiting command);
+  Tid start(const Launch& command) { return start(launch(command, watch_)); }
 
   // Returns how many threads it attached to.
   size_t attach(Tid process);
@@ -38,35 +42,35 @@ class Tracer {
   // Until no thread is left, or the owner says so, or we are told to end and have no command to pass that on to.
   void run(const Supervision& supervision);
 
-  // Reports the threads that are left as detached.
+  // Reports the threads that are left as detached, and nothing after that.
   void let_go();
 
   // The tick interrupts our own calls too.
   void stop_ticking() { inbox_.stop_ticking(); }
 
   // Keeps the threads that are left working, for as long as they live. Only a kernel filter makes that necessary.
+  bool must_linger() const { return is_filtering_ && !tracees_.empty(); }
   void linger();
 
   // Kills every thread that is left, and waits until they are gone. One that is stopped at a call never makes it.
   void kill_all();
 
   // Stops a thread until run() goes on, so that its stack can be read. False if it does not stop soon.
-  static bool halt(Tid thread);
+  bool halt(Tid thread);
 
   std::vector<Tid> processes() const;
   std::optional<int> command_status() const { return command_status_; }  // As wait() gives it.
   int interruption() const { return interruption_; }                     // The signal that ended run(), if one did.
 
  private:
-  struct Stop {
-    Tid thread = 0;
-    int status = 0;
-    Moment when;
-  };
-
   int ptrace_options() const;
-  std::optional<Stop> next_stop(int flags);
+  void report(const Event& event);
   void handle(const Stop& stop);
+  void handle_call(Tracee& tracee, const Stop& stop);
+  void handle_birth(Tracee& parent, const Moment& now);
+  void spread_filter(const Tracee& installer);
+  void release_early_children();
+  void remove(Tracee& tracee, const Moment& now);
   void handle_signal(Tracee& tracee, const Stop& stop);
   void handle_end(const Stop& stop);
   void handle_event(Tracee& tracee, const Stop& stop);
@@ -84,14 +88,18 @@ class Tracer {
   const Watch& watch_;
   EventSink& sink_;
   CallWatcher calls_;
+  Stops stops_;
+  std::unique_ptr<FastCapture> fast_;
   Inbox inbox_;
   const Supervision* supervision_ = nullptr;
   std::unordered_map<Tid, Tracee> tracees_;
   std::unordered_set<Tid> seen_before_their_birth_;
+  std::vector<Stop> early_children_;  // They wait for their births to be reported.
   std::multimap<Time, Tid> delayed_;
   Tid command_ = 0;
   std::optional<int> command_status_;
   bool is_filtering_ = false;
+  bool has_let_go_ = false;
   int command_stop_ = 0;  // The signal that it is stopped by.
   int interruption_ = 0;
   int own_stop_ = 0;  // A signal of job control, which we obey once the command has.

@@ -68,7 +68,7 @@ void JsonLines::take(const Event& event) {
   file_.text() +=
       fmt::format(R"({{"format": "binsmith-trace/1", "pid": {}, "time": {}, "kind": {}}})", event.thread, time, fields);
   file_.text() += '\n';
-  file_.settle();
+  file_.settle(event);
 }
 
 }  // namespace binsmith::trace

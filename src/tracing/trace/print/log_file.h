@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/descriptor.h"
+#include "trace/event.h"
 
 namespace binsmith::trace {
 
@@ -16,9 +17,9 @@ class LogFile {
   std::string& text() { return text_; }
 
   // Call after each event. A write costs about a tenth of a traced call, so only a file that the program may write to
-  // as well gets one each time.
-  void settle() {
-    if (is_shared_ || text_.size() >= 64 * KiB) flush();
+  // as well gets one each time, and only while the thread is stopped.
+  void settle(const Event& event) {
+    if ((is_shared_ && !event.is_recorded) || text_.size() >= 64 * KiB) flush();
   }
 
   // A failure must not disturb the traced program, so it is only remembered.

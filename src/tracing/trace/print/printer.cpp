@@ -63,7 +63,7 @@ void Printer::take(const Event& event) {
     } else {
       print_other(*page, event);
     }
-    page->file->settle();
+    page->file->settle(event);
   }
 
   if (event.kind == Kind::detached) notify(fmt::format("Process {} detached", event.thread));

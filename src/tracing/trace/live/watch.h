@@ -1,0 +1,29 @@
+// What a tracer is to show, and by which means.
+#pragma once
+
+#include "trace/calls/style.h"
+#include "trace/live/selection.h"
+
+namespace binsmith::trace {
+
+struct Watch {
+  Selection selection;
+  Style style;
+  bool follows_children = false;
+  bool uses_kernel_filter = false;   // Needs `follows_children`, as they inherit it.
+  bool uses_recorder = false;        // Needs the filter, and what can_record() asks for.
+  bool shows_seccomp_kills = false;  // As a signal with the call, if seccomp and prctl are selected.
+  bool kills_on_exit = false;
+  bool wants_text = true;
+  bool wants_actions = false;
+  bool wants_stacks = false;
+  bool wants_system_time = false;
+
+  // The rest say where a thread must stop though it could record. The log goes where its own output does:
+  bool shares_output = false;
+
+  // If there are any, it has opened a file to read whose name is not one of them. "^/usr/" is a start and "$.h" an end.
+  std::vector<std::string_view> dull_names;
+};
+
+}  // namespace binsmith::trace
