@@ -31,7 +31,7 @@ endif()
 # LLVM's tables have 100,000 relocations, which every start would read: 2.3 MiB as they are, and 30 KiB packed. Only
 # glibc 2.36 and later can unpack them.
 include(CheckSourceCompiles)
-set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,pack-relative-relocs,--fatal-warnings)
+set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:--fatal-warnings,-z,pack-relative-relocs)
 check_source_compiles(C "#include <features.h>\nint main(void) { _Static_assert(__GLIBC_PREREQ(2, 36), \"\"); }" CAN_PACK_RELOCATIONS)
 unset(CMAKE_REQUIRED_LINK_OPTIONS)
 if(CAN_PACK_RELOCATIONS)
