@@ -4,6 +4,7 @@ project(binsmith VERSION 0.1.0 LANGUAGES C CXX)
 option(BINSMITH_TESTS "Build the tests" OFF)
 option(BINSMITH_WERROR "Take warnings for errors, as CI does" OFF)
 option(BINSMITH_FUZZ "Link the fuzz targets with libFuzzer, which needs Clang" OFF)
+option(BINSMITH_GUEST "Build trace, explain and their tests alone, for an emulated machine" OFF)
 set(BINSMITH_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 # One layout serves every distribution.
@@ -21,6 +22,10 @@ include(cmake/SyscallNumbers.cmake)
 add_subdirectory(src)
 include(cmake/Jit.cmake)
 include(cmake/Portable.cmake)
+
+if(BINSMITH_GUEST)
+  include(cmake/Guest.cmake)
+endif()
 
 if(BINSMITH_TESTS)
   enable_testing()

@@ -30,7 +30,7 @@ unless_present := $(if $(shell command -v node),,node) $(if $(shell command -v c
 endif
 
 .PHONY: all jit lua python test-python demo test test-browser test-sanitized test-threads fuzz lint format bench install
-.PHONY: portable portable-aarch64 package package-aarch64 package-conda clean configure-tests
+.PHONY: portable portable-aarch64 package package-aarch64 package-conda clean configure-tests guest test-aarch64
 
 all:
 	@$(need) build
@@ -77,6 +77,18 @@ test-sanitized: lua
 	@cmake --preset sanitize --log-level=WARNING >/dev/null
 	@cmake --build --preset sanitize
 	@ctest --preset sanitize -j $(JOBS) $(if $(THIRD),-I $(THIRD)$(comma)$(comma)3)
+
+guest:
+	@$(need) build guest
+	@packaging/fetch-arm64 build/aarch64/root
+	@tests/guest/make-image build/guest/image
+	@test -f build/guest/build.ninja || cmake --preset guest --log-level=WARNING >/dev/null
+	@cmake --build --preset guest -j $(JOBS)
+
+# FILTER='Attaching.*' runs only those tests, even if they are usually left out.
+test-aarch64: guest $(if $(FILTER),,all)
+	@tests/guest/run tests/guest/run-tests '$(FILTER)'
+	@$(if $(FILTER),,tests/guest/check-rewriting build/binsmith)
 
 test-threads:
 	@$(need) build demo test

@@ -6,12 +6,6 @@
 
 namespace binsmith::cli {
 
-std::vector<Command> all_commands() {
-  return {diff_command(),     summarize_command(), rebuild_command(),    inspect_command(),
-          explain_command(),  trace_command(),     instrument_command(), profile_command(),
-          optimize_command(), reach_command(),     manual_command(),     completion_command()};
-}
-
 std::vector<std::string_view> names_of(const std::vector<Command>& commands) {
   std::vector<std::string_view> names(commands.size());
   std::ranges::transform(commands, names.begin(), &Command::name);
