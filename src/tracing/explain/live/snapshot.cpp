@@ -13,6 +13,7 @@
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "dwarf/line_finder.h"
+#include "explain/live/interrupted_call.h"
 #include "symbols/debug_file.h"
 #include "trace/calls/call.h"
 #include "trace/live/proc.h"
@@ -40,19 +41,25 @@ Tid owner_of_mutex(Tid thread, uint64_t address) {
   return pread(memory.get(), &owner, sizeof owner, static_cast<off_t>(address + 8)) > 0 ? owner : 0;
 }
 
-Standstill::Waiter waiter_at(Tid thread) {
-  Standstill::Waiter waiter{thread};
+std::optional<RawCall> current_call(Tid thread) {
   // "NUMBER ARGUMENT... SP PC" within a call; "-1 SP PC" or "running" outside one.
   const std::string text = proc_file(thread, "syscall");
   const std::vector<std::string_view> words = split(text, " \n");
-  if (words.size() < 7 || words[0].starts_with('-')) return waiter;
-  trace::Registers registers{};
-  for (size_t at = 0; at < registers.size(); ++at)
-    registers[at] = parse_number(clamped(words[at + 1], 2), 16).value_or(0);
-  const trace::Syscall& syscall = trace::syscall_for(trace::native_architecture(), parse_number(words[0]).value_or(0));
+  if (words.size() < 7 || words[0].starts_with('-')) return interrupted_call(thread);
+  RawCall call{.number = parse_number(words[0]).value_or(0)};
+  for (size_t at = 0; at < call.arguments.size(); ++at)
+    call.arguments[at] = parse_number(clamped(words[at + 1], 2), 16).value_or(0);
+  return call;
+}
+
+Standstill::Waiter waiter_at(Tid thread) {
+  Standstill::Waiter waiter{thread};
+  const std::optional<RawCall> current = current_call(thread);
+  if (!current) return waiter;
+  const trace::Syscall& syscall = trace::syscall_for(trace::native_architecture(), current->number);
   const trace::Style style{.string_limit = 256};
   trace::Call call(style);
-  call.start(thread, syscall, registers);
+  call.start(thread, syscall, current->arguments);
   waiter.call = syscall.name;
   waiter.action = call.view().action();
   if (const auto* mutex = std::get_if<trace::action::AwaitMutex>(&waiter.action))
