@@ -21,6 +21,7 @@
 #include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static char buffer[256];
@@ -44,6 +45,7 @@ static void files(void) {
   futimens(file, 0);
   fchownat(folder, "soft", -1, -1, AT_SYMLINK_NOFOLLOW);
   lchown("soft", -1, -1);
+  lremovexattr("soft", "user.none");  // AArch64 has no lchown.
   umount2("/no/such", 0);
   unlink("soft");
   fchdir(folder);
