@@ -87,7 +87,7 @@ guest:
 
 # FILTER='Attaching.*' runs only those tests, even if they are usually left out.
 test-aarch64: guest $(if $(FILTER),,all)
-	@tests/guest/run tests/guest/run-tests '$(FILTER)'
+	@tests/guest/run-tests $(JOBS) '$(FILTER)'
 	@$(if $(FILTER),,tests/guest/check-rewriting build/binsmith)
 
 test-threads:
