@@ -16,7 +16,6 @@ include(cmake/Zydis.cmake)
 include(cmake/Folder.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Runtime.cmake)
-include(cmake/SyscallNumbers.cmake)
 
 add_subdirectory(src)
 include(cmake/Jit.cmake)

@@ -30,8 +30,7 @@ binsmith_folder(code/abi USES base elf dwarf symbols)
 binsmith_folder(code/listing USES base elf dwarf isa program symbols LIBRARIES llvm APART instruction_text.cpp)
 
 binsmith_folder(tracing/trace USES base symbols LIBRARIES llvm PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2
-  APART calls/kernel_constants.cpp calls/library_constants.cpp calls/ioctl.cpp calls/operations.cpp)
-binsmith_syscall_numbers(binsmith_trace)
+  APART calls/ioctl.cpp calls/operations.cpp)
 binsmith_folder(tracing/explain USES base elf dwarf report symbols trace)
 
 binsmith_folder(compare/inspect USES base elf dwarf cuda outline isa report program symbols listing)

@@ -103,7 +103,7 @@ std::vector<Option> trace_options(TraceSettings& s) {
 
       {"-s,--string-limit", "N", "Each line", "The most bytes of a string, and items of an array (32)",
        [&watch](Text size) { watch.style.string_limit = read_count(size, 0, INT32_MAX); }},
-      {"-v,--no-abbrev", "", "Each line", "Whole structures and environments", set(watch.style.is_verbose)},
+      {"-v,--no-abbrev", "", "Each line", "Whole structures and environments", set(watch.style.unabbreviated_calls.is_negated)},
       {"-x", "", "Each line", "Binary strings in hex. -xx: all strings", count(s.hex)},
       {"-y,--decode-fds", "", "Each line", "What each descriptor is open on. -yy: with sockets' addresses",
        count(s.targets)},

@@ -57,7 +57,8 @@ class Call {
 };
 
 // "{si_signo=SIGSEGV, si_code=SEGV_MAPERR, si_addr=NULL}"
-std::string siginfo_text(const siginfo_t& info);
+// Its ids are those that `thread` sees.
+std::string siginfo_text(const siginfo_t& info, const Style& style = {}, Tid thread = 0);
 
 SignalInfo signal_info_of(const siginfo_t& info);
 

@@ -40,21 +40,48 @@ void Decoder::start() {
   text_ = &arguments;
 }
 
+Decoder::Manner Decoder::manner() {
+  const auto look_up = [&] {
+    return Manner{true, style.raw_calls.contains(syscall->name), style.unabbreviated_calls.contains(syscall->name),
+                  style.decoded_calls.contains(syscall->name)};
+  };
+  const size_t half = manners_.size() / 2;
+  if (syscall->number >= half) return look_up();
+  Manner& known = manners_[syscall->number + (syscall->is_native ? 0 : half)];
+  if (!known.is_known) known = look_up();
+  return known;
+}
+
+void Decoder::write_raw_arguments() {
+  for (const size_t count = argument_count(*syscall->signature); index < count; ++index) {
+    *this << (index > 0 ? comma : "") << Hex{registers[index]};
+  }
+}
+
 void Decoder::write_arguments() {
+  const Manner chosen = manner();
+  if (chosen.is_raw) return write_raw_arguments();
+  is_verbose = chosen.is_unabbreviated;
+  hides_structures_ = !chosen.is_decoded;
   const auto& types = syscall->signature->arguments;
   for (; index < types.size() && types[index].exists(); ++index) {
     const bool is_resumed = std::exchange(is_waiting_, false);
     if (index > 0 && !is_resumed) *this << comma;
     write(types[index], registers[index]);
-    if (is_waiting_) return;
+    if (is_waiting_) break;
   }
+  hides_structures_ = false;
 }
 
 void Decoder::write_result() {
   text_ = &result_text;
+  const Manner chosen = manner();
   const Type& type = syscall->signature->result;
+  if (chosen.is_raw) return void(*this << Hex{static_cast<uint64_t>(result)});
   if (!type.exists()) return void(*this << static_cast<uint64_t>(result));
+  hides_structures_ = !chosen.is_decoded;
   write(type, static_cast<uint64_t>(result));
+  hides_structures_ = false;
 }
 
 void Decoder::write(const Type& type, uint64_t value) {
@@ -116,37 +143,68 @@ Decoder& Decoder::operator<<(Fd descriptor) {
   return *this;
 }
 
-Decoder& Decoder::operator<<(Named named) {
-  const auto& [names, value] = named;
-  if (names.kind != Names::Kind::choice) {
-    write_flags(names, value);
-  } else if (const std::string_view name = names.find(static_cast<int64_t>(value)); !name.empty()) {
-    *this << name;
-  } else if (names.unknown.empty()) {
-    *this << static_cast<int>(value);
-  } else {
-    *this << Hex{value} << " /* " << names.unknown << " */";
+Decoder& Decoder::operator<<(Pid process) {
+  *this << process.value;
+  if (process.value <= 0 || !(style.names_processes || style.translates_pids)) return *this;
+  const ProcessFacts facts = facts_of(process);
+  if (!facts.name.empty()) {
+    (*this << '<').unquoted(facts.name, "<>");
+    *this << '>';
+  }
+  if (style.translates_pids && facts.our_id != 0 && facts.our_id != process.value) {
+    *this << " /* " << facts.our_id << " in strace's PID NS */";
   }
   return *this;
 }
 
+Decoder& Decoder::operator<<(Named named) {
+  const auto& [names, value] = named;
+  if (names.kind != Names::Kind::flags && names.kind != Names::Kind::wide_flags) {
+    write_choice(names, value);
+    return *this;
+  }
+  const auto is_in_value = [&](const Names::Entry& entry) {
+    return entry.value == 0 ? named.value == 0 : (named.value & entry.value) == entry.value;
+  };
+  const auto entries = names.entries().first(value == 0 ? 1 : names.entries().size());
+  if (names.field.choices != nullptr || std::ranges::any_of(entries, is_in_value)) {
+    return spell(Hex{value}, [&] { write_flags(named.names, named.value); });
+  }
+  *this << Hex{value};
+  return value == 0 || is_raw() || names.unknown.empty() ? *this : *this << " /* " << names.unknown << " */";
+}
+
+void Decoder::write_choice(const Names& names, uint64_t value) {
+  const std::string_view name = names.find(static_cast<int64_t>(value));
+  if (!name.empty() && notation == Style::Notation::abbreviated) return void(*this << name);
+  names.kind == Names::Kind::decimal_choice ? *this << static_cast<int>(value) : *this << Hex{value};
+  const std::string_view comment = name.empty() ? names.unknown : name;
+  if (!is_raw() && !comment.empty()) *this << " /* " << comment << " */";
+}
+
 void Decoder::write_flags(const Names& names, uint64_t value) {
   Separator bar("|");
-  if (names.field) {
-    *this << bar() << (*names.field)(value & names.field_mask);
-    value &= ~names.field_mask;
+  if (names.field.choices != nullptr) {
+    *this << bar() << (*names.field.choices)(value & names.field.mask);
+    value &= ~names.field.mask;
   } else if (value == 0) {
-    *this << (names.entries[0].value == 0 ? names.entries[0].name : "0");
+    *this << names.entries()[0].name;
   }
-  for (const auto& [bits, name] : names.entries) {
+  for (const auto& [bits, name] : names.entries()) {
+    if (value == 0) return;
     if (bits == 0 || (value & bits) != bits) continue;
     *this << bar() << name;
     value &= ~bits;
   }
-  if (value == 0) return;
-  const bool has_names = bar.was_used();
-  *this << bar() << Hex{value};
-  if (!has_names && !names.unknown.empty()) *this << " /* " << names.unknown << " */";
+  if (value != 0) *this << bar() << Hex{value};
+}
+
+void Decoder::unquoted(std::string_view bytes, std::string_view also) {
+  if (style.hex != Style::Hex::unprintable_characters) return escape(bytes, also);
+  for (const char& c : bytes) {
+    const bool is_plain = is_spacing(c) || (is_printable(c) && also.find(c) == std::string_view::npos);
+    is_plain ? escape({&c, 1}, also) : append_hex(*text_, {&c, 1});
+  }
 }
 
 void Decoder::escape(std::string_view bytes, std::string_view also) {
@@ -173,7 +231,7 @@ void Decoder::escape(std::string_view bytes, std::string_view also) {
 
 Decoder& Decoder::operator<<(Quote quote) {
   *this << '"';
-  quote.is_binary ? append_hex(*text_, quote.bytes) : escape(quote.bytes);
+  quote.is_binary ? append_hex(*text_, quote.bytes) : unquoted(quote.bytes);
   return *this << '"';
 }
 
@@ -197,7 +255,17 @@ std::optional<int> Decoder::netlink_protocol(int descriptor) const {
   return snapshot != nullptr ? std::nullopt : trace::netlink_protocol(thread, descriptor);
 }
 
+ProcessFacts Decoder::facts_of(Pid process) const {
+  ProcessFacts facts{.our_id = id_in_our_namespace(thread, process.value)};
+  if (style.names_processes && !process.is_group && facts.our_id != 0) facts.name = name_of_process(facts.our_id);
+  return facts;
+}
+
 std::optional<std::string_view> Decoder::read_bytes(uint64_t address, size_t size) {
+  return hides_structures_ ? std::nullopt : read_data(address, size);
+}
+
+std::optional<std::string_view> Decoder::read_data(uint64_t address, size_t size) {
   if (address == 0 || size > most_text) return std::nullopt;
   if (scratch_.size() < size) scratch_.resize(size);
   if (const size_t done = read_into(address, {scratch_.data(), size}); done != size) {
@@ -230,7 +298,7 @@ std::optional<std::string_view> Decoder::read_string(uint64_t address, size_t li
 }
 
 void Decoder::buffer(uint64_t address, uint64_t size, bool is_binary) {
-  const auto bytes = read_bytes(address, std::min({size, style.string_limit, room()}));
+  const auto bytes = read_data(address, std::min({size, style.string_limit, room()}));
   if (!bytes) return void(*this << Address(address));
   *this << Quote{*bytes, is_binary} << (bytes->size() < size ? "..." : "");
 }

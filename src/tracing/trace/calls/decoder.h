@@ -13,6 +13,7 @@
 #include "trace/calls/call.h"
 #include "trace/calls/memory.h"
 #include "trace/calls/names.h"
+#include "trace/calls/pids.h"
 #include "trace/calls/signature.h"
 
 namespace binsmith::trace {
@@ -30,6 +31,11 @@ struct Address {
 };
 struct Fd {
   int value;
+};
+// Only a process or a thread has a name that -Y can show.
+struct Pid {
+  int value;
+  bool is_group = false;
 };
 struct Quote {
   std::string_view bytes;
@@ -59,9 +65,11 @@ class Decoder {
   // Whatever -s and -v ask for, strings and arrays are cut when a call's text reaches this size.
   static constexpr size_t most_text = size_t{64} << 20;
 
-  explicit Decoder(const Style& style) : style(style) {}
+  explicit Decoder(const Style& style) : style(style), notation(style.notation) {}
 
   const Style& style;
+  Style::Notation notation;  // The style's, except within a comment that spells a number out.
+  bool is_verbose = false;   // Whether this call is one of the style's unabbreviated ones.
   Tid thread = 0;
   const Snapshot* snapshot = nullptr;  // If the thread has gone on, all that is known of its memory.
   const Syscall* syscall = nullptr;
@@ -90,6 +98,8 @@ class Decoder {
   // Leaves out the present argument, and its comma.
   void omit();
 
+  void take_back(size_t characters) { text_->resize(text_->size() - characters); }
+
   // What a result's writer writes from here on is the note.
   Decoder& begin_note();
 
@@ -101,13 +111,34 @@ class Decoder {
   Decoder& operator<<(Octal number);
   Decoder& operator<<(Address address);
   Decoder& operator<<(Fd descriptor);
+  Decoder& operator<<(Pid process);
   Decoder& operator<<(Quote quote);
   Decoder& operator<<(Named named);
   Decoder& operator<<(std::signed_integral auto number) { return write_signed(number); }
   Decoder& operator<<(std::unsigned_integral auto number) { return write_unsigned(number); }
 
+  // A number that can be put in words, in the notation that -X asks for. `words` is text, or a function that writes it.
+  template <typename Words>
+  Decoder& spell(auto number, const Words& words) {
+    const Style::Notation outer = std::exchange(notation, Style::Notation::abbreviated);
+    if (outer != Style::Notation::abbreviated) *this << number;
+    if (outer == Style::Notation::verbose) *this << " /* ";
+    if (outer != Style::Notation::raw) {
+      if constexpr (std::invocable<Words>) {
+        words();
+      } else {
+        *this << words;
+      }
+    }
+    if (outer == Style::Notation::verbose) *this << " */";
+    notation = outer;
+    return *this;
+  }
+
+  bool is_raw() const { return notation == Style::Notation::raw; }
+
   // Without quotes. The characters in `also` are escaped too.
-  void escape(std::string_view bytes, std::string_view also = "");
+  void unquoted(std::string_view bytes, std::string_view also = "");
 
   // In hexadecimal, as far as -s allows.
   void binary(std::string_view bytes);
@@ -116,11 +147,15 @@ class Decoder {
   void buffer(uint64_t address, uint64_t size, bool is_binary = false);
   void string(uint64_t address, size_t limit);
 
-  // Writers learn about the thread through these three alone, which answer from the snapshot if there is one. The first
+  // Writers learn about the thread through these four alone. The first three answer from any snapshot, and the first
   // returns how many bytes could be read.
   size_t read_into(uint64_t address, std::span<char> to) const;
   std::string target_of(int descriptor) const;
-  std::optional<int> netlink_protocol(int descriptor) const;
+  std::optional<int> netlink_protocol(int descriptor) const;  // Empty for another kind of socket; -1 if unknown.
+  ProcessFacts facts_of(Pid process) const;
+
+  // While the arguments of a call outside Style::decoded_calls are written, only strings and buffers can be read.
+  bool hides_structures() const { return hides_structures_; }
 
   // Good until the next read of either kind. A string is cut after `limit` + 1 bytes.
   std::optional<std::string_view> read_bytes(uint64_t address, size_t size);
@@ -129,7 +164,7 @@ class Decoder {
   // Structures are laid out otherwise in a 32-bit process, so there only what is no wider than an int is read.
   template <typename T>
   std::optional<T> read(uint64_t address) const {
-    if (address == 0 || (!syscall->is_native && alignof(T) > 4)) return std::nullopt;
+    if (address == 0 || hides_structures_ || (!syscall->is_native && alignof(T) > 4)) return std::nullopt;
     T value;
     const size_t size = read_into(address, {reinterpret_cast<char*>(&value), sizeof value});
     return size == sizeof value ? std::optional(value) : std::nullopt;
@@ -144,7 +179,7 @@ class Decoder {
   }
 
   // Whether an array that has had `count` items should end in "...".
-  bool is_enough(uint64_t count) const { return is_full() || (!style.is_verbose && count >= style.string_limit); }
+  bool is_enough(uint64_t count) const { return is_full() || (!is_verbose && count >= style.string_limit); }
   bool is_full() const { return text_->size() + wasted_ >= most_text; }
 
   template <typename T>
@@ -163,15 +198,27 @@ class Decoder {
   }
 
  private:
+  // Which of the style's sets a call is in.
+  struct Manner {
+    bool is_known : 1, is_raw : 1, is_unabbreviated : 1, is_decoded : 1;
+  };
+
+  Manner manner();
   Decoder& write_signed(int64_t number);
   Decoder& write_unsigned(uint64_t number, int base = 10);
+  void write_choice(const Names& names, uint64_t value);
   void write_flags(const Names& names, uint64_t value);
+  void write_raw_arguments();
+  void escape(std::string_view bytes, std::string_view also);
+  std::optional<std::string_view> read_data(uint64_t address, size_t size);
   size_t room() const;
 
   std::string* text_ = &arguments;
   std::string scratch_;
   size_t wasted_ = 0;  // Bytes of reads that failed part way. They count as text, so that time is bounded too.
   bool is_waiting_ = false;
+  bool hides_structures_ = false;
+  std::array<Manner, 1024> manners_{};  // By number: 512 for native calls, and 512 for those of a 32-bit process.
 };
 
 }  // namespace binsmith::trace

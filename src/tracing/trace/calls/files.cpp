@@ -1,7 +1,6 @@
 // Files, folders and file systems.
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
@@ -9,9 +8,7 @@
 #include <bit>
 
 #include "trace/calls/constants.h"
-#include "trace/calls/decoder.h"
-#include "trace/calls/records.h"
-#include "trace/calls/types.h"
+#include "trace/calls/layout.h"
 
 namespace binsmith::trace::type {
 namespace {
@@ -50,7 +47,13 @@ void write_statx_details(Decoder& out, const struct statx& file) {
   write_stamp(STATX_MTIME, ", stx_mtime=", file.stx_mtime);
   out << ", stx_rdev_major=" << file.stx_rdev_major << ", stx_rdev_minor=" << file.stx_rdev_minor
       << ", stx_dev_major=" << file.stx_dev_major << ", stx_dev_minor=" << file.stx_dev_minor;
-  if (file.stx_mask & STATX_MNT_ID) out << ", stx_mnt_id=" << Hex{file.stx_mnt_id};
+  constexpr uint32_t alignment_field = 0x2000, unique_mount_field = 0x4000;
+  if (file.stx_mask & (STATX_MNT_ID | unique_mount_field)) out << ", stx_mnt_id=" << Hex{file.stx_mnt_id};
+  if (file.stx_mask & alignment_field) {
+    constexpr size_t offset = offsetof(struct statx, stx_mnt_id) + sizeof file.stx_mnt_id;
+    const auto words = std::bit_cast<std::array<uint32_t, sizeof file / 4>>(file);
+    out << ", stx_dio_mem_align=" << words[offset / 4] << ", stx_dio_offset_align=" << words[offset / 4 + 1];
+  }
 }
 
 // getdents64 has the type before the name, and getdents in the last byte.
@@ -71,12 +74,48 @@ void write_attribute(Decoder& out, uint64_t address, uint64_t size) {
   out.buffer(address, size - ends_in_null);
 }
 
+void write_attribute_arguments(Decoder& out, uint64_t address, bool is_got) {
+  struct Arguments {
+    uint64_t value;
+    uint32_t size, flags;
+  };
+  if (out.next_argument() < sizeof(Arguments)) return void(out << Address(address));
+  if (is_got && out.waits_for_return()) return;
+  const auto given = out.fetch<Arguments>(address);
+  if (!given) return;
+  out << "{value=";
+  const uint64_t size = is_got ? static_cast<uint64_t>(out.result) : given->size;
+  out.has_failed || size > given->size ? void(out << Address(given->value)) : write_attribute(out, given->value, size);
+  out << ", size=" << given->size << ", flags=" << attribute_flags(given->flags);
+  write_unknown_tail(out, address, sizeof *given, out.next_argument());
+  out << '}';
+}
+
+template <bool is_got>
+constexpr auto file_attributes = std::to_array<Member>({{"fa_xflags", 8, extended_inode_flags},
+                                                        {"fa_extsize", 4},
+                                                        {is_got ? "fa_nextents" : "", 4},
+                                                        {"fa_projid", 4},
+                                                        {"fa_cowextsize", 4}});
+constexpr auto cache_range = std::to_array<Member>({{"off", 8, hex}, {"len", 8}});
+constexpr auto cache_state = std::to_array<Member>(
+    {{"nr_cache", 8}, {"nr_dirty", 8}, {"nr_writeback", 8}, {"nr_evicted", 8}, {"nr_recently_evicted", 8}});
+
+void write_handle(Decoder& out, uint64_t address, const HandleHeader& handle) {
+  constexpr uint32_t longest = 128;
+  out << ", handle_type=" << handle.type;
+  if (handle.size == 0) return;
+  const auto bytes = out.read_bytes(address + sizeof handle, std::min(handle.size, longest));
+  if (bytes) out << ", f_handle=" << Quote{*bytes, true} << (handle.size > longest ? "..." : "");
+}
+
 void write_lock(Decoder& out, uint64_t address, bool has_owner) {
   const auto lock = out.fetch<struct flock>(address);
   if (!lock) return;
-  out << "{l_type=" << lock_types(lock->l_type) << ", l_whence=" << seek_origins(lock->l_whence)
-      << ", l_start=" << lock->l_start << ", l_len=" << lock->l_len;
-  if (has_owner) out << ", l_pid=" << lock->l_pid;
+  out << "{l_type=" << lock_types(static_cast<uint16_t>(lock->l_type))
+      << ", l_whence=" << seek_origins(static_cast<uint16_t>(lock->l_whence)) << ", l_start=" << lock->l_start
+      << ", l_len=" << lock->l_len;
+  if (has_owner) out << ", l_pid=" << Pid{lock->l_pid};
   out << '}';
 }
 
@@ -85,11 +124,12 @@ void lock_got(Decoder& out, uint64_t value) { write_lock(out, value, true); }
 
 void owner_at(Decoder& out, uint64_t value) {
   if (const auto owner = out.fetch<f_owner_ex>(value)) {
-    out << "{type=" << owner_types(owner->type) << ", pid=" << owner->pid << '}';
+    out << "{type=" << owner_types(owner->type) << ", pid=" << Pid{owner->pid, owner->type == F_OWNER_PGRP} << '}';
   }
 }
 
 Type fcntl_type(int command) {
+  constexpr int duplicate_query = 1027, created_query = 1028;
   switch (command) {
     case F_SETFD: return exec_flags;
     case F_SETFL: return open_flags;
@@ -97,11 +137,12 @@ Type fcntl_type(int command) {
     case F_NOTIFY: return notify_flags;
     case F_ADD_SEALS: return seals;
     case F_SETSIG: return signo;
+    case F_SETOWN: return pid_or_group;
+    case duplicate_query: return fd;
     case F_SETOWN_EX: return owner_at;
     case F_GETOWN_EX: return filled(owner_at);
     case F_DUPFD:
     case F_DUPFD_CLOEXEC:
-    case F_SETOWN:
     case F_SETPIPE_SZ: return word;
     case F_SETLK:
     case F_SETLKW:
@@ -115,6 +156,7 @@ Type fcntl_type(int command) {
     case F_GETSIG:
     case F_GETLEASE:
     case F_GETPIPE_SZ:
+    case created_query:
     case F_GET_SEALS: return unused;
     default: return hex;
   }
@@ -126,16 +168,18 @@ void creation_mode(Decoder& out, uint64_t value) { creates(previous_argument(out
 
 void node_mode(Decoder& out, uint64_t value) {
   const std::string_view kind = file_types.find(static_cast<int64_t>(value & S_IFMT));
-  if (kind.empty() && (value & S_IFMT) != 0) return mode(out, value);
-  if (!kind.empty()) out << kind << '|';
-  if (value & S_ISUID) out << "S_ISUID|";
-  if (value & S_ISGID) out << "S_ISGID|";
-  if (value & S_ISVTX) out << "S_ISVTX|";
-  out << Octal{value & ACCESSPERMS};
+  if (kind.empty() && ((value & S_IFMT) != 0 || (value & ALLPERMS) <= ACCESSPERMS)) return mode(out, value);
+  out.spell(Octal{static_cast<uint16_t>(value)}, [&] {
+    if (!kind.empty()) out << kind << '|';
+    if (value & S_ISUID) out << "S_ISUID|";
+    if (value & S_ISGID) out << "S_ISGID|";
+    if (value & S_ISVTX) out << "S_ISVTX|";
+    out << Octal{value & ACCESSPERMS};
+  });
 }
 
 void device(Decoder& out, uint64_t value) {
-  out << "makedev(" << Hex{major(value)} << ", " << Hex{minor(value)} << ')';
+  out.spell(Hex{value}, [&] { out << "makedev(" << Hex{major(value)} << ", " << Hex{minor(value)} << ')'; });
 }
 
 void node_device(Decoder& out, uint64_t value) {
@@ -145,7 +189,7 @@ void node_device(Decoder& out, uint64_t value) {
 void stat_at(Decoder& out, uint64_t value) {
   const auto file = out.fetch<struct stat>(value);
   if (!file) return;
-  const bool is_verbose = out.style.is_verbose;
+  const bool is_verbose = out.is_verbose;
   out << '{';
   if (is_verbose) {
     device(out << "st_dev=", file->st_dev);
@@ -167,9 +211,9 @@ void stat_at(Decoder& out, uint64_t value) {
 void statx_at(Decoder& out, uint64_t value) {
   const auto file = out.fetch<struct statx>(value);
   if (!file) return;
-  const uint32_t fields = file->stx_mask, details = out.style.is_verbose ? fields : 0;
+  const uint32_t fields = file->stx_mask, details = out.is_verbose ? fields : 0;
   out << "{stx_mask=" << statx_fields(fields);
-  if (out.style.is_verbose) out << ", stx_blksize=" << file->stx_blksize;
+  if (out.is_verbose) out << ", stx_blksize=" << file->stx_blksize;
   out << ", stx_attributes=" << statx_attributes(file->stx_attributes);
   if (details & STATX_NLINK) out << ", stx_nlink=" << file->stx_nlink;
   if (details & STATX_UID) id(out << ", stx_uid=", file->stx_uid);
@@ -177,21 +221,19 @@ void statx_at(Decoder& out, uint64_t value) {
   if (fields & (STATX_TYPE | STATX_MODE)) node_mode(out << ", stx_mode=", file->stx_mode);
   if (details & STATX_INO) out << ", stx_ino=" << file->stx_ino;
   if (fields & STATX_SIZE) out << ", stx_size=" << file->stx_size;
-  out.style.is_verbose ? write_statx_details(out, *file) : void(out << ", ...");
+  out.is_verbose ? write_statx_details(out, *file) : void(out << ", ...");
   out << '}';
 }
 
 void statfs_at(Decoder& out, uint64_t value) {
   const auto system = out.fetch<struct statfs>(value);
   if (!system) return;
-  const std::string_view kind = file_systems.find(system->f_type);
   const auto ids = std::bit_cast<std::array<uint32_t, 2>>(system->f_fsid);
-  out << "{f_type=";
-  kind.empty() ? out << Hex{static_cast<uint64_t>(system->f_type)} : out << kind;
-  out << ", f_bsize=" << system->f_bsize << ", f_blocks=" << system->f_blocks << ", f_bfree=" << system->f_bfree
-      << ", f_bavail=" << system->f_bavail << ", f_files=" << system->f_files << ", f_ffree=" << system->f_ffree
-      << ", f_fsid={val=[" << Hex{ids[0]} << ", " << Hex{ids[1]} << "]}, f_namelen=" << system->f_namelen
-      << ", f_frsize=" << system->f_frsize << ", f_flags=" << statfs_flags(system->f_flags) << '}';
+  out << "{f_type=" << file_systems(system->f_type) << ", f_bsize=" << system->f_bsize
+      << ", f_blocks=" << system->f_blocks << ", f_bfree=" << system->f_bfree << ", f_bavail=" << system->f_bavail
+      << ", f_files=" << system->f_files << ", f_ffree=" << system->f_ffree << ", f_fsid={val=[" << Hex{ids[0]} << ", "
+      << Hex{ids[1]} << "]}, f_namelen=" << system->f_namelen << ", f_frsize=" << system->f_frsize
+      << ", f_flags=" << statfs_flags(system->f_flags) << '}';
 }
 
 void entries_got(Decoder& out, uint64_t value) {
@@ -199,7 +241,7 @@ void entries_got(Decoder& out, uint64_t value) {
   const auto bytes = is_known_layout ? out.read_bytes(value, static_cast<size_t>(out.result)) : std::nullopt;
   if (!bytes) return address(out, value);
   Records entries(*bytes, 1);
-  if (out.style.is_verbose) {
+  if (out.is_verbose) {
     Separator comma;
     out << '[';
     while (const auto entry = entries.next(&EntryHeader::size)) write_entry(out << comma(), entry->header, entry->body);
@@ -215,9 +257,12 @@ void open_how_at(Decoder& out, uint64_t value) {
   if (out.next_argument() < sizeof(open_how)) return address(out, value);
   const auto how = out.fetch<open_how>(value);
   if (!how) return;
-  out << "{flags=" << open_flags(how->flags);
+  static const Names all_flags(wide_flags, open_flags.unknown, open_flags.list, open_flags.field);
+  out << "{flags=" << all_flags(how->flags);
   if (creates(how->flags) || how->mode != 0) out << ", mode=" << Octal{how->mode};
-  out << ", resolve=" << resolve_flags(how->resolve) << '}';
+  out << ", resolve=" << resolve_flags(how->resolve);
+  write_unknown_tail(out, value, sizeof *how, out.next_argument());
+  out << '}';
 }
 
 void file_handle_got(Decoder& out, uint64_t value) {
@@ -225,11 +270,61 @@ void file_handle_got(Decoder& out, uint64_t value) {
   if (!handle) return out.has_returned ? void(out << '}') : address(out, value);
   if (out.waits_for_return()) return void(out << "{handle_bytes=" << (out.remembered = handle->size));
   if (handle->size != out.remembered) out << " => " << handle->size;
-  if (!out.has_failed) {
-    out << ", handle_type=" << handle->type << ", f_handle=";
-    out.buffer(value + sizeof *handle, handle->size, true);
-  }
+  if (!out.has_failed) write_handle(out, value, *handle);
   out << '}';
+}
+
+void file_handle_at(Decoder& out, uint64_t value) {
+  if (const auto handle = out.fetch<HandleHeader>(value)) {
+    write_handle(out << "{handle_bytes=" << handle->size, value, *handle);
+    out << '}';
+  }
+}
+
+void statx_flags(Decoder& out, uint64_t value) {
+  constexpr uint32_t sync_bits = 0x6000;
+  const uint32_t rest = static_cast<uint32_t>(value) & ~sync_bits;
+  out << statx_syncs(value & sync_bits);
+  if (rest != 0) write_more_flags(out, at_flags(rest));
+}
+
+void memfd_name(Decoder& out, uint64_t value) {
+  constexpr size_t longest = 249;
+  out.string(value, longest);
+}
+
+void memfd_options(Decoder& out, uint64_t value) {
+  const uint32_t page_bits = static_cast<uint32_t>(value) >> 26, rest = value & ((1U << 26) - 1);
+  if (page_bits == 0) return void(out << memfd_flags(value));
+  out.spell(Hex{static_cast<uint32_t>(value)}, [&] {
+    if (rest != 0) out << memfd_flags(rest) << '|';
+    write_page_size(out, page_bits, "MFD_HUGE_SHIFT");
+  });
+}
+
+void attribute_arguments(Decoder& out, uint64_t value) { write_attribute_arguments(out, value, false); }
+void attribute_arguments_got(Decoder& out, uint64_t value) { write_attribute_arguments(out, value, true); }
+
+void file_attributes_at(Decoder& out, uint64_t value) {
+  write_sized_struct(out, value, out.next_argument(), size_of(file_attributes<false>), file_attributes<false>);
+}
+
+void file_attributes_got(Decoder& out, uint64_t value) {
+  write_sized_struct(out, value, out.next_argument(), size_of(file_attributes<true>), file_attributes<true>);
+}
+
+void cache_range_at(Decoder& out, uint64_t value) { struct_at<cache_range>(out, value); }
+void cache_state_at(Decoder& out, uint64_t value) { struct_at<cache_state>(out, value); }
+
+void fanotify_options(Decoder& out, uint64_t value) {
+  constexpr uint32_t class_bits = 0xc;
+  const uint32_t rest = static_cast<uint32_t>(value) & ~class_bits;
+  out << fanotify_classes(value & class_bits);
+  if (rest != 0) out << '|' << fanotify_flags(rest);
+}
+
+void fanotify_folder(Decoder& out, uint64_t value) {
+  static_cast<int>(value) == -1 ? void(out.spell(-1, "FAN_NOFD")) : at(out, value);
 }
 
 void attribute_value(Decoder& out, uint64_t value) { write_attribute(out, value, out.next_argument()); }
@@ -254,29 +349,19 @@ void fcntl_argument(Decoder& out, uint64_t value) { out.write(fcntl_type(static_
 
 void fcntl_result(Decoder& out, uint64_t value) {
   const auto explain = [&](std::string_view label, const Names& names) {
-    (out << Hex{value}).begin_note() << label << names(value);
+    write_note(out << Hex{value}, names, value, label);
   };
   switch (static_cast<int>(out.registers[1])) {
     case F_DUPFD:
     case F_DUPFD_CLOEXEC: return fd(out, value);
     case F_GETFL: return explain("flags ", open_flags);
     case F_GETLEASE: return explain("", lock_types);
+    case F_GETOWN: return pid_or_group(out, value);
     case F_GETSIG: return signo_result(out, value);
     case F_GETFD: return value == 0 ? word(out, value) : explain("flags ", exec_flags);
     case F_GET_SEALS: return value == 0 ? word(out, value) : explain("seals ", seals);
     default: return word(out, value);
   }
-}
-
-// The kernel ignores these two when a mount is only being moved or changed, so they may be anything.
-constexpr uint64_t changes_to_a_mount = MS_BIND | MS_MOVE | MS_SHARED | MS_PRIVATE | MS_SLAVE | MS_UNBINDABLE;
-
-void mount_type(Decoder& out, uint64_t value) {
-  out.registers[3] & (changes_to_a_mount | MS_REMOUNT) ? address(out, value) : string(out, value);
-}
-
-void mount_options(Decoder& out, uint64_t value) {
-  out.registers[3] & changes_to_a_mount ? address(out, value) : string(out, value);
 }
 
 }  // namespace binsmith::trace::type

@@ -1,39 +1,18 @@
 // The requests that programs make of terminals and files. The kernel's termios is not the C library's.
-#include <asm/ioctls.h>
 #include <asm/termbits.h>
 #include <asm/termios.h>
-#include <linux/fiemap.h>
 #include <linux/fs.h>
-#include <linux/sockios.h>
 #include <net/if.h>
 
 #include <bit>
+#include <unordered_map>
 
-#include "trace/calls/decoder.h"
-#include "trace/calls/types.h"
+#include "base/text.h"
+#include "trace/calls/constants.h"
+#include "trace/calls/layout.h"
 
 namespace binsmith::trace::type {
 namespace {
-
-const Names input_modes = FLAGS("", IGNBRK, BRKINT, IGNPAR, PARMRK, INPCK, ISTRIP, INLCR, IGNCR, ICRNL, IUCLC, IXON,
-                                IXANY, IXOFF, IMAXBEL, IUTF8);
-const Names output_modes = FLAGS("", OPOST, OLCUC, ONLCR, OCRNL, ONOCR, ONLRET, OFILL, OFDEL);
-const Names control_modes = FLAGS("", CSTOPB, CREAD, PARENB, PARODD, HUPCL, CLOCAL, CMSPAR, CRTSCTS);
-const Names local_modes = FLAGS("", ISIG, ICANON, XCASE, ECHO, ECHOE, ECHOK, ECHONL, NOFLSH, IEXTEN, ECHOCTL, ECHOPRT,
-                                ECHOKE, FLUSHO, PENDIN, TOSTOP, EXTPROC);
-const Names speeds = CHOICE("B???", B0, B50, B75, B110, B134, B150, B200, B300, B600, B1200, B1800, B2400, B4800, B9600,
-                            B19200, B38400, BOTHER, B57600, B115200, B230400, B460800, B500000, B576000, B921600,
-                            B1000000, B1152000, B1500000, B2000000, B2500000, B3000000, B3500000, B4000000);
-const Names character_sizes = CHOICE("", CS5, CS6, CS7, CS8);
-const Names special_characters = CHOICE("", VINTR, VQUIT, VERASE, VKILL, VEOF, VTIME, VMIN, VSWTC, VSTART, VSTOP, VSUSP,
-                                        VEOL, VREPRINT, VDISCARD, VWERASE, VLNEXT, VEOL2);
-const Names flow_actions = CHOICE("TC???", TCOOFF, TCOON, TCIOFF, TCION);
-const Names flushed_queues = CHOICE("TC???", TCIFLUSH, TCOFLUSH, TCIOFLUSH);
-const Names directions = FLAGS("", _IOC_NONE, _IOC_READ, _IOC_WRITE);
-const Names inode_flags = FLAGS(
-    "FS_???_FL", FS_SECRM_FL, FS_UNRM_FL, FS_COMPR_FL, FS_SYNC_FL, FS_IMMUTABLE_FL, FS_APPEND_FL, FS_NODUMP_FL,
-    FS_NOATIME_FL, FS_ENCRYPT_FL, FS_INDEX_FL, FS_JOURNAL_DATA_FL, FS_NOTAIL_FL, FS_DIRSYNC_FL, FS_TOPDIR_FL,
-    FS_HUGE_FILE_FL, FS_EXTENT_FL, FS_VERITY_FL, FS_NOCOW_FL, FS_INLINE_DATA_FL, FS_PROJINHERIT_FL, FS_CASEFOLD_FL);
 
 void write_delays(Decoder& out, tcflag_t modes) {
   constexpr auto delays = std::to_array<std::pair<std::string_view, tcflag_t>>(
@@ -53,20 +32,19 @@ void termios_at(Decoder& out, uint64_t value) {
   const auto write_modes = [&](const Names& names, tcflag_t modes) {
     if (modes != 0) out << names(modes);
   };
-  out << "{c_iflag=";
-  write_modes(input_modes, terminal->c_iflag);
-  write_delays(out << ", c_oflag=", terminal->c_oflag);
   const tcflag_t control = terminal->c_cflag;
-  out << ", c_cflag=" << speeds(control & CBAUD) << '|';
-  if (control & CIBAUD) out << speeds((control & CIBAUD) >> IBSHIFT) << "<<IBSHIFT|";
-  out << character_sizes(control & CSIZE) << '|';
-  write_modes(control_modes, control & ~tcflag_t{CBAUD | CIBAUD | CSIZE});
-  out << ", c_lflag=";
-  write_modes(local_modes, terminal->c_lflag);
-  if (!out.style.is_verbose) return void(out << ", ...}");
+  (out << "{c_iflag=").spell(Hex{terminal->c_iflag}, [&] { write_modes(input_modes, terminal->c_iflag); });
+  (out << ", c_oflag=").spell(Hex{terminal->c_oflag}, [&] { write_delays(out, terminal->c_oflag); });
+  (out << ", c_cflag=").spell(Hex{control}, [&] {
+    out << speeds(control & CBAUD) << '|';
+    if (control & CIBAUD) out << speeds((control & CIBAUD) >> IBSHIFT) << "<<IBSHIFT|";
+    out << character_sizes(control & CSIZE) << '|';
+    write_modes(control_modes, control & ~tcflag_t{CBAUD | CIBAUD | CSIZE});
+  });
+  (out << ", c_lflag=").spell(Hex{terminal->c_lflag}, [&] { write_modes(local_modes, terminal->c_lflag); });
+  if (!out.is_verbose) return void(out << ", ...}");
 
-  out << ", c_line=";
-  terminal->c_line == 0 ? out << "N_TTY" : out << Hex{terminal->c_line};
+  out << ", c_line=" << disciplines(terminal->c_line);
   Separator comma;
   out << ", c_cc=[";
   for (size_t i = 0; i < NCCS; ++i) out << comma() << '[' << special_characters(i) << "]=" << Hex{terminal->c_cc[i]};
@@ -87,116 +65,162 @@ void clone_range_at(Decoder& out, uint64_t value) {
   }
 }
 
-void inode_flags_at(Decoder& out, uint64_t value) {
-  if (const auto flags = out.fetch<uint32_t>(value)) out << '[' << inode_flags(*flags) << ']';
+void typed_character(Decoder& out, uint64_t value) { out.buffer(value, 1); }
+
+void range_at(Decoder& out, uint64_t value) {
+  out.array<uint64_t>(value, 2, [&](uint64_t number) { out << number; });
 }
 
-// Programs give the name and get the index, or the other way round.
-void write_interface_request(Decoder& out, uint64_t address, bool gives_name) {
-  const auto request = out.read<ifreq>(address);
-  if (!request) return out.has_returned ? void() : void(out << Address(address));
-  const auto write_field = [&](bool is_name) {
-    is_name ? out << "ifr_name=" << Quote{until_null(request->ifr_name)}
-            : out << "ifr_ifindex=" << request->ifr_ifindex;
-  };
-  if (out.waits_for_return()) {
-    out << '{';
-    return write_field(gives_name);
-  }
-  if (!out.has_failed) {
-    out << ", ";
-    write_field(!gives_name);
-  }
+constexpr auto trim_range = std::to_array<Member>({{"start", 8, hex}, {"len", 8}, {"minlen", 8}});
+template <bool is_got>
+constexpr auto inode_attributes = std::to_array<Member>({{"fsx_xflags", 4, extended_inode_flags},
+                                                         {"fsx_extsize", 4},
+                                                         {is_got ? "fsx_nextents" : "", 4},
+                                                         {"fsx_projid", 4, hex},
+                                                         {"fsx_cowextsize", 4}});
+
+void hardware_sockaddr(Decoder& out, std::string_view bytes) {
+  out << "{sa_family=" << hardware_types(load<uint16_t>(bytes)) << ", sa_data=";
+  const std::string_view kind = hardware_types(load<uint16_t>(bytes)).name();
+  hardware_address(out, bytes.substr(2, is_among(kind, "ARPHRD_ETHER ARPHRD_LOOPBACK") ? 6 : 14));
   out << '}';
 }
 
-void index_request(Decoder& out, uint64_t value) { write_interface_request(out, value, true); }
-void name_request(Decoder& out, uint64_t value) { write_interface_request(out, value, false); }
-
-struct Request {
-  uint32_t number;
-  std::string_view name;
-  Type argument;
-  std::string_view namesake;  // Another driver's request of the same number, which strace also gives.
-};
-
-#define NAMED(request) request, #request
-
-constexpr auto requests = std::to_array<Request>({
-    {NAMED(TCGETS), filled(termios_at)},
-    {NAMED(TCSETS), termios_at, "SNDCTL_TMR_START"},
-    {NAMED(TCSETSW), termios_at, "SNDCTL_TMR_STOP"},
-    {NAMED(TCSETSF), termios_at, "SNDCTL_TMR_CONTINUE"},
-    {NAMED(TCGETS2), filled(termios_at)},
-    {NAMED(TCSETS2), termios_at},
-    {NAMED(TCSETSW2), termios_at},
-    {NAMED(TCSETSF2), termios_at},
-    {NAMED(TCSBRK), i32},
-    {NAMED(TCSBRKP), i32},
-    {NAMED(TCXONC), flow_actions},
-    {NAMED(TCFLSH), flushed_queues},
-    {NAMED(TIOCEXCL), unused},
-    {NAMED(TIOCNXCL), unused},
-    {NAMED(TIOCSCTTY), i32},
-    {NAMED(TIOCNOTTY), unused},
-    {NAMED(TIOCCONS), unused},
-    {NAMED(TIOCGPGRP), filled(i32_at)},
-    {NAMED(TIOCSPGRP), i32_at},
-    {NAMED(TIOCGSID), filled(i32_at)},
-    {NAMED(TIOCOUTQ), filled(i32_at)},
-    {NAMED(TIOCGWINSZ), filled(winsize_at)},
-    {NAMED(TIOCSWINSZ), winsize_at},
-    {NAMED(TIOCGETD), filled(i32_at)},
-    {NAMED(TIOCSETD), i32_at},
-    {NAMED(TIOCPKT), i32_at},
-    {NAMED(TIOCGPTN), filled(i32_at)},
-    {NAMED(TIOCSPTLCK), i32_at},
-    {NAMED(TIOCGPTPEER), hex},
-    {NAMED(TIOCMGET), address},
-    {NAMED(TIOCMSET), address},
-    {NAMED(TIOCSTI), address},
-    {NAMED(TIOCLINUX), address},
-    {NAMED(FIONREAD), filled(i32_at)},
-    {NAMED(FIONBIO), i32_at},
-    {NAMED(FIOASYNC), i32_at},
-    {NAMED(FIOCLEX), unused},
-    {NAMED(FIONCLEX), unused},
-    {NAMED(FICLONE), i32, "BTRFS_IOC_CLONE"},
-    {NAMED(FICLONERANGE), clone_range_at, "BTRFS_IOC_CLONE_RANGE"},
-    {NAMED(FIDEDUPERANGE), address, "BTRFS_IOC_FILE_EXTENT_SAME"},
-    {NAMED(FIGETBSZ), address},
-    {NAMED(FS_IOC_GETFLAGS), filled(inode_flags_at)},
-    {NAMED(FS_IOC_SETFLAGS), inode_flags_at},
-    {NAMED(FS_IOC_FIEMAP), address},
-    {NAMED(FS_IOC_FSGETXATTR), address},
-    {NAMED(BLKGETSIZE64), filled(u64_at)},
-    {NAMED(BLKSSZGET), filled(i32_at)},
-    {NAMED(SIOCATMARK), filled(i32_at)},
-    {NAMED(SIOCGIFCONF), address},
-    {NAMED(SIOCGIFNAME), name_request},
-    {NAMED(SIOCGIFINDEX), index_request},
-    {NAMED(SIOCGIFFLAGS), address},
-    {NAMED(SIOCGIFADDR), address},
-    {NAMED(SIOCGIFNETMASK), address},
-    {NAMED(SIOCGIFHWADDR), address},
-    {NAMED(SIOCGIFMTU), address},
-    {NAMED(SIOCETHTOOL), address},
+// The member of struct ifreq that a request gets or sets, by the end of the request's name.
+constexpr auto interface_members = std::to_array<Case<Member>>({
+    {"ADDR", {"ifr_addr", 16, sockaddr_part}},
+    {"DSTADDR", {"ifr_dstaddr", 16, sockaddr_part}},
+    {"BRDADDR", {"ifr_broadaddr", 16, sockaddr_part}},
+    {"NETMASK", {"ifr_netmask", 16, sockaddr_part}},
+    {"HWADDR", {"ifr_hwaddr", 16, hardware_sockaddr}},
+    {"FLAGS", {"ifr_flags", 2, interface_flags}},
+    {"METRIC", {"ifr_metric", 4, i32}},
+    {"MTU", {"ifr_mtu", 4, i32}},
+    {"TXQLEN", {"ifr_qlen", 4, i32}},
+    {"INDEX", {"ifr_ifindex", 4, i32}},
+    {"NAME", {"ifr_newname", 16, text_part}},
 });
 
+// Programs give an interface's name, and get or set one fact. SIOCGIFNAME alone goes from the index to the name.
+void interface_request(Decoder& out, uint64_t value) {
+  const std::string_view request = ioctl_requests(out.registers[1]).name();
+  const bool gets = request.starts_with("SIOCG"), gets_name = request == "SIOCGIFNAME";
+  const auto given = out.read<std::array<char, sizeof(ifreq)>>(value);
+  if (!given) return out.has_returned ? void(out << '}') : address(out, value);
+  const std::string_view bytes(given->data(), given->size());
+  const Member* fact = case_for<Member>(interface_members, gets_name ? "INDEX" : request.substr(sizeof "SIOCGIF" - 1));
+  const auto write_half = [&](bool is_name) {
+    is_name ? text_part(out << "ifr_name=", bytes.substr(0, IFNAMSIZ))
+            : write_members(out, bytes.substr(IFNAMSIZ), {fact, 1});
+  };
+  if (!out.has_returned) out << '{', write_half(!gets_name);
+  if (gets && out.waits_for_return()) return;
+  if (!out.has_failed) out << ", ", write_half(gets_name);
+  out << '}';
+}
+
+void interface_list(Decoder& out, uint64_t value) {
+  const auto list = out.read<ifconf>(value);
+  if (!list) return out.has_returned ? void(out << '}') : address(out, value);
+  const auto write_length = [&] {
+    out << list->ifc_len;
+    const bool is_whole = list->ifc_len > 0 && list->ifc_len % int{sizeof(ifreq)} == 0;
+    if (is_whole) out << " /* " << list->ifc_len / int{sizeof(ifreq)} << " * sizeof(struct ifreq) */";
+  };
+  if (out.waits_for_return()) {
+    out.remembered = static_cast<uint32_t>(list->ifc_len);
+    out << "{ifc_len=";
+    return write_length();
+  }
+  if (!out.has_failed && out.remembered != static_cast<uint32_t>(list->ifc_len)) out << " => ", write_length();
+  out << ", ifc_buf=";
+  if (out.has_failed) return void(out << Address(list->ifc_buf) << '}');
+  using Entry = std::array<char, sizeof(ifreq)>;
+  out.array<Entry>(Address(list->ifc_buf).value, static_cast<uint32_t>(list->ifc_len) / sizeof(Entry),
+                   [&](const Entry& entry) {
+                     text_part(out << "{ifr_name=", {entry.data(), IFNAMSIZ});
+                     sockaddr_part(out << ", ifr_addr=", {entry.data() + IFNAMSIZ, sizeof(sockaddr)});
+                     out << '}';
+                   });
+  out << '}';
+}
+
+constexpr auto request_cases = std::to_array<Case<Type>>({
+    {"TCGETS TCGETS2 TIOCGLCKTRMIOS", filled(termios_at)},
+    {"TCSETS TCSETSW TCSETSF TCSETS2 TCSETSW2 TCSETSF2 TIOCSLCKTRMIOS", termios_at},
+    {"TCSBRK TCSBRKP TIOCSCTTY FICLONE", i32},
+    {"TCXONC", flow_actions},
+    {"TCFLSH", flushed_queues},
+    {"TIOCEXCL TIOCNXCL TIOCNOTTY TIOCCONS TIOCSBRK TIOCCBRK TIOCVHANGUP FIOCLEX FIONCLEX FIFREEZE FITHAW BLKRRPART "
+     "BLKFLSBUF LOOP_CLR_FD LOOP_SET_CAPACITY LOOP_CTL_GET_FREE NS_GET_USERNS NS_GET_PARENT NS_GET_NSTYPE "
+     "RNDZAPENTCNT RNDCLEARPOOL RNDRESEEDCRNG",
+     unused},
+    {"TIOCGPGRP TIOCGSID", filled(group_at)},
+    {"TIOCSPGRP", group_at},
+    {"TIOCOUTQ TIOCGETD TIOCGPTN TIOCGPTLCK TIOCGEXCL TIOCGDEV TIOCGSOFTCAR FIONREAD FIOGETOWN SIOCGPGRP SIOCATMARK "
+     "BLKSSZGET BLKROGET BLKBSZGET BLKALIGNOFF RNDGETENTCNT",
+     filled(i32_at)},
+    {"TIOCSETD TIOCPKT TIOCSPTLCK TIOCSSOFTCAR FIONBIO FIOASYNC FIOSETOWN SIOCSPGRP BLKROSET BLKBSZSET RNDADDTOENTCNT",
+     i32_at},
+    {"BLKPBSZGET BLKIOMIN BLKIOOPT BLKDISCARDZEROES NS_GET_OWNER_UID", filled(u32_at)},
+    {"BLKGETSIZE64 BLKGETSIZE BLKRAGET BLKGETDISKSEQ", filled(u64_at)},
+    {"BLKDISCARD BLKSECDISCARD BLKZEROOUT", range_at},
+    {"TIOCGWINSZ", filled(winsize_at)},
+    {"TIOCSWINSZ", winsize_at},
+    {"TIOCMGET", filled(named_at<modem_lines>)},
+    {"TIOCMSET TIOCMBIS TIOCMBIC", named_at<modem_lines>},
+    {"TIOCSTI", typed_character},
+    {"LOOP_SET_FD LOOP_CHANGE_FD", fd},
+    {"LOOP_CTL_ADD LOOP_CTL_REMOVE LOOP_SET_DIRECT_IO LOOP_SET_BLOCK_SIZE BLKRASET", size},
+    {"FICLONERANGE", clone_range_at},
+    {"FITRIM", struct_at<trim_range>},
+    {"FS_IOC_GETFLAGS", filled(named_at<inode_flags>)},
+    {"FS_IOC_SETFLAGS", named_at<inode_flags>},
+    {"FS_IOC_FSGETXATTR", filled(struct_at<inode_attributes<true>>)},
+    {"FS_IOC_FSSETXATTR", struct_at<inode_attributes<false>>},
+    {"SIOCGIFCONF", interface_list},
+    {"SIOCGIFNAME SIOCSIFNAME SIOCGIFINDEX SIOCGIFFLAGS SIOCSIFFLAGS SIOCGIFADDR SIOCSIFADDR SIOCGIFDSTADDR "
+     "SIOCSIFDSTADDR "
+     "SIOCGIFBRDADDR SIOCSIFBRDADDR SIOCGIFNETMASK SIOCSIFNETMASK SIOCGIFHWADDR SIOCSIFHWADDR SIOCGIFMETRIC "
+     "SIOCSIFMETRIC "
+     "SIOCGIFMTU SIOCSIFMTU SIOCGIFTXQLEN SIOCSIFTXQLEN",
+     interface_request},
+});
+
+struct Request {
+  std::string names;  // "SNDCTL_TMR_START or TCSETS"
+  Type argument = hex;
+};
+
+// Null if it is unknown.
 const Request* request_for(uint64_t value) {
-  const auto found = std::ranges::find(requests, static_cast<uint32_t>(value), &Request::number);
-  return found == requests.end() ? nullptr : &*found;
+  static const auto requests = [] {
+    std::unordered_map<uint64_t, Request> all;
+    for (const auto& [number, name] : ioctl_requests.entries()) {
+      Request& request = all[number];
+      request.names.append(request.names.empty() ? "" : " or ").append(name);
+    }
+    for (const auto& [names, argument] : request_cases) {
+      for (const std::string_view name : split(names, " ")) {
+        const auto entry = std::ranges::find(ioctl_requests.entries(), name, &Names::Entry::name);
+        if (entry != ioctl_requests.entries().end()) all[entry->value].argument = argument;
+      }
+    }
+    return all;
+  }();
+  const auto found = requests.find(static_cast<uint32_t>(value));
+  return found == requests.end() ? nullptr : &found->second;
 }
 
 }  // namespace
 
 void ioctl_request(Decoder& out, uint64_t value) {
-  if (const Request* request = request_for(value)) {
-    out << request->namesake << (request->namesake.empty() ? "" : " or ") << request->name;
-  } else {
-    out << "_IOC(" << directions(_IOC_DIR(value)) << ", " << Hex{_IOC_TYPE(value)} << ", " << Hex{_IOC_NR(value)}
-        << ", " << Hex{_IOC_SIZE(value)} << ')';
-  }
+  const auto number = static_cast<uint32_t>(value);
+  out.spell(Hex{number}, [&] {
+    if (const Request* request = request_for(number)) return void(out << request->names);
+    out << "_IOC(" << directions(_IOC_DIR(number)) << ", " << Hex{_IOC_TYPE(number)} << ", " << Hex{_IOC_NR(number)}
+        << ", " << Hex{_IOC_SIZE(number)} << ')';
+  });
 }
 
 void ioctl_argument(Decoder& out, uint64_t value) {

@@ -1,28 +1,31 @@
 #include "trace/calls/names.h"
 
+#include <mutex>
+
 #include "base/text.h"
 
 namespace binsmith::trace {
 
-Names::Names(Kind kind, std::string_view unknown, std::initializer_list<int64_t> values, std::string_view spelling)
-    : kind(kind), unknown(unknown) {
-  entries.reserve(values.size());
-  for (const int64_t value : values) {
-    const auto [name, rest] = cut(spelling, ',');
-    entries.push_back({narrow(value), trim(name)});
-    spelling = rest;
+void Names::read_list() const {
+  static std::mutex reading;
+  const std::scoped_lock lock(reading);
+  if (is_read_) return;
+  for (const std::string_view item : split(list, " ")) {
+    auto [name, digits] = cut(item, '=');
+    const bool is_negative = digits.starts_with('-'), is_hex = digits.starts_with("0x");
+    digits.remove_prefix(is_hex ? 2 : is_negative ? 1 : 0);
+    const uint64_t value = parse_number(digits, is_hex ? 16 : 10).value();
+    entries_.push_back({narrow(static_cast<int64_t>(is_negative ? -value : value)), name});
   }
-}
-
-Names Names::with_field(uint64_t mask, const Names& choices) && {
-  field_mask = mask;
-  field = &choices;
-  return std::move(*this);
+  is_read_.store(true, std::memory_order_release);
 }
 
 std::string_view Names::find(int64_t value) const {
-  for (const Entry& entry : entries) {
-    if (entry.value == narrow(value)) return entry.name;
+  const std::span<const Entry> all = entries();
+  const uint64_t wanted = narrow(value);
+  if (wanted < all.size() && all[wanted].value == wanted) return all[wanted].name;  // Most sets count from zero.
+  for (const Entry& entry : all) {
+    if (entry.value == wanted) return entry.name;
   }
   return {};
 }

@@ -1,8 +1,13 @@
-// Sets of named constants. It includes little, since the kernel's headers clash with most of the C library's.
+// Sets of named constants.
+//
+// Their values are written out, and not taken from headers: a program that is built on one kernel's headers must name
+// what a later kernel has, and the kernel's headers clash with the C library's. A set is text until it is first used,
+// so the thousands of names cost a command nothing as it starts.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
-#include <initializer_list>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -12,44 +17,56 @@ class Names;
 
 // A value, to be written with the names of a set.
 struct Named {
+  std::string_view name() const;  // Empty if it has none.
+
   const Names& names;
   uint64_t value;
 };
 
 class Names {
  public:
-  enum class Kind : uint8_t { choice, flags, wide_flags };  // Only the last has more than 32 bits.
+  // Only the wide ones have more than 32 bits. A decimal choice is signed, and the others are written in hexadecimal.
+  enum class Kind : uint8_t { choice, wide_choice, decimal_choice, flags, wide_flags };
 
   struct Entry {
     uint64_t value;
     std::string_view name;
   };
 
-  // `spelling` has the names of `values`, with commas between. `unknown` is the comment on a value that has no name.
-  Names(Kind kind, std::string_view unknown, std::initializer_list<int64_t> values, std::string_view spelling);
+  // Bits among flags that are a number, as O_RDONLY is. That is written first.
+  struct Field {
+    uint64_t mask;
+    const Names* choices;
+  };
 
-  // For flags whose bits under `mask` are a number, as O_RDONLY is. That is written first.
-  Names with_field(uint64_t mask, const Names& choices) &&;
+  // `list` is such as "A=0 B=0x10 C=-1". Flags are written in its order, and one that is zero counts only if it is
+  // first. `unknown` is the comment on a value that has no name.
+  Names(Kind kind, std::string_view unknown, std::string_view list, Field field = {})
+      : kind(kind), unknown(unknown), list(list), field(field) {}
 
   Named operator()(auto value) const { return {*this, narrow(static_cast<int64_t>(value))}; }
   std::string_view find(int64_t value) const;  // Empty if it has no name.
 
-  Kind kind;
-  std::string_view unknown;
-  std::vector<Entry> entries;
-  uint64_t field_mask = 0;
-  const Names* field = nullptr;
+  std::span<const Entry> entries() const {
+    if (!is_read_.load(std::memory_order_acquire)) read_list();
+    return entries_;
+  }
+
+  const Kind kind;
+  const std::string_view unknown, list;
+  const Field field;
 
  private:
   uint64_t narrow(int64_t value) const {
-    return kind == Kind::wide_flags ? static_cast<uint64_t>(value) : static_cast<uint32_t>(value);
+    return kind == Kind::wide_flags || kind == Kind::wide_choice ? static_cast<uint64_t>(value)
+                                                                 : static_cast<uint32_t>(value);
   }
+  void read_list() const;
+
+  mutable std::vector<Entry> entries_;
+  mutable std::atomic<bool> is_read_ = false;
 };
 
-// Each constant is listed once, and gives both its value and its name. Flags are written in the order of the list, and
-// one that is zero counts only if it is first.
-#define CHOICE(unknown, ...) Names(Names::Kind::choice, unknown, {__VA_ARGS__}, #__VA_ARGS__)
-#define FLAGS(unknown, ...) Names(Names::Kind::flags, unknown, {__VA_ARGS__}, #__VA_ARGS__)
-#define WIDE_FLAGS(unknown, ...) Names(Names::Kind::wide_flags, unknown, {__VA_ARGS__}, #__VA_ARGS__)
+inline std::string_view Named::name() const { return names.find(static_cast<int64_t>(value)); }
 
 }  // namespace binsmith::trace

@@ -1,46 +1,32 @@
 // Calls that do many jobs, where one argument says what the others are.
-#include <fcntl.h>
-#include <linux/filter.h>
 #include <linux/futex.h>
-#include <linux/mman.h>
-#include <linux/mqueue.h>
-#include <linux/prctl.h>
-#include <linux/ptrace.h>
-#include <linux/seccomp.h>
-#include <sys/sem.h>
-#include <unistd.h>
+#include <sys/uio.h>
 
 #include "trace/calls/constants.h"
-#include "trace/calls/decoder.h"
-#include "trace/calls/types.h"
+#include "trace/calls/layout.h"
 
 namespace binsmith::trace::type {
 namespace {
 
-// The types of the present argument and those after it.
-using Rest = std::array<Type, 4>;
-
-// Writes them all in one go, so that only the first may wait for the return.
-void write_rest(Decoder& out, const Rest& types) {
-  if (!types[0].exists()) return out.omit();
-  if (types[0].is_filled && out.waits_for_return()) return;
-  for (size_t i = 0; i < types.size() && types[i].exists(); ++i) {
-    (out << (i > 0 ? ", " : "")).write(types[i], out.registers[out.index + i]);
-  }
-}
-
 void futex_bits(Decoder& out, uint64_t value) {
-  static_cast<uint32_t>(value) == FUTEX_BITSET_MATCH_ANY ? void(out << "FUTEX_BITSET_MATCH_ANY") : hex32(out, value);
+  const auto bits = static_cast<uint32_t>(value);
+  bits == FUTEX_BITSET_MATCH_ANY ? out.spell(Hex{bits}, "FUTEX_BITSET_MATCH_ANY") : out << Hex{bits};
 }
 
 void futex_change(Decoder& out, uint64_t value) {
-  if (value >> 28 & FUTEX_OP_OPARG_SHIFT) out << "FUTEX_OP_OPARG_SHIFT<<28|";
-  out << futex_changes(value >> 28 & 7) << "<<28|" << Hex{value >> 12 & 0xfff} << "<<12|"
-      << futex_comparisons(value >> 24 & 15) << "<<24|" << Hex{value & 0xfff};
+  if (value >> 28 & FUTEX_OP_OPARG_SHIFT) out.spell(Hex{FUTEX_OP_OPARG_SHIFT}, "FUTEX_OP_OPARG_SHIFT") << "<<28|";
+  const auto write_field = [&](const Names& names, uint64_t field, std::string_view shift) {
+    if (!names.find(static_cast<int64_t>(field)).empty() || out.is_raw()) return void(out << names(field) << shift);
+    out << Hex{field} << shift << " /* " << names.unknown << " */";
+  };
+  write_field(futex_changes, value >> 28 & 7, "<<28");
+  out << '|' << Hex{value >> 12 & 0xfff} << "<<12|";
+  write_field(futex_comparisons, value >> 24 & 15, "<<24");
+  out << '|' << Hex{value & 0xfff};
 }
 
 Rest futex_types(int operation) {
-  switch (operation & FUTEX_CMD_MASK) {
+  switch (operation & 0x7f) {
     case FUTEX_WAIT: return {u32, timespec_at};
     case FUTEX_WAKE:
     case FUTEX_FD: return {u32};
@@ -59,172 +45,96 @@ Rest futex_types(int operation) {
   }
 }
 
-void thread_name(Decoder& out, uint64_t value) {
-  constexpr size_t longest = 15;
-  out.string(value, std::min(longest, out.style.string_limit));
+constexpr auto futex_waiter = std::to_array<Member>(
+    {{"val", 8, hex}, {"uaddr", 8, address}, {"flags", 4, futex_flags}, if_set({"__reserved", 4, hex})});
+
+void write_waiters(Decoder& out, uint64_t address, uint32_t count) {
+  constexpr uint32_t most = 128;
+  out.array<std::array<char, 24>>(address, std::min(count, most), [&](const auto& waiter) {
+    write_struct(out, {waiter.data(), waiter.size()}, futex_waiter);
+  });
+  if (count <= most || !out.arguments.ends_with("}]")) return;
+  out.take_back(1);
+  out << ", ...]";
 }
 
-void signo_at(Decoder& out, uint64_t value) {
-  if (const auto number = out.fetch<uint32_t>(value)) {
-    signo(out << '[', *number);
-    out << ']';
+void register_vector(Decoder& out, uint64_t value) {
+  if (const auto vector = out.fetch<iovec>(value)) {
+    out << "{iov_base=" << Address(vector->iov_base) << ", iov_len=" << vector->iov_len << '}';
   }
 }
 
-void dumpable(Decoder& out, uint64_t value) {
-  constexpr std::array names{"SUID_DUMP_DISABLE", "SUID_DUMP_USER", "SUID_DUMP_ROOT"};
-  value < names.size() ? out << names[value] : out << Hex{value} << " /* SUID_DUMP_??? */";
+void mask_after_size(Decoder& out, uint64_t value) {
+  const auto set = out.registers[2] == sizeof(uint64_t) ? out.read<uint64_t>(value) : std::nullopt;
+  set ? write_signal_set(out, *set) : address(out, value);
 }
 
-void filter_at(Decoder& out, uint64_t value) {
-  if (const auto program = out.fetch<sock_fprog>(value)) {
-    out << "{len=" << program->len << ", filter=" << Address(program->filter) << '}';
-  }
-}
+constexpr auto ptrace_cases = std::to_array<Case<Rest>>({
+    {"PTRACE_TRACEME", {}},
+    {"PTRACE_ATTACH PTRACE_KILL PTRACE_INTERRUPT PTRACE_LISTEN", {pid}},
+    {"PTRACE_CONT PTRACE_SYSCALL PTRACE_SINGLESTEP PTRACE_DETACH PTRACE_SINGLEBLOCK PTRACE_SYSEMU "
+     "PTRACE_SYSEMU_SINGLESTEP",
+     {pid, address, signo}},
+    {"PTRACE_SEIZE PTRACE_SETOPTIONS", {pid, address, ptrace_options}},
+    {"PTRACE_PEEKTEXT PTRACE_PEEKDATA PTRACE_PEEKUSER", {pid, address, filled(address_at)}},
+    {"PTRACE_POKETEXT PTRACE_POKEDATA PTRACE_POKEUSER", {pid, address, hex}},
+    {"PTRACE_GETEVENTMSG", {pid, address, filled(u64_at)}},
+    {"PTRACE_GETSIGINFO", {pid, address, filled(siginfo_at)}},
+    {"PTRACE_SETSIGINFO", {pid, address, siginfo_at}},
+    {"PTRACE_GETSIGMASK", {pid, size, filled(mask_after_size)}},
+    {"PTRACE_SETSIGMASK", {pid, size, mask_after_size}},
+    {"PTRACE_GETREGSET PTRACE_SETREGSET", {pid, register_sets, register_vector}},
+    {"PTRACE_GETREGS PTRACE_SETREGS PTRACE_GETFPREGS PTRACE_SETFPREGS", {pid, unused, address}},
+    {"PTRACE_GET_SYSCALL_INFO PTRACE_SECCOMP_GET_FILTER PTRACE_SECCOMP_GET_METADATA", {pid, size, address}},
+});
 
-void area_naming(Decoder& out, uint64_t) { out << "PR_SET_VMA_ANON_NAME"; }
+// They are descriptors of other processes, so -y has nothing to say.
+constexpr auto epoll_slot = std::to_array<Member>({{"efd", 4, i32}, {"tfd", 4, i32}, {"toff", 4}});
 
-Rest prctl_types(int option, uint64_t second) {
-  switch (option) {
-    case PR_SET_NAME: return {thread_name};
-    case PR_GET_NAME: return {filled(thread_name)};
-    case PR_SET_PDEATHSIG: return {signo};
-    case PR_GET_PDEATHSIG: return {filled(signo_at)};
-    case PR_GET_CHILD_SUBREAPER: return {filled(i32_at)};
-    case PR_GET_TID_ADDRESS: return {filled(address_at)};
-    case PR_SET_DUMPABLE: return {dumpable};
-    case PR_CAPBSET_READ:
-    case PR_CAPBSET_DROP: return {capabilities};
-    case PR_CAP_AMBIENT:
-      return {ambient_operations, second == PR_CAP_AMBIENT_CLEAR_ALL ? Type(hex) : capabilities, hex, hex};
-    case PR_SET_KEEPCAPS:
-    case PR_SET_CHILD_SUBREAPER:
-    case PR_SET_TIMERSLACK: return {size};
-    case PR_SET_PTRACER: return {i32};
-    case PR_SET_NO_NEW_PRIVS:
-    case PR_SET_THP_DISABLE: return {size, hex, hex, hex};
-    case PR_GET_DUMPABLE:
-    case PR_GET_KEEPCAPS:
-    case PR_GET_SECCOMP:
-    case PR_GET_TIMERSLACK:
-    case PR_GET_TIMING:
-    case PR_GET_SECUREBITS: return {};
-    case PR_SET_SECCOMP: return second == SECCOMP_MODE_FILTER ? Rest{seccomp_modes, filter_at} : Rest{seccomp_modes};
-    case PR_SET_VMA:
-      if (second == PR_SET_VMA_ANON_NAME) return {area_naming, address, size, string};
-      [[fallthrough]];
-    default: return {hex, hex, hex, hex};
-  }
-}
+constexpr auto kcmp_cases = std::to_array<Case<Rest>>({
+    {"KCMP_FILE", {i32, i32}},
+    {"KCMP_EPOLL_TFD", {i32, struct_at<epoll_slot>}},
+    {"KCMP_VM KCMP_FILES KCMP_FS KCMP_SIGHAND KCMP_IO KCMP_SYSVSEM", {}},
+});
 
-Rest ptrace_types(uint64_t request) {
-  switch (request) {
-    case PTRACE_TRACEME: return {};
-    case PTRACE_ATTACH:
-    case PTRACE_KILL:
-    case PTRACE_INTERRUPT:
-    case PTRACE_LISTEN: return {i32};
-    case PTRACE_CONT:
-    case PTRACE_SYSCALL:
-    case PTRACE_SINGLESTEP:
-    case PTRACE_DETACH: return {i32, address, signo};
-    case PTRACE_SEIZE:
-    case PTRACE_SETOPTIONS: return {i32, address, ptrace_options};
-    default: return {i32, address, address};
-  }
-}
+constexpr auto log_cases = std::to_array<Case<Rest>>({
+    {"SYSLOG_ACTION_READ SYSLOG_ACTION_READ_ALL SYSLOG_ACTION_READ_CLEAR", {filled(name_got), i32}},
+    {"SYSLOG_ACTION_CONSOLE_LEVEL", {address, commented<log_levels>}},
+    {"SYSLOG_ACTION_CLOSE SYSLOG_ACTION_OPEN SYSLOG_ACTION_CLEAR SYSLOG_ACTION_CONSOLE_OFF SYSLOG_ACTION_CONSOLE_ON "
+     "SYSLOG_ACTION_SIZE_UNREAD SYSLOG_ACTION_SIZE_BUFFER",
+     {}},
+});
 
 }  // namespace
 
 void futex_arguments(Decoder& out, uint64_t) { write_rest(out, futex_types(static_cast<int>(out.registers[1]))); }
-void ptrace_arguments(Decoder& out, uint64_t) { write_rest(out, ptrace_types(out.registers[0])); }
+void futex_pair(Decoder& out, uint64_t value) { write_waiters(out, value, 2); }
 
-void prctl_arguments(Decoder& out, uint64_t value) {
-  write_rest(out, prctl_types(static_cast<int>(out.registers[0]), value));
+void futex_waiters(Decoder& out, uint64_t value) {
+  write_waiters(out, value, static_cast<uint32_t>(out.next_argument()));
 }
 
-void prctl_result(Decoder& out, uint64_t value) {
-  out << value;
-  if (out.registers[0] == PR_GET_DUMPABLE) dumpable(out.begin_note(), value);
+void ptrace_arguments(Decoder& out, uint64_t) {
+  write_case(out, ptrace_cases, ptrace_requests(out.registers[0]), {pid, address, address});
 }
 
-void arch_prctl_argument(Decoder& out, uint64_t value) {
-  const std::string_view code = arch_prctl_codes.find(static_cast<int>(out.registers[0]));
-  if (code == "ARCH_GET_CPUID") return out.omit();
-  out.write(code.starts_with("ARCH_GET_") ? filled(address_at) : hex, value);
-}
+void kcmp_arguments(Decoder& out, uint64_t) { write_case(out, kcmp_cases, kcmp_types(out.registers[2]), {hex, hex}); }
 
-void seccomp_arguments(Decoder& out, uint64_t) {
-  write_rest(out, out.registers[0] == SECCOMP_SET_MODE_FILTER ? Rest{seccomp_flags, filter_at} : Rest{hex32, address});
-}
-
-void mremap_target(Decoder& out, uint64_t value) {
-  constexpr uint64_t fixed = MREMAP_MAYMOVE | MREMAP_FIXED;
-  (out.registers[3] & fixed) == fixed ? address(out, value) : out.omit();
-}
-
-// The top bits give the size of huge pages.
-void mapping_flags(Decoder& out, uint64_t value) {
-  const uint64_t page_bits = value >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
-  out << map_flags(value - (page_bits << MAP_HUGE_SHIFT));
-  if (page_bits != 0) out << '|' << page_bits << "<<MAP_HUGE_SHIFT";
-}
+void membarrier_cpu(Decoder& out, uint64_t value) { out.registers[1] & 1 ? i32(out, value) : out.omit(); }
 
 void membarrier_result(Decoder& out, uint64_t value) {
   if (static_cast<int>(out.registers[0]) != 0 || value == 0) return size(out, value);
-  Names supported = barrier_commands;
-  supported.kind = Names::Kind::flags;
-  (out << Hex{value}).begin_note() << supported(value);
+  write_note(out << Hex{value}, barrier_command_set, value);
 }
 
-void resident_pages(Decoder& out, uint64_t value) {
-  const auto page_size = static_cast<uint64_t>(getpagesize());
-  out.array<uint8_t>(value, (out.registers[1] + page_size - 1) / page_size, [&](uint8_t state) { out << (state & 1); });
+void log_action(Decoder& out, uint64_t value) { write_commented(out, log_actions(value)); }
+void log_arguments(Decoder& out, uint64_t) {
+  write_case(out, log_cases, log_actions(out.registers[0]), {address, i32});
 }
 
-void policy_got(Decoder& out, uint64_t value) {
-  if (const auto policy = out.fetch<int>(value)) out << '[' << memory_policies(*policy) << ']';
-}
-
-void queue_message(Decoder& out, uint64_t value) {
-  if (const auto kind = out.fetch<long>(value)) {
-    (out << "{mtype=" << *kind << ", mtext=").buffer(value + sizeof(long), out.next_argument());
-    out << '}';
-  }
-}
-
-void queue_attributes(Decoder& out, uint64_t value) {
-  const bool is_opening = out.syscall->name == "mq_open";
-  if (is_opening && !(out.registers[1] & O_CREAT)) return out.omit();
-  if (const auto queue = out.fetch<mq_attr>(value)) {
-    out << "{mq_flags=";
-    is_opening ? hex(out, static_cast<uint64_t>(queue->mq_flags)) : void(out << descriptor_flags(queue->mq_flags));
-    out << ", mq_maxmsg=" << queue->mq_maxmsg << ", mq_msgsize=" << queue->mq_msgsize
-        << ", mq_curmsgs=" << queue->mq_curmsgs << '}';
-  }
-}
-
-void ipc_key(Decoder& out, uint64_t value) {
-  static_cast<key_t>(value) == IPC_PRIVATE ? void(out << "IPC_PRIVATE") : hex32(out, value);
-}
-
-void ipc_flags(Decoder& out, uint64_t value) {
-  const uint64_t permissions = value & 0777;
-  if (value != permissions) out << creation_flags(value - permissions) << '|';
-  out << Octal{permissions};
-}
-
-void ipc_command(Decoder& out, uint64_t value) {
-  const std::string_view call = out.syscall->name;
-  const Names& own = call == "semctl" ? semaphore_commands : call == "shmctl" ? segment_commands : queue_commands;
-  out << (ipc_commands.find(static_cast<int>(value)).empty() ? own : ipc_commands)(value);
-}
-
-void semaphore_operations(Decoder& out, uint64_t value) {
-  out.array<sembuf>(value, static_cast<uint32_t>(out.next_argument()), [&](const sembuf& step) {
-    out << "{sem_num=" << step.sem_num << ", sem_op=" << step.sem_op << ", sem_flg=" << semaphore_flags(step.sem_flg)
-        << '}';
-  });
+void reboot_argument(Decoder& out, uint64_t value) {
+  reboot_commands.find(static_cast<int>(out.registers[2])) == "LINUX_REBOOT_CMD_RESTART2" ? string(out, value)
+                                                                                          : out.omit();
 }
 
 }  // namespace binsmith::trace::type

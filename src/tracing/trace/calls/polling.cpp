@@ -1,11 +1,13 @@
-// poll, select, epoll and io_uring. The first two change their arguments, and the note says what they became.
+// poll, select, epoll, AIO and io_uring. The first two change their arguments, and the note says what they became.
+#include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <poll.h>
 #include <sys/epoll.h>
 
+#include <bit>
+
 #include "trace/calls/constants.h"
-#include "trace/calls/decoder.h"
-#include "trace/calls/types.h"
+#include "trace/calls/layout.h"
 
 namespace binsmith::trace::type {
 namespace {
@@ -59,7 +61,50 @@ void write_event(Decoder& out, const epoll_event& event) {
       << "}}";
 }
 
+void write_aio_request(Decoder& out, const iocb& request) {
+  out << "{aio_data=" << Hex{request.aio_data};
+  if (request.aio_key != 0) out << ", aio_key=" << request.aio_key;
+  if (request.aio_rw_flags != 0) out << ", aio_rw_flags=" << transfer_flags(request.aio_rw_flags);
+  out << ", aio_lio_opcode=" << aio_commands(request.aio_lio_opcode);
+  if (request.aio_flags & IOCB_FLAG_IOPRIO) {
+    io_priority(out << ", aio_reqprio=", static_cast<uint64_t>(request.aio_reqprio));
+  } else if (request.aio_reqprio != 0) {
+    out << ", aio_reqprio=" << request.aio_reqprio;
+  }
+  out << ", aio_fildes=" << Fd{static_cast<int>(request.aio_fildes)};
+  const int command = request.aio_lio_opcode;
+  if (command == IOCB_CMD_POLL) out << ", aio_buf=" << poll_events(request.aio_buf);
+  if (command == IOCB_CMD_PREAD || command == IOCB_CMD_PWRITE) {
+    out << ", aio_buf=";
+    command == IOCB_CMD_PREAD ? hex(out, request.aio_buf) : out.buffer(request.aio_buf, request.aio_nbytes);
+    out << ", aio_nbytes=" << request.aio_nbytes << ", aio_offset=" << request.aio_offset;
+  } else if (command == IOCB_CMD_PREADV || command == IOCB_CMD_PWRITEV) {
+    out << ", aio_buf=";
+    command == IOCB_CMD_PREADV ? write_remote_vectors(out, request.aio_buf, request.aio_nbytes)
+                               : write_vectors(out, request.aio_buf, request.aio_nbytes, UINT64_MAX);
+    out << ", aio_offset=" << request.aio_offset;
+  }
+  if (request.aio_flags & IOCB_FLAG_RESFD) out << ", aio_resfd=" << Fd{static_cast<int>(request.aio_resfd)};
+  if (request.aio_flags & ~uint32_t{IOCB_FLAG_RESFD | IOCB_FLAG_IOPRIO})
+    out << ", aio_flags=" << Hex{request.aio_flags};
+  out << '}';
+}
+
 }  // namespace
+
+void aio_requests(Decoder& out, uint64_t value) {
+  if (out.to_signed(out.registers[1]) < 0) return address(out, value);
+  out.array<uint64_t>(value, out.registers[1], [&](uint64_t place) {
+    if (const auto request = out.fetch<iocb>(place)) write_aio_request(out, *request);
+  });
+}
+
+void aio_events_got(Decoder& out, uint64_t value) {
+  out.array<io_event>(value, static_cast<uint64_t>(out.result), [&](const io_event& event) {
+    out << "{data=" << Hex{event.data} << ", obj=" << Hex{event.obj} << ", res=" << event.res << ", res2=" << event.res2
+        << '}';
+  });
+}
 
 void poll_list(Decoder& out, uint64_t value) {
   out.array<pollfd>(value, static_cast<uint32_t>(out.next_argument()), [&](const pollfd& entry) {
@@ -82,7 +127,8 @@ std::optional<std::vector<int>> members_of_set(const Decoder& call, uint64_t add
   constexpr int most = 1 << 20;  // The kernel's usual limit on descriptors.
   const auto count = static_cast<size_t>(std::clamp(static_cast<int>(call.registers[0]), 0, most));
   std::vector<char> bits((count + 7) / 8);
-  if (address == 0 || static_cast<int>(call.registers[0]) < 0 || call.read_into(address, bits) != bits.size())
+  if (address == 0 || call.hides_structures() || static_cast<int>(call.registers[0]) < 0 ||
+      call.read_into(address, bits) != bits.size())
     return std::nullopt;
   std::vector<int> members;
   for (size_t i = 0; i < count; ++i) {
@@ -114,6 +160,11 @@ void ring_parameters(Decoder& out, uint64_t value) {
   if (out.waits_for_return()) {
     out << "{flags=" << ring_setup_flags(ring->flags) << ", sq_thread_cpu=" << Hex{ring->sq_thread_cpu}
         << ", sq_thread_idle=" << ring->sq_thread_idle;
+    if (ring->flags & IORING_SETUP_ATTACH_WQ) out << ", wq_fd=" << Fd{static_cast<int>(ring->wq_fd)};
+    const auto reserved = std::bit_cast<std::array<char, sizeof ring->resv>>(ring->resv);
+    if (const std::string_view bytes(reserved.data(), reserved.size()); !is_all_zero(bytes)) {
+      write_list<uint32_t>(out << ", resv=", bytes, [&](uint32_t word, size_t) { out << Hex{word}; });
+    }
     return;
   }
   if (out.has_failed) return void(out << '}');

@@ -6,23 +6,35 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include <cerrno>
+#include <climits>
+
 #include "trace/calls/constants.h"
-#include "trace/calls/decoder.h"
-#include "trace/calls/records.h"
-#include "trace/calls/types.h"
+#include "trace/calls/layout.h"
 
 namespace binsmith::trace::type {
 namespace {
 
-// The kernel's header for it clashes with the C library's.
-struct SchedulingAttributes {
-  uint32_t size, policy;
-  uint64_t flags;
-  int32_t nice;
-  uint32_t priority;
-  uint64_t runtime, deadline, period;
-  uint32_t least_use, most_use;
-};
+constexpr auto scheduling_attributes = std::to_array<Member>({{"size", 4},
+                                                              {"sched_policy", 4, policies},
+                                                              {"sched_flags", 8, scheduling_flags},
+                                                              {"sched_nice", 4, i32},
+                                                              {"sched_priority", 4},
+                                                              {"sched_runtime", 8},
+                                                              {"sched_deadline", 8},
+                                                              {"sched_period", 8},
+                                                              {"sched_util_min", 4},
+                                                              {"sched_util_max", 4}});
+constexpr uint32_t first_scheduling_size = 48;
+
+void write_scheduling(Decoder& out, uint64_t address, uint32_t size, bool marks_more) {
+  const size_t known = size_of(scheduling_attributes);
+  const auto bytes = fetch_bytes(out, address, std::min<size_t>(size, known));
+  if (!bytes) return;
+  const size_t shown = size < first_scheduling_size ? sizeof size : size < known ? first_scheduling_size : known;
+  write_members(out << '{', std::string_view(*bytes).substr(0, shown), scheduling_attributes);
+  out << (marks_more && size > known ? ", ...}" : "}");
+}
 
 std::optional<uint64_t> read_pointer(const Decoder& call, uint64_t address) {
   if (call.syscall->is_native) return call.read<uint64_t>(address);
@@ -30,8 +42,8 @@ std::optional<uint64_t> read_pointer(const Decoder& call, uint64_t address) {
 }
 
 void write_limit(Decoder& out, uint64_t limit) {
-  if (limit == RLIM64_INFINITY) return void(out << "RLIM64_INFINITY");
-  limit > 1024 && limit % 1024 == 0 ? out << limit / 1024 << "*1024" : out << limit;
+  if (limit == RLIM64_INFINITY) return void(out.spell(limit, "RLIM64_INFINITY"));
+  limit > 1024 && limit % 1024 == 0 ? out.spell(limit, [&] { out << limit / 1024 << "*1024"; }) : out << limit;
 }
 
 void write_cpus(Decoder& out, uint64_t address, uint64_t size) {
@@ -48,13 +60,30 @@ void write_cpus(Decoder& out, uint64_t address, uint64_t size) {
 
 void write_capabilities(Decoder& out, uint32_t low, uint32_t high) {
   uint64_t set = uint64_t{high} << 32 | low;
-  if (set == 0) out << '0';
-  Separator bar("|");
-  for (const auto& [number, name] : capabilities.entries) {
-    if (set >> number & 1) out << bar() << "1<<" << name;
-    set &= ~(uint64_t{1} << number);
-  }
-  if (set != 0) out << bar() << Hex{set};
+  if (set == 0) return void(out << '0');
+  out.spell(Hex{set}, [&] {
+    Separator bar("|");
+    for (const auto& [number, name] : capabilities.entries()) {
+      if (set >> number & 1) out << bar() << "1<<" << name;
+      set &= ~(uint64_t{1} << number);
+    }
+    if (set != 0) out << bar() << Hex{set};
+  });
+}
+
+void io_priority_words(Decoder& out, uint64_t value) {
+  constexpr int class_shift = 13;
+  const auto priority = static_cast<uint32_t>(value);
+  out << "IOPRIO_PRIO_VALUE(" << io_classes(priority >> class_shift) << ", " << priority % (1 << class_shift) << ')';
+}
+
+// The low byte is a choice, which some flags belong to.
+void persona_words(Decoder& out, uint64_t value) {
+  const auto given = static_cast<uint32_t>(value);
+  const bool is_whole = !persona_types.find(given).empty();
+  const uint32_t kind = is_whole ? given : given & 0xff;
+  out << persona_types(kind);
+  if (given != kind) write_more_flags(out, persona_flags(given - kind));
 }
 
 void write_clone3_request(Decoder& out, const clone_args& request) {
@@ -63,15 +92,18 @@ void write_clone3_request(Decoder& out, const clone_args& request) {
   if (flags & CLONE_PIDFD) out << ", pidfd=" << Address(request.pidfd);
   if (flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)) out << ", child_tid=" << Address(request.child_tid);
   if (flags & CLONE_PARENT_SETTID) out << ", parent_tid=" << Address(request.parent_tid);
-  signo(out << ", exit_signal=", request.exit_signal);
+  (request.exit_signal < INT_MAX ? signo : size)(out << ", exit_signal=", request.exit_signal);
   out << ", stack=" << Address(request.stack) << ", stack_size=" << Hex{request.stack_size};
   if (flags & CLONE_SETTLS) out << ", tls=" << Address(request.tls);
   if (request.set_tid != 0 || request.set_tid_size != 0) {
-    (out << ", set_tid=").array<int>(request.set_tid, request.set_tid_size, [&](int tid) { out << tid; });
+    constexpr uint64_t deepest_namespace = 32;
+    out << ", set_tid=";
+    request.set_tid_size == 0 || request.set_tid_size > deepest_namespace
+        ? address(out, request.set_tid)
+        : out.array<int>(request.set_tid, request.set_tid_size, [&](int tid) { out << tid; });
     out << ", set_tid_size=" << request.set_tid_size;
   }
   if ((flags & CLONE_INTO_CGROUP) || request.cgroup != 0) out << ", cgroup=" << request.cgroup;
-  out << '}';
 }
 
 }  // namespace
@@ -92,7 +124,7 @@ void string_list(Decoder& out, uint64_t value) {
 }
 
 void environment(Decoder& out, uint64_t value) {
-  if (out.style.is_verbose) return string_list(out, value);
+  if (out.is_verbose) return string_list(out, value);
   address(out, value);
   if (!read_pointer(out, value)) return;
 
@@ -123,7 +155,7 @@ void clone_arguments(Decoder& out, uint64_t flags) {
     const uint64_t tls = out.registers[has_tls_last ? 4 : 3], child = out.registers[has_tls_last ? 3 : 4];
     if (flags & (CLONE_PARENT_SETTID | CLONE_PIDFD)) {
       out << ", parent_tid=";
-      out.write(filled(flags & CLONE_PIDFD ? fd_at : i32_at), out.registers[2]);
+      out.write(filled(flags & CLONE_PIDFD ? fd_at : pid_at), out.registers[2]);
     }
     if (flags & CLONE_SETTLS) out << ", tls=" << Address(tls);
     if (flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)) out << ", child_tidptr=" << Address(child);
@@ -142,12 +174,16 @@ void clone3_arguments(Decoder& out, uint64_t value) {
   const auto bytes = size >= CLONE_ARGS_SIZE_VER0 ? out.read_bytes(value, size) : std::nullopt;
   if (!bytes) return out.has_returned ? void() : address(out, value);
   const auto request = load<clone_args>(*bytes);
-  if (out.waits_for_return()) return write_clone3_request(out, request);
+  if (out.waits_for_return()) {
+    write_clone3_request(out, request);
+    write_unknown_tail(out, value, sizeof request, out.next_argument());
+    return void(out << '}');
+  }
   if (out.has_failed || !(request.flags & (CLONE_PIDFD | CLONE_PARENT_SETTID))) return;
   Separator comma;
   out << " => {";
   if (request.flags & CLONE_PIDFD) fd_at(out << comma() << "pidfd=", request.pidfd);
-  if (request.flags & CLONE_PARENT_SETTID) i32_at(out << comma() << "parent_tid=", request.parent_tid);
+  if (request.flags & CLONE_PARENT_SETTID) pid_at(out << comma() << "parent_tid=", request.parent_tid);
   out << '}';
 }
 
@@ -178,7 +214,7 @@ void rusage_at(Decoder& out, uint64_t value) {
   if (!use) return;
   write_time(out << "{ru_utime=", use->ru_utime);
   write_time(out << ", ru_stime=", use->ru_stime);
-  if (!out.style.is_verbose) return void(out << ", ...}");
+  if (!out.is_verbose) return void(out << ", ...}");
   out << ", ru_maxrss=" << use->ru_maxrss << ", ru_ixrss=" << use->ru_ixrss << ", ru_idrss=" << use->ru_idrss
       << ", ru_isrss=" << use->ru_isrss << ", ru_minflt=" << use->ru_minflt << ", ru_majflt=" << use->ru_majflt
       << ", ru_nswap=" << use->ru_nswap << ", ru_inblock=" << use->ru_inblock << ", ru_oublock=" << use->ru_oublock
@@ -198,36 +234,52 @@ void cpu_set(Decoder& out, uint64_t value) { write_cpus(out, value, static_cast<
 void cpu_set_got(Decoder& out, uint64_t value) { write_cpus(out, value, static_cast<uint64_t>(out.result)); }
 
 void policy(Decoder& out, uint64_t value) {
-  if (value & SCHED_RESET_ON_FORK) out << "SCHED_RESET_ON_FORK|";
+  if (value & SCHED_RESET_ON_FORK) out.spell(Hex{SCHED_RESET_ON_FORK}, "SCHED_RESET_ON_FORK") << '|';
   out << policies(value & ~uint64_t{SCHED_RESET_ON_FORK});
 }
 
-void policy_result(Decoder& out, uint64_t value) { policy((out << value).begin_note(), value); }
+void policy_result(Decoder& out, uint64_t value) { write_note(out << value, policy, value); }
 
+// It gives its own size. If the kernel finds that too big, it puts the size that it wants in its place.
 void sched_attr_at(Decoder& out, uint64_t value) {
-  const auto given = out.fetch<SchedulingAttributes>(value);
-  if (!given) return;
-  out << "{size=" << given->size << ", sched_policy=" << policies(given->policy)
-      << ", sched_flags=" << scheduling_flags(given->flags) << ", sched_nice=" << given->nice
-      << ", sched_priority=" << given->priority << ", sched_runtime=" << given->runtime
-      << ", sched_deadline=" << given->deadline << ", sched_period=" << given->period;
-  if (given->size >= sizeof *given)
-    out << ", sched_util_min=" << given->least_use << ", sched_util_max=" << given->most_use;
-  out << '}';
+  const auto size = out.read<uint32_t>(value);
+  if (out.waits_for_return()) {
+    return size ? write_scheduling(out, value, *size == 0 ? first_scheduling_size : *size, true) : address(out, value);
+  }
+  if (size && out.has_failed && out.result == -E2BIG) out << " => {size=" << *size << '}';
+}
+
+void sched_attr_got(Decoder& out, uint64_t value) {
+  write_scheduling(out, value, static_cast<uint32_t>(out.next_argument()), false);
+}
+
+// The argument before says what kind of id it is.
+void priority_target(Decoder& out, uint64_t value) {
+  const auto kind = static_cast<int>(out.registers[0]);
+  (kind == PRIO_PROCESS ? pid : kind == PRIO_PGRP ? group : i32)(out, value);
+}
+
+void io_priority_target(Decoder& out, uint64_t value) {
+  const std::string_view kind = io_priority_targets.find(static_cast<int>(out.registers[0]));
+  (kind == "IOPRIO_WHO_PROCESS" ? pid : kind == "IOPRIO_WHO_PGRP" ? group : i32)(out, value);
+}
+
+void wait_target(Decoder& out, uint64_t value) {
+  const std::string_view kind = wait_targets.find(static_cast<int>(out.registers[0]));
+  (kind == "P_PID" ? pid : kind == "P_PGID" ? group : kind == "P_PIDFD" ? fd : i32)(out, value);
 }
 
 void io_priority(Decoder& out, uint64_t value) {
-  constexpr int class_shift = 13;
-  out << "IOPRIO_PRIO_VALUE(" << io_classes(value >> class_shift) << ", " << value % (1 << class_shift) << ')';
+  out.spell(static_cast<int>(value), [&] { io_priority_words(out, value); });
 }
 
-void io_priority_result(Decoder& out, uint64_t value) { io_priority((out << value).begin_note(), value); }
+void io_priority_result(Decoder& out, uint64_t value) { write_note(out << value, io_priority_words, value); }
 
 void utsname_at(Decoder& out, uint64_t value) {
   const auto names = out.fetch<utsname>(value);
   if (!names) return;
   out << "{sysname=" << Quote{until_null(names->sysname)} << ", nodename=" << Quote{until_null(names->nodename)};
-  if (!out.style.is_verbose) return void(out << ", ...}");
+  if (!out.is_verbose) return void(out << ", ...}");
   out << ", release=" << Quote{until_null(names->release)} << ", version=" << Quote{until_null(names->version)}
       << ", machine=" << Quote{until_null(names->machine)} << ", domainname=" << Quote{until_null(names->domainname)}
       << '}';
@@ -245,7 +297,7 @@ void sysinfo_at(Decoder& out, uint64_t value) {
 
 void capability_header(Decoder& out, uint64_t value) {
   if (const auto header = out.fetch<__user_cap_header_struct>(value)) {
-    out << "{version=" << capability_versions(header->version) << ", pid=" << header->pid << '}';
+    out << "{version=" << capability_versions(header->version) << ", pid=" << Pid{header->pid} << '}';
   }
 }
 
@@ -265,10 +317,12 @@ void capability_data(Decoder& out, uint64_t value) {
 
 // All ones only asks what it is.
 void persona(Decoder& out, uint64_t value) {
-  static_cast<int>(value) == -1 ? hex32(out, value) : void(out << personas(value));
+  static_cast<int>(value) == -1
+      ? hex32(out, value)
+      : void(out.spell(Hex{static_cast<uint32_t>(value)}, [&] { persona_words(out, value); }));
 }
 
-void persona_result(Decoder& out, uint64_t value) { (out << Hex{value}).begin_note() << personas(value); }
+void persona_result(Decoder& out, uint64_t value) { write_note(out << Hex{value}, persona_words, value); }
 
 void groups_got(Decoder& out, uint64_t value) {
   if (static_cast<int>(out.registers[0]) == 0 && out.result != 0) return address(out, value);

@@ -23,13 +23,13 @@ void bracketed(Decoder& out, uint64_t address, Writer& item) {
 uint64_t size_got(const Decoder& out) { return std::min(static_cast<uint64_t>(out.result), out.next_argument()); }
 
 template <typename Word>
-void write_vectors_of(Decoder& out, uint64_t address, uint64_t count, uint64_t total, bool is_netlink) {
+void write_vectors_of(Decoder& out, uint64_t address, uint64_t count, uint64_t total, std::optional<int> netlink) {
   out.array<std::array<Word, 2>>(address, count, [&](const auto& vector) {
     const auto [base, length] = vector;
     const uint64_t shown = std::min<uint64_t>(length, total);
     total -= shown;
     out << "{iov_base=";
-    is_netlink ? write_netlink_data(out, base, shown) : out.buffer(base, shown);
+    netlink ? write_netlink_data(out, *netlink, base, shown) : out.buffer(base, shown);
     out << ", iov_len=" << length << '}';
   });
 }
@@ -37,6 +37,8 @@ void write_vectors_of(Decoder& out, uint64_t address, uint64_t count, uint64_t t
 }  // namespace
 
 void i32(Decoder& out, uint64_t value) { out << static_cast<int32_t>(value); }
+void i16(Decoder& out, uint64_t value) { out << static_cast<int16_t>(value); }
+void i64(Decoder& out, uint64_t value) { out << static_cast<int64_t>(value); }
 void u32(Decoder& out, uint64_t value) { out << static_cast<uint32_t>(value); }
 void word(Decoder& out, uint64_t value) { out << out.to_signed(value); }
 void size(Decoder& out, uint64_t value) { out << value; }
@@ -56,6 +58,49 @@ void wide_offset(Decoder& out, uint64_t value) {
 // Of a user or a group.
 void id(Decoder& out, uint64_t value) { static_cast<int32_t>(value) == -1 ? i32(out, value) : u32(out, value); }
 
+void pid(Decoder& out, uint64_t value) { out << Pid{static_cast<int>(value)}; }
+void group(Decoder& out, uint64_t value) { out << Pid{static_cast<int>(value), true}; }
+
+// As kill and wait4 take it: a group is negated.
+void pid_or_group(Decoder& out, uint64_t value) {
+  const auto number = static_cast<int>(value);
+  number < -1 && number != INT_MIN ? out << '-' << Pid{-number, true} : out << Pid{number};
+}
+
+void error_code(Decoder& out, uint64_t value) {
+  const std::string_view name = error_name(static_cast<int>(value));
+  name.empty() ? u32(out, value) : void(out.spell(static_cast<uint32_t>(value), name));
+}
+
+void negated_error(Decoder& out, uint64_t value) {
+  const auto number = static_cast<int>(value);
+  const std::string_view name = number < 0 && number != INT_MIN ? error_name(-number) : "";
+  name.empty() ? out << number : out.spell(number, [&] { out << '-' << name; });
+}
+
+void write_more_flags(Decoder& out, Named more) {
+  const auto is_set = [&](const Names::Entry& entry) { return entry.value != 0 && (entry.value & ~more.value) == 0; };
+  std::ranges::any_of(more.names.entries(), is_set) ? out << '|' << more : out << '|' << Hex{more.value};
+}
+
+void write_commented(Decoder& out, Named named) {
+  const Style::Notation outer = out.notation;
+  if (!out.is_raw()) out.notation = Style::Notation::verbose;
+  out << named;
+  out.notation = outer;
+}
+
+void write_note(Decoder& out, const Type& words, uint64_t value, std::string_view label) {
+  if (out.is_raw()) return;
+  const Style::Notation outer = std::exchange(out.notation, Style::Notation::abbreviated);
+  (out.begin_note() << label).write(words, value);
+  out.notation = outer;
+}
+
+void pid_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, pid); }
+void group_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, group); }
+void i64_at(Decoder& out, uint64_t value) { bracketed<uint64_t>(out, value, i64); }
+void hex_at(Decoder& out, uint64_t value) { bracketed<uint64_t>(out, value, hex); }
 void i32_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, i32); }
 void u32_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, u32); }
 void u64_at(Decoder& out, uint64_t value) { bracketed<uint64_t>(out, value, size); }
@@ -72,7 +117,7 @@ void fd(Decoder& out, uint64_t value) { out << Fd{static_cast<int>(value)}; }
 // The folder that a relative path starts from.
 void at(Decoder& out, uint64_t value) {
   if (static_cast<int>(value) != AT_FDCWD) return fd(out, value);
-  out << "AT_FDCWD";
+  out.spell(AT_FDCWD, "AT_FDCWD");
   if (out.style.targets != Style::Targets::none) write_target(out, AT_FDCWD);
 }
 
@@ -87,9 +132,9 @@ void bytes_got(Decoder& out, uint64_t value) { out.buffer(value, size_got(out));
 void name_got(Decoder& out, uint64_t value) { out.buffer(value, static_cast<uint64_t>(out.result)); }
 void binary_got(Decoder& out, uint64_t value) { out.buffer(value, size_got(out), true); }
 
-void write_vectors(Decoder& out, uint64_t address, uint64_t count, uint64_t total, bool is_netlink) {
+void write_vectors(Decoder& out, uint64_t address, uint64_t count, uint64_t total, std::optional<int> netlink) {
   (out.syscall->is_native ? write_vectors_of<uint64_t> : write_vectors_of<uint32_t>)(out, address, count, total,
-                                                                                     is_netlink);
+                                                                                     netlink);
 }
 
 void vectors(Decoder& out, uint64_t value) { write_vectors(out, value, out.next_argument(), UINT64_MAX); }
@@ -99,8 +144,10 @@ void vectors_got(Decoder& out, uint64_t value) {
 }
 
 // They point into a third process.
-void remote_vectors(Decoder& out, uint64_t value) {
-  out.array<iovec>(value, out.next_argument(), [&](const iovec& vector) {
+void remote_vectors(Decoder& out, uint64_t value) { write_remote_vectors(out, value, out.next_argument()); }
+
+void write_remote_vectors(Decoder& out, uint64_t address, uint64_t count) {
+  out.array<iovec>(address, count, [&](const iovec& vector) {
     out << "{iov_base=" << Address(vector.iov_base) << ", iov_len=" << vector.iov_len << '}';
   });
 }

@@ -27,21 +27,9 @@ struct Disposition {
 
 void write_signal(Decoder& out, int number) { signo(out, static_cast<uint64_t>(number)); }
 
-// A set that is mostly full is written as what it lacks.
-void write_set(Decoder& out, SignalSet set) {
-  if (std::popcount(set) >= last_signal * 2 / 3) {
-    out << '~';
-    set = ~set;
-  }
-  Separator space(" ");
-  out << '[';
-  for (; set != 0; set &= set - 1) out << space() << signal_name(std::countr_zero(set) + 1).substr(3);
-  out << ']';
-}
-
 void write_set_at(Decoder& out, uint64_t address, uint64_t size) {
   const auto set = size == sizeof(SignalSet) ? out.read_bytes(address, size) : std::nullopt;
-  set ? write_set(out, load<SignalSet>(*set)) : void(out << Address(address));
+  set ? write_signal_set(out, load<SignalSet>(*set)) : void(out << Address(address));
 }
 
 const Names& codes_for(const siginfo_t& info) {
@@ -60,7 +48,7 @@ const Names& codes_for(const siginfo_t& info) {
 }
 
 void write_sender(Decoder& out, const siginfo_t& info) {
-  id(out << ", si_pid=" << info.si_pid << ", si_uid=", info.si_uid);
+  id(out << ", si_pid=" << Pid{info.si_pid} << ", si_uid=", info.si_uid);
 }
 
 void write_payload(Decoder& out, const siginfo_t& info) {
@@ -72,7 +60,7 @@ void write_user_details(Decoder& out, const siginfo_t& info) {
     out << ", si_timerid=" << Hex{static_cast<uint32_t>(info.si_timerid)} << ", si_overrun=" << info.si_overrun;
     write_payload(out, info);
   } else if (info.si_code == SI_SIGIO) {
-    out << ", si_band=" << info.si_band << ", si_fd=" << info.si_fd;
+    out << ", si_band=" << info.si_band << ", si_fd=" << Fd{info.si_fd};
   } else {
     write_sender(out, info);
     if (info.si_code != SI_USER && info.si_code != SI_TKILL && info.si_ptr != nullptr) write_payload(out, info);
@@ -100,12 +88,13 @@ void write_kernel_details(Decoder& out, const siginfo_t& info) {
     case SIGBUS:
     case SIGTRAP: out << ", si_addr=" << Address(info.si_addr); break;
     case SIGIO:
-      if (info.si_code <= POLL_HUP) out << ", si_band=" << info.si_band << ", si_fd=" << info.si_fd;
+      if (info.si_code <= POLL_HUP) out << ", si_band=" << info.si_band << ", si_fd=" << Fd{info.si_fd};
       break;
     case SIGSYS: {
       const std::string_view name = forbidden_call(info);
       out << ", si_call_addr=" << Address(info.si_call_addr) << ", si_syscall=";
-      name.empty() ? out << static_cast<uint32_t>(info.si_syscall) : out << "__NR_" << name;
+      const auto number = static_cast<uint32_t>(info.si_syscall);
+      name.empty() ? out << number : out.spell(number, [&] { out << "__NR_" << name; });
       out << ", si_arch=" << architectures(info.si_arch);
       break;
     }
@@ -118,14 +107,8 @@ void write_kernel_details(Decoder& out, const siginfo_t& info) {
 void write_siginfo(Decoder& out, const siginfo_t& info) {
   if (info.si_signo == 0) return void(out << "{}");
   write_signal(out << "{si_signo=", info.si_signo);
-  const std::string_view code = codes_for(info).find(info.si_code);
-  out << ", si_code=";
-  code.empty() ? out << Hex{static_cast<uint32_t>(info.si_code)} : out << code;
-  if (info.si_errno != 0) {
-    const std::string_view error = error_name(info.si_errno);
-    out << ", si_errno=";
-    error.empty() ? out << static_cast<uint32_t>(info.si_errno) : out << error;
-  }
+  out << ", si_code=" << codes_for(info)(info.si_code);
+  if (info.si_errno != 0) error_code(out << ", si_errno=", static_cast<uint32_t>(info.si_errno));
   info.si_code <= 0 ? write_user_details(out, info) : write_kernel_details(out, info);
   out << '}';
 }
@@ -153,9 +136,9 @@ std::optional<int> signal_number(std::string_view name) {
   return std::nullopt;
 }
 
-std::string siginfo_text(const siginfo_t& info) {
-  const Style style;
+std::string siginfo_text(const siginfo_t& info, const Style& style, Tid thread) {
   Decoder out(style);
+  out.thread = thread;
   write_siginfo(out, info);
   return std::move(out.arguments);
 }
@@ -189,14 +172,29 @@ SignalInfo signal_info_of(const siginfo_t& info) {
   return found;
 }
 
+// A set that is mostly full is written as what it lacks.
+void type::write_signal_set(Decoder& out, uint64_t set) {
+  if (std::popcount(set) >= last_signal * 2 / 3) {
+    out << '~';
+    set = ~set;
+  }
+  Separator space(" ");
+  out << '[';
+  for (; set != 0; set &= set - 1) {
+    const int number = std::countr_zero(set) + 1;
+    (out << space()).spell(number, signal_name(number).substr(3));
+  }
+  out << ']';
+}
+
 void type::signo(Decoder& out, uint64_t value) {
   const std::string_view name = signal_name(static_cast<int>(value));
-  name.empty() ? out << static_cast<int>(value) : out << name;
+  name.empty() || name == "0" ? out << static_cast<int>(value) : out.spell(static_cast<int>(value), name);
 }
 
 void type::signo_result(Decoder& out, uint64_t value) {
   out << value;
-  if (value != 0) signo(out.begin_note(), value);
+  if (value != 0) out.begin_note() << signal_name(static_cast<int>(value));
 }
 
 void type::sigset_at(Decoder& out, uint64_t value) { write_set_at(out, value, out.registers[3]); }
@@ -213,15 +211,10 @@ void type::pselect_mask(Decoder& out, uint64_t value) {
 void type::sigaction_at(Decoder& out, uint64_t value) {
   const auto action = out.fetch<Disposition>(value);
   if (!action) return;
-  out << "{sa_handler=";
-  switch (static_cast<int64_t>(action->handler)) {
-    case -1: out << "SIG_ERR"; break;
-    case 0: out << "SIG_DFL"; break;
-    case 1: out << "SIG_IGN"; break;
-    default: out << Address(action->handler);
-  }
-  write_set(out << ", sa_mask=", action->mask);
+  out << "{sa_handler=" << handlers(action->handler);
+  write_signal_set(out << ", sa_mask=", action->mask);
   out << ", sa_flags=" << action_flags(action->flags);
+  constexpr uint64_t restorer_flag = 0x4000000;  // SA_RESTORER, which the C library hides.
   if (action->flags & restorer_flag) out << ", sa_restorer=" << Address(action->restorer);
   out << '}';
 }
@@ -249,9 +242,14 @@ void type::sigevent_at(Decoder& out, uint64_t value) {
     out << "sigev_value={sival_int=" << payload.sival_int << ", sival_ptr=" << Address(payload.sival_ptr) << "}, ";
   }
   out << "sigev_signo=";
-  event->sigev_notify == SIGEV_NONE ? void(out << event->sigev_signo) : write_signal(out, event->sigev_signo);
+  const bool sends = event->sigev_notify != SIGEV_NONE && !notifications.find(event->sigev_notify).empty();
+  sends ? write_signal(out, event->sigev_signo) : void(out << static_cast<uint32_t>(event->sigev_signo));
   out << ", sigev_notify=" << notifications(event->sigev_notify);
-  if (event->sigev_notify == SIGEV_THREAD_ID) out << ", sigev_notify_thread_id=" << event->_sigev_un._tid;
+  if (event->sigev_notify == SIGEV_THREAD_ID) out << ", sigev_notify_thread_id=" << Pid{event->_sigev_un._tid};
+  if (event->sigev_notify == SIGEV_THREAD) {
+    out << ", sigev_notify_function=" << Address(reinterpret_cast<uint64_t>(event->sigev_notify_function))
+        << ", sigev_notify_attributes=" << Address(event->sigev_notify_attributes);
+  }
   out << '}';
 }
 

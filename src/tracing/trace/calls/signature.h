@@ -47,6 +47,9 @@ std::span<const Signature> signatures();
 // The unknown signature if there is no such call.
 const Signature& signature_named(std::string_view name);
 
+// How many registers the call takes. A few writers take more than one.
+size_t argument_count(const Signature& row);
+
 // Six numbers in hexadecimal.
 extern const Signature unknown_signature;
 
@@ -55,7 +58,7 @@ struct Numbered {
   uint64_t number;
 };
 
-// The calls in the kernel's headers. The build generates this.
+// The native calls, in the order of their numbers.
 std::span<const Numbered> numbered_syscalls();
 
 }  // namespace binsmith::trace

@@ -19,6 +19,7 @@
 #include "trace/calls/constants.h"
 #include "trace/calls/decoder.h"
 #include "trace/calls/records.h"
+#include "trace/calls/types.h"
 
 namespace binsmith::trace {
 namespace {
@@ -106,24 +107,50 @@ void write_netlink_end(Decoder& out, uint32_t inode) {
   (name.empty() ? out << end->ndiag_protocol : out << name) << ':' << end->ndiag_portid;
 }
 
-bool write_process(Decoder& out, int descriptor) {
-  const std::string path = "/proc/" + std::to_string(out.thread) + "/fdinfo/" + std::to_string(descriptor);
-  std::array<char, 512> text{};
-  if (read(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get(), text.data(), text.size()) <= 0) return false;
-  for (const std::string_view line : split(until_null(text), "\n")) {
-    const auto [key, value] = cut(line, ':');
-    if (const auto process = parse_number(trim(value)); key == "Pid" && process) {
-      out << "pid:" << *process;
-      return true;
-    }
+// The value of a line such as "Pid:\t12" in what /proc says about a descriptor.
+std::string_view described(std::string_view description, std::string_view wanted) {
+  for (const std::string_view line : split(description, "\n")) {
+    if (const auto [key, value] = cut(line, ':'); key == wanted) return trim(value);
   }
-  return false;
+  return {};
+}
+
+// False if the descriptor is of no kind that has more to say.
+bool write_anonymous(Decoder& out, int descriptor, std::string_view target) {
+  const Style::Details& wanted = out.style.details;
+  const bool is_process = wanted.pidfds && (target == "anon_inode:[pidfd]" || target.starts_with("pidfd:"));
+  const bool is_counter = wanted.eventfds && target == "anon_inode:[eventfd]";
+  const bool is_signals = wanted.signalfds && target == "anon_inode:[signalfd]";
+  if (!is_process && !is_counter && !is_signals) return false;
+  const std::string text = text_in_proc(out.thread, "fdinfo/" + std::to_string(descriptor));
+  if (const auto process = parse_number(described(text, "Pid"))) {
+    out << "pid:" << *process;
+    const std::string name = out.style.names_processes ? name_of_process(static_cast<Tid>(*process)) : "";
+    if (!name.empty()) (out << '<').unquoted(name, "<>"), out << '>';
+  } else if (const auto count = parse_number(described(text, "eventfd-count"), 16)) {
+    out << "{eventfd-count=" << Hex{*count};
+    for (const std::string_view key : {"eventfd-id", "eventfd-semaphore"}) {
+      if (const std::string_view value = described(text, key); !value.empty()) out << ", " << key << '=' << value;
+    }
+    out << '}';
+  } else if (const auto mask = parse_number(described(text, "sigmask"), 16)) {
+    type::write_signal_set(out << "signalfd:", *mask);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// Such as "TCP". Empty if it is no socket.
+std::string protocol_name(const std::string& link) {
+  std::array<char, 64> name{};
+  return getxattr(link.c_str(), "system.sockprotoname", name.data(), name.size()) > 0 ? std::string(until_null(name))
+                                                                                      : "";
 }
 
 bool write_socket(Decoder& out, const std::string& link, uint32_t inode) {
-  std::array<char, 64> name{};
-  if (getxattr(link.c_str(), "system.sockprotoname", name.data(), name.size()) <= 0) return false;
-  const std::string_view protocol = until_null(name);
+  const std::string protocol = protocol_name(link);
+  if (protocol.empty()) return false;
   out << protocol << ":[";
   if (protocol.starts_with("UNIX")) {
     write_unix_ends(out, inode);
@@ -138,6 +165,20 @@ bool write_socket(Decoder& out, const std::string& link, uint32_t inode) {
   return true;
 }
 
+// False if there are none, or none that the style asks for.
+bool write_details(Decoder& out, int descriptor, std::string_view target) {
+  const Style::Details& wanted = out.style.details;
+  if (write_anonymous(out, descriptor, target)) return true;
+  const std::string link = link_for(out.thread, descriptor);
+  struct stat file{};
+  if (stat(link.c_str(), &file) != 0) return false;
+  if (S_ISSOCK(file.st_mode)) return wanted.sockets && write_socket(out, link, static_cast<uint32_t>(file.st_ino));
+  if (!wanted.devices || !(S_ISCHR(file.st_mode) || S_ISBLK(file.st_mode))) return false;
+  out.unquoted(target, "<>");
+  out << (S_ISCHR(file.st_mode) ? "<char " : "<block ") << major(file.st_rdev) << ':' << minor(file.st_rdev) << '>';
+  return true;
+}
+
 }  // namespace
 
 std::string target_of(Tid thread, int descriptor) {
@@ -146,11 +187,18 @@ std::string target_of(Tid thread, int descriptor) {
   return {target.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
 }
 
+// The kernel lists a socket only once it is bound, which its first message does at the latest.
 std::optional<int> netlink_protocol(Tid thread, int descriptor) {
+  const std::string link = link_for(thread, descriptor);
   struct stat file{};
-  if (stat(link_for(thread, descriptor).c_str(), &file) != 0 || !S_ISSOCK(file.st_mode)) return std::nullopt;
-  const auto end = netlink_socket(file.st_ino);
-  return end ? std::optional<int>(end->ndiag_protocol) : std::nullopt;
+  if (protocol_name(link) != "NETLINK" || stat(link.c_str(), &file) != 0) return std::nullopt;
+  const std::string sockets = text_in_proc(thread, "net/netlink"), ending = " " + std::to_string(file.st_ino);
+  for (const std::string_view line : split(sockets, "\n")) {
+    if (!trim(line).ends_with(ending)) continue;
+    const auto protocol = parse_number(cut(cut(line, ' ').second, ' ').first);
+    if (protocol) return static_cast<int>(*protocol);
+  }
+  return -1;
 }
 
 bool strip_deleted(std::string& target) {
@@ -164,18 +212,11 @@ void write_target(Decoder& out, int descriptor) {
   std::string target = out.target_of(descriptor);
   if (target.empty()) return;
   const bool is_deleted = descriptor != AT_FDCWD && strip_deleted(target);
-
-  struct stat file{};
-  const std::string link = out.style.targets == Style::Targets::details ? link_for(out.thread, descriptor) : "";
-  if (!link.empty() && stat(link.c_str(), &file) != 0) file = {};
-
+  const bool has_details = out.style.targets == Style::Targets::details;
   out << '<';
-  const bool is_process = out.style.targets == Style::Targets::details && target == "anon_inode:[pidfd]";
-  const bool is_written = S_ISSOCK(file.st_mode) ? write_socket(out, link, static_cast<uint32_t>(file.st_ino))
-                                                 : is_process && write_process(out, descriptor);
-  if (!is_written) out.escape(target, "<>");
-  if (S_ISCHR(file.st_mode) || S_ISBLK(file.st_mode)) {
-    out << (S_ISCHR(file.st_mode) ? "<char " : "<block ") << major(file.st_rdev) << ':' << minor(file.st_rdev) << '>';
+  if (!has_details || !write_details(out, descriptor, target)) {
+    if (has_details && !out.style.details.paths) return out.take_back(1);
+    out.unquoted(target, "<>");
   }
   out << (is_deleted ? ">(deleted)" : ">");
 }

@@ -16,7 +16,7 @@ std::string target_of(Tid thread, int descriptor);
 // Takes off the " (deleted)" with which /proc marks a file that has no name any more. False if there was none.
 bool strip_deleted(std::string& target);
 
-// Empty unless it is a netlink socket that has an address.
+// Empty unless it is a netlink socket, and -1 if that has no address yet.
 std::optional<int> netlink_protocol(Tid thread, int descriptor);
 
 // What -y and -yy add to a descriptor: "</dev/null<char 1:3>>", "<TCP:[127.0.0.1:80]>".

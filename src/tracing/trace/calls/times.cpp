@@ -5,9 +5,8 @@
 #include <utime.h>
 
 #include "trace/calls/constants.h"
-#include "trace/calls/decoder.h"
 #include "trace/calls/errors.h"
-#include "trace/calls/types.h"
+#include "trace/calls/layout.h"
 
 namespace binsmith::trace::type {
 namespace {
@@ -35,6 +34,17 @@ void write_timer(Decoder& out, uint64_t address) {
   }
 }
 
+void timeval_part(Decoder& out, std::string_view bytes) { write_time(out, load<timeval>(bytes)); }
+
+constexpr auto timex_members =
+    std::to_array<Member>({{"modes", 4, adjustments},  {"offset", 8, i64},    {"freq", 8, i64},
+                           {"maxerror", 8, i64},       {"esterror", 8, i64},  {"status", 4, clock_statuses},
+                           {"constant", 8, i64},       {"precision", 8, i64}, {"tolerance", 8, i64},
+                           {"time", 16, timeval_part}, {"tick", 8, i64},      {"ppsfreq", 8, i64},
+                           {"jitter", 8, i64},         {"shift", 4, i32},     {"stabil", 8, i64},
+                           {"jitcnt", 8, i64},         {"calcnt", 8, i64},    {"errcnt", 8, i64},
+                           {"stbcnt", 8, i64},         {"tai", 4, i32}});
+
 }  // namespace
 
 void write_time(Decoder& out, const timespec& time) {
@@ -51,7 +61,7 @@ void write_date(Decoder& out, int64_t seconds, uint64_t fraction, int digits) {
 
 void write_ticks(Decoder& out, clock_t ticks) {
   out << static_cast<uint64_t>(ticks);
-  if (ticks > 0) out << " /* " << ticks / 100 << '.' << ticks / 10 % 10 << ticks % 10 << " s */";
+  if (ticks > 0 && !out.is_raw()) out << " /* " << ticks / 100 << '.' << ticks / 10 % 10 << ticks % 10 << " s */";
 }
 
 void timespec_at(Decoder& out, uint64_t value) {
@@ -91,7 +101,10 @@ void time_result(Decoder& out, uint64_t value) { (out << value).begin_note() << 
 void file_timespecs(Decoder& out, uint64_t value) {
   out.array<timespec>(value, 2, [&](const timespec& time) {
     if (time.tv_nsec == UTIME_NOW || time.tv_nsec == UTIME_OMIT) {
-      out << (time.tv_nsec == UTIME_NOW ? "UTIME_NOW" : "UTIME_OMIT");
+      if (out.notation != Style::Notation::abbreviated) write_time(out, time);
+      const std::string_view name = time.tv_nsec == UTIME_NOW ? "UTIME_NOW" : "UTIME_OMIT";
+      if (out.notation == Style::Notation::abbreviated) out << name;
+      if (out.notation == Style::Notation::verbose) out << " /* " << name << " */";
     } else {
       write_time(out, time);
       write_date(out, time.tv_sec, static_cast<uint64_t>(time.tv_nsec));
@@ -113,6 +126,12 @@ void utimbuf_at(Decoder& out, uint64_t value) {
     out << '}';
   }
 }
+
+void timex_at(Decoder& out, uint64_t value) {
+  out.syscall->is_native ? struct_at<timex_members>(out, value) : address(out, value);
+}
+
+void clock_state(Decoder& out, uint64_t value) { (out << value).begin_note() << clock_states.find(out.result); }
 
 void tms_at(Decoder& out, uint64_t value) {
   if (const auto times = out.fetch<tms>(value)) {
