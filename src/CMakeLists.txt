@@ -1,4 +1,4 @@
-# runtime/ is built apart, and shares one header.
+# runtime/ is built apart, and shares its interface.h files.
 add_library(binsmith_runtime INTERFACE)
 target_include_directories(binsmith_runtime INTERFACE ${PROJECT_SOURCE_DIR})
 
@@ -29,9 +29,11 @@ binsmith_folder(code/symbols USES base elf dwarf LIBRARIES llvm)
 binsmith_folder(code/abi USES base elf dwarf symbols)
 binsmith_folder(code/listing USES base elf dwarf isa program symbols LIBRARIES llvm APART instruction_text.cpp)
 
-binsmith_folder(tracing/trace USES base elf dwarf isa symbols LIBRARIES llvm PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2
-  APART calls/kernel_constants.cpp calls/library_constants.cpp calls/ioctl.cpp calls/operations.cpp)
-binsmith_syscall_numbers(binsmith_trace)
+binsmith_folder(tracing/trace USES base elf dwarf isa symbols
+  LIBRARIES llvm PkgConfig::libdw PkgConfig::libseccomp PkgConfig::re2
+  APART calls/ioctl.cpp calls/operations.cpp)
+target_link_libraries(binsmith_trace PUBLIC binsmith_runtime)
+binsmith_embed_recorder(trace)
 binsmith_folder(tracing/explain USES base elf dwarf report symbols trace)
 
 binsmith_folder(compare/inspect USES base elf dwarf cuda outline isa report program symbols listing)
@@ -44,7 +46,7 @@ binsmith_folder(tune/profile USES base elf dwarf isa report program symbols list
   LIBRARIES PkgConfig::libzstd binsmith_runtime)
 binsmith_folder(tune/rewrite USES base elf dwarf isa report program symbols profile LIBRARIES binsmith_runtime llvm)
 binsmith_embed_runtime(rewrite x86_64)
-binsmith_embed_runtime(rewrite aarch64 -mcmodel=tiny -mno-outline-atomics)
+binsmith_embed_runtime(rewrite aarch64)
 
 binsmith_folder(reach USES base elf dwarf isa report program symbols listing profile rewrite
   LIBRARIES nlohmann_json::nlohmann_json)
