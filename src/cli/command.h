@@ -12,12 +12,13 @@ inline constexpr int exit_trouble = 2;
 
 struct Option {
   std::string name;   // Without dashes for a positional argument, which is required unless it is in brackets.
-  std::string value;  // What help calls its value. Empty for a flag.
+  std::string value;  // What help calls its value. Empty for a flag. "[=X]" may follow a long name, and no letter.
   std::string group;
   std::string help;
   std::function<void(const std::string&)> take;  // Called for each use. Throws an Error for a bad value.
   std::vector<std::string_view> choices;         // For completion.
 
+  bool needs_value() const { return !value.empty() && !value.starts_with("[="); }
   bool is_operand() const { return !name.starts_with('-'); }
 };
 

@@ -21,7 +21,7 @@ struct Spelling {
 
   explicit Spelling(const Command& command) {
     for (const Option& known : command.options) {
-      const bool has_value = !known.value.empty();
+      const bool has_value = known.needs_value();
       for (const std::string_view name : split(known.name, ",")) {
         if (!name.starts_with('-')) continue;
         const bool is_word = name.starts_with("--");
@@ -29,9 +29,8 @@ struct Spelling {
         by_code[code] = &known;
         if (is_word) {
           // LLVM's tools take -icf=1 as well as -icf.
-          const int takes = has_value                     ? required_argument
-                            : command.takes_single_dashes ? optional_argument
-                                                          : no_argument;
+          const bool may_have_value = command.takes_single_dashes || !known.value.empty();
+          const int takes = has_value ? required_argument : may_have_value ? optional_argument : no_argument;
           words.push_back({storage.emplace_back(name.substr(2)).c_str(), takes, nullptr, code});
         } else {
           letters.append(name.substr(1)).append(has_value ? ":" : "");

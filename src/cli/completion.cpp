@@ -33,7 +33,7 @@ std::string bash_case(const Command& command) {
   for (const Option& option : command.options) {
     if (option.is_operand()) continue;
     names += " " + replace_all(option.name, ",", " ");
-    if (option.value.empty()) continue;
+    if (!option.needs_value()) continue;
     const std::string action = takes_a_path(option) ? ""
                                                     : fmt::format("compopt +o default 2>/dev/null; words='{}'; ",
                                                                   fmt::join(option.choices, " "));
@@ -76,7 +76,7 @@ std::string zsh_case(const Command& command) {
                                           : option.choices.empty() ? " "
                                                                    : choices);
     for (const std::string_view name : split(option.name, ","))
-      text += fmt::format(" \\\n    '*{}[{}]{}'", name, brief(option.help), option.value.empty() ? "" : value);
+      text += fmt::format(" \\\n    '*{}[{}]{}'", name, brief(option.help), option.needs_value() ? value : "");
   }
   return text + (wraps_a_program(command) ? " \\\n    '*::command:_normal' ;;\n" : " \\\n    '*:file:_files' ;;\n");
 }
@@ -100,7 +100,7 @@ std::string for_fish(const std::vector<Command>& commands) {
       script += fmt::format("complete -c binsmith -n '__binsmith_is {}'", command.name);
       for (const std::string_view name : split(option.is_operand() ? std::string_view() : option.name, ","))
         script += fmt::format(" -{} {}", name.starts_with("--") ? 'l' : 's', trim(name, "-"));
-      if (!option.value.empty()) script += takes_a_path(option) ? " -r" : " -x";
+      if (option.needs_value()) script += takes_a_path(option) ? " -r" : " -x";
       if (!option.choices.empty()) script += fmt::format(" -a '{}'", fmt::join(option.choices, " "));
       script += fmt::format(" -d '{}'\n", brief(option.help));
     }

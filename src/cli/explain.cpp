@@ -41,6 +41,8 @@ std::vector<Option> explain_options(ExplainSettings& s) {
        [&s](Text time) { s.live.timeout = read_seconds(time); }},
       {"--show-env,--env", "", "Running", "Show the culprit's environment, where it differs from yours",
        [&s](Text) { s.live.wants_environment = true; }},
+      choice_option("--capture", "HOW", "Running", "auto, or ptrace: no process records its own calls",
+                    {"auto", "ptrace"}, [&s](size_t choice) { s.live.may_record = choice == 0; }),
 
       {"--log", "FILE...", "Logs", "Explain a log that strace wrote", [&s](Text path) { s.logs.push_back(path); }},
       {"--max-record-size", "BYTES", "Logs", "Skip a record that is longer (16M)",

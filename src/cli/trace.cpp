@@ -1,36 +1,15 @@
-#include <filesystem>
-
+#include "base/error.h"
 #include "base/paths.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "cli/command.h"
 #include "cli/overwriting.h"
-#include "cli/values.h"
+#include "cli/reports.h"
+#include "cli/trace_options.h"
 #include "trace/fast/program.h"
 #include "trace/live/filter.h"
-#include "trace/session.h"
 
 namespace binsmith::cli {
 namespace {
-
-using Text = const std::string&;
-using trace::Layout;
-using trace::Style;
-
-enum class Capture : uint8_t { automatic, ptrace, recorder };
-
-struct TraceSettings {
-  trace::Session session;
-  Capture capture = Capture::automatic;
-  int follows = 0;
-  int quiet = 0;
-  int hex = 0;
-  int targets = 0;
-  bool counts = false;
-  bool counts_alone = false;
-  bool counts_wall_clock = false;
-  trace::Counts::Order order = trace::Counts::Order::time;
-};
 
 constexpr std::string_view trace_footer = R"(Expressions for -e:
   [trace=][!]CALL,%CLASS,/REGEX     classes: file, process, net, signal, ipc, desc, memory, stat, creds, clock
@@ -42,92 +21,16 @@ It ends as the command did, and exits 2 on trouble of its own. Through a link na
 
 Examples:
   binsmith trace -f -o log make                      every call of every process
-  binsmith trace -fZ -e %file --seccomp-bpf make     the files that were not found, at nearly full speed
+  binsmith trace -fZ -e %file make                   the files that were not found
   binsmith trace -fyp 1234                           what a running process is doing
   binsmith trace -e inject=write:error=ENOSPC:when=3 ./app)";
-
-void add_path(trace::Selection& selection, Text path) {
-  selection.paths.insert(path);
-  std::error_code error;
-  const std::filesystem::path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
-  if (!error) selection.paths.insert(real);
-}
-
-std::vector<Option> trace_options(TraceSettings& s) {
-  trace::Session& session = s.session;
-  trace::Watch& watch = session.watch;
-  Layout& layout = session.layout;
-  const auto set = [](bool& flag) { return [&flag](Text) { flag = true; }; };
-  const auto count = [](int& uses) { return [&uses](Text) { ++uses; }; };
-  const auto qualify = [&watch](const std::string& prefix) {
-    return [&watch, prefix](Text value) { watch.selection.qualify(prefix + value); };
-  };
-  return {
-      {"COMMAND", "", "", "What to run, with its arguments; or give -p", {}},
-
-      {"-f,--follow-forks", "", "What to trace", "Follow children and threads. -ff: with a file FILE.PID for each",
-       count(s.follows)},
-      {"-p,--attach", "PID", "What to trace", "Attach to a running process. Ctrl-C detaches",
-       [&session](Text list) {
-         for (const std::string_view pid : split(list, ", \t\n"))
-           session.attached.push_back(static_cast<trace::Tid>(read_count(pid, 1, INT32_MAX)));
-       }},
-      {"-E,--env", "NAME[=VALUE]", "What to trace", "Set or remove a variable for the command",
-       [&session](Text change) { session.command.environment_changes.push_back(change); }},
-      {"--seccomp-bpf", "", "What to trace", "With -f, stop only at the chosen calls", set(watch.uses_kernel_filter)},
-      choice_option("--capture", "HOW", "What to trace", "auto, ptrace (stop at every call) or recorder",
-                    {"auto", "ptrace", "recorder"}, [&s](size_t choice) { s.capture = static_cast<Capture>(choice); }),
-
-      {"-e", "EXPRESSION", "Filters", "Choose calls or signals, dump data or inject faults: see below", qualify("")},
-      {"--trace", "CALLS", "Filters", "As -e trace=", qualify("trace=")},
-      {"--signal", "SIGNALS", "Filters", "As -e signal=", qualify("signal=")},
-      {"--status", "STATUSES", "Filters", "As -e status=", qualify("status=")},
-      {"--read", "FDS", "Filters", "As -e read=", qualify("read=")},
-      {"--write", "FDS", "Filters", "As -e write=", qualify("write=")},
-      {"--inject", "RULE", "Filters", "As -e inject=", qualify("inject=")},
-      {"-z,--successful-only", "", "Filters", "Only calls that succeeded", qualify("status=successful")},
-      {"-Z,--failed-only", "", "Filters", "Only calls that failed", qualify("status=failed")},
-      {"-P,--trace-path", "PATH", "Filters", "Only calls on this path. May be repeated",
-       [&watch](Text path) { add_path(watch.selection, path); }},
-
-      {"-o,--output", "FILE", "Output", "Write the log here, or to '|COMMAND', and not to standard error",
-       [&session](Text path) {
-         if (path.empty()) throw Error("the file name is empty");
-         session.output = path;
-       }},
-      {"-A,--output-append-mode", "", "Output", "Append to the file", set(session.appends)},
-      {"--jsonl", "FILE", "Output", "Whole calls as JSON, one a line. Then there is a log only with -o",
-       [&session](Text path) { session.json_lines = path == "-" ? "/dev/stdout" : path; }},
-      {"-c,--summary-only", "", "Output", "Count calls, errors and system time, in place of the log",
-       set(s.counts_alone)},
-      {"-C,--summary", "", "Output", "The same after the log", set(s.counts)},
-      {"-w,--summary-wall-clock", "", "Output", "Count time by the clock", set(s.counts_wall_clock)},
-      {"-S,--summary-sort-by", "COLUMN", "Output", "time, calls, errors or name",
-       [&s](Text column) {
-         s.order = static_cast<trace::Counts::Order>(read_choice(column, {"time", "calls", "errors", "name"}));
-       }},
-      {"-q", "", "Output", "No notices of attaching. -qq: no exits either", count(s.quiet)},
-
-      {"-s,--string-limit", "N", "Each line", "The most bytes of a string, and items of an array (32)",
-       [&watch](Text size) { watch.style.string_limit = read_count(size, 0, INT32_MAX); }},
-      {"-v,--no-abbrev", "", "Each line", "Whole structures and environments", set(watch.style.unabbreviated_calls.is_negated)},
-      {"-x", "", "Each line", "Binary strings in hex. -xx: all strings", count(s.hex)},
-      {"-y,--decode-fds", "", "Each line", "What each descriptor is open on. -yy: with sockets' addresses",
-       count(s.targets)},
-      {"-t", "", "Each line", "The time of day. -tt: with microseconds. -ttt: since the epoch", count(layout.clock)},
-      {"-r,--relative-timestamps", "", "Each line", "The time since the line before", set(layout.has_relative_time)},
-      {"-T,--syscall-times", "", "Each line", "The time in the call", set(layout.has_duration)},
-      {"-i,--instruction-pointer", "", "Each line", "The instruction's address", set(layout.has_instruction)},
-      {"-k,--stack-traces", "", "Each line", "The stack", set(watch.wants_stacks)},
-      {"-a,--columns", "N", "Each line", "The column of the result (40)",
-       [&layout](Text column) { layout.result_column = read_count(column, 0, 1000); }},
-  };
-}
 
 void check_trace(const TraceSettings& s) {
   const trace::Session& session = s.session;
   if (session.command.arguments.empty() && session.attached.empty())
     throw Error("name a command to trace, or a process with -p");
+  if (s.daemonizes > 0 && session.command.arguments.empty()) throw Error("-D needs a command");
+  if (session.watch.kills_on_exit && !session.attached.empty()) throw Error("--kill-on-exit cannot go with -p");
   if (s.counts && s.counts_alone) throw Error("choose one of -c and -C");
   if (session.has_file_for_each_thread && (s.counts || s.counts_alone))
     throw Error("-c and -C write one table, so they cannot go with -ff");
@@ -144,36 +47,75 @@ void check_trace(const TraceSettings& s) {
   check_reports_against(logs, session.command.arguments);
 }
 
-int run_trace(TraceSettings& s) {
-  trace::Session& session = s.session;
-  trace::Watch& watch = session.watch;
-  const bool is_to_file = !session.output.empty();
-  session.has_file_for_each_thread = s.follows > 1 && is_to_file;
-  check_trace(s);
-
-  const std::string name = base_name(program_invocation_name) == "strace" ? "strace" : "binsmith";
-  if (watch.uses_kernel_filter && (s.follows == 0 || !session.attached.empty())) {
-    (void)write_all(STDERR_FILENO, name + ": --seccomp-bpf is left off, as it needs -f and cannot go with -p\n");
+void choose_capture(TraceSettings& s, const std::string& own_name) {
+  using Capture = TraceSettings::Capture;
+  trace::Watch& watch = s.session.watch;
+  const bool can_filter =
+      watch.follows_children && s.session.attached.empty() && !watch.detaches_at_exec && !s.session.most_calls;
+  if (watch.uses_kernel_filter && !can_filter) {
+    (void)write_all(
+        STDERR_FILENO,
+        own_name + ": --seccomp-bpf is left off, as it needs -f and cannot go with -p, -b or --syscall-limit\n");
     watch.uses_kernel_filter = false;
   }
-  if (s.counts || s.counts_alone) session.counts.emplace(s.counts_wall_clock, s.order);
-  session.prints_log = !s.counts_alone && (is_to_file || !session.json_lines);
+  const bool can_record = can_filter && trace::can_record(watch);
+  if (s.capture == Capture::recorder && !can_record)
+    throw Error(
+        "--capture=recorder needs -f, and cannot go with -p, -b, -k, -yy, -Y, --decode-pids or --syscall-limit");
+  watch.uses_recorder =
+      s.capture == Capture::recorder || (s.capture == Capture::automatic && can_record && trace::is_filter_harmless());
+  watch.uses_kernel_filter |= watch.uses_recorder;
+}
+
+void lay_out_lines(TraceSettings& s, const std::string& own_name) {
+  using trace::Layout;
+  trace::Session& session = s.session;
+  Layout& layout = session.layout;
+  const bool is_to_file = !session.output.empty();
+  const bool has_several = s.follows > 0 || session.attached.size() + (session.command.arguments.empty() ? 0 : 1) > 1;
+  const bool has_ids = (has_several && !session.has_file_for_each_thread) || s.always_shows_ids;
+  if (is_to_file) layout.ids = has_ids ? Layout::Ids::always : Layout::Ids::none;
+  if (!is_to_file && s.always_shows_ids) layout.ids = Layout::Ids::always_bracketed;
+  layout.has_program = session.watch.style.names_processes;
+  if (s.clock > 0) {
+    layout.clock = s.clock > 2 ? Layout::Clock::since_epoch : Layout::Clock::of_day;
+    layout.clock_digits = s.clock > 1 ? 6 : 0;
+  }
+
+  const auto is_silenced = [&](std::string_view notice) { return s.silenced && s.silenced->contains(notice); };
+  if (s.quiet == 0 && !is_silenced("attach") && (!is_to_file || !session.attached.empty()))
+    layout.notice_prefix = own_name;
+  layout.shows_exits = s.quiet < 2 && !is_silenced("exit");
+  layout.shows_thread_execve = s.quiet < 3 && !is_silenced("thread-execve") && !is_silenced("superseded");
+}
+
+int run_trace(TraceSettings& s) {
+  const std::string own_name = base_name(program_invocation_name) == "strace" ? "strace" : "binsmith";
+  // Scripts choose their options by the first line.
+  if (s.asks_for_version) {
+    print("strace -- version 6.13\nThis is binsmith " BINSMITH_VERSION ", which takes that version's options.\n");
+    return 0;
+  }
+  trace::Session& session = s.session;
+  trace::Watch& watch = session.watch;
+  session.has_file_for_each_thread = (s.follows > 1 || s.separates_output) && !session.output.empty();
+  check_trace(s);
+
+  if (s.counts || s.counts_alone) session.counts.emplace(s.counts_form);
+  session.prints_log = !s.counts_alone && (!session.output.empty() || !session.json_lines);
+  session.command.tracer_place = static_cast<trace::Launch::TracerPlace>(std::min(s.daemonizes, 3));
+  const int interruptibility = s.interruptibility.value_or(s.daemonizes > 0 ? 4 : 2);
+  session.ignores_signals = interruptibility >= 3;
+  session.never_stops = interruptibility == 4;
   watch.follows_children = s.follows > 0;
   watch.wants_text = session.prints_log || session.json_lines;
-  watch.wants_system_time = session.counts && !s.counts_wall_clock;
-  watch.style.hex = static_cast<Style::Hex>(std::min(s.hex, 2));
-  watch.style.targets = static_cast<Style::Targets>(std::min(s.targets, 2));
-  watch.uses_recorder = s.capture != Capture::ptrace && session.attached.empty() && trace::can_record(watch) &&
-                        trace::is_filter_harmless();
-  watch.uses_kernel_filter |= watch.uses_recorder;
-
-  Layout& layout = session.layout;
-  const bool has_several = s.follows > 0 || session.attached.size() + (session.command.arguments.empty() ? 0 : 1) > 1;
-  if (is_to_file)
-    layout.ids = has_several && !session.has_file_for_each_thread ? Layout::Ids::always : Layout::Ids::none;
-  if (s.quiet == 0 && (!is_to_file || !session.attached.empty())) layout.notice_prefix = name;
-  layout.shows_exits = s.quiet < 2;
-  layout.shows_thread_execve = s.quiet < 3;
+  watch.wants_system_time = session.counts && !s.counts_form.uses_wall_clock;
+  watch.stack_frames = s.stacks > 0 ? s.most_frames : 0;
+  watch.wants_source_lines = s.stacks > 1;
+  if (s.hex > 0) watch.style.hex = static_cast<trace::Style::Hex>(std::min(s.hex, 2));
+  if (s.targets > 0) watch.style.targets = static_cast<trace::Style::Targets>(std::min(s.targets, 2));
+  choose_capture(s, own_name);
+  lay_out_lines(s, own_name);
   end_like(run_session(session));
 }
 

@@ -53,7 +53,7 @@ struct Event {
   std::string_view error;      // "ENOENT", "ERESTARTSYS". Empty after success.
   std::string_view note;       // What follows in parentheses, without them: "Timeout", "No such file or directory".
   std::optional<Time> duration;
-  bool is_injected = false;
+  bool is_injected = false;  // Its result was.
 
   const CallView* call = nullptr;           // For an entry or a return.
   const SignalInfo* signal_info = nullptr;  // For a signal.
@@ -68,6 +68,9 @@ struct Event {
 
   // Only the live tracer gives these.
   std::optional<uint64_t> instruction;
+  uint64_t number = 0;  // That of the call, or of the thread's last.
+  bool has_injected_arguments = false;
+  bool is_delayed = false;
   Time system_time{};        // What the call took in the kernel, if that was asked for.
   std::string_view data;     // What a call read or wrote, if that was asked for.
   bool is_recorded = false;  // By the thread itself, which has gone on since.

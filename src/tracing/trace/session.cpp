@@ -19,7 +19,10 @@ using Kind = Event::Kind;
 // Passes events to each output, once it is known that they are wanted.
 class Outputs : public EventSink {
  public:
-  explicit Outputs(const Selection& selection) : selection_(selection) {}
+  explicit Outputs(const Session& session)
+      : selection_(session.watch.selection), calls_left_(session.most_calls.value_or(UINT64_MAX)) {}
+
+  bool has_had_enough() const { return calls_left_ == 0; }
 
   void add(EventSink& sink) { sinks_.push_back(&sink); }
 
@@ -35,7 +38,9 @@ class Outputs : public EventSink {
 
  private:
   void pass(const Event& event) {
+    if (calls_left_ == 0 && event.kind != Kind::detached) return;
     for (EventSink* sink : sinks_) sink->take(event);
+    calls_left_ -= event.kind == Kind::return_ ? 1 : 0;
   }
 
   void choose_by_status(const Event& event) {
@@ -53,6 +58,7 @@ class Outputs : public EventSink {
   }
 
   const Selection& selection_;
+  uint64_t calls_left_;
   std::vector<EventSink*> sinks_;
   bool was_chosen_ = false;
 };
@@ -74,7 +80,7 @@ int trace_with(Session& session, std::optional<Waiting> command, const Front* fr
   if (session.json_lines) json_file.emplace(*session.json_lines, session.appends);
   Printer printer = log ? Printer(session.layout, *log) : Printer(session.layout, session.output, session.appends);
   std::optional<JsonLines> json;
-  Outputs outputs(session.watch.selection);
+  Outputs outputs(session);
   if (session.prints_log) outputs.add(printer);
   if (session.counts) outputs.add(*session.counts);
   if (json_file) outputs.add(json.emplace(*json_file));
@@ -96,13 +102,14 @@ int trace_with(Session& session, std::optional<Waiting> command, const Front* fr
   drop_inherited_descriptors();
 
   const auto goes_on = [&] {
+    if (outputs.has_had_enough()) tracer.detach_all();
     printer.flush();
     if (log) log->flush();
     if (json_file) json_file->flush();
     return front == nullptr || front->is_alive();
   };
   return conclude(tracer, [&] {
-    tracer.run({goes_on});
+    tracer.run({.goes_on = goes_on, .ignores_signals = session.ignores_signals, .never_stops = session.never_stops});
     tracer.let_go();
     printer.close();
     if (session.counts) log->text() += session.counts->table();
@@ -117,10 +124,12 @@ int trace_with(Session& session, std::optional<Waiting> command, const Front* fr
 int run_session(Session& session) {
   const bool is_in_background = session.command.tracer_place != Launch::TracerPlace::parent;
   if (session.watch.uses_kernel_filter && !is_in_background) {
-    return Front::stand_before(Front::OnDeath::tracer_lingers, [&](const Front& front) {
-      trace_with(session, {}, &front,
-                 [&](Tracer& tracer, const auto& work) { return front.conclude(tracer, work), 0; });
-    });
+    return Front::stand_before(session.watch.kills_on_exit ? Front::OnDeath::all_die : Front::OnDeath::tracer_lingers,
+                               [&](const Front& front) {
+                                 trace_with(session, {}, &front, [&](Tracer& tracer, const auto& work) {
+                                   return front.conclude(tracer, work), 0;
+                                 });
+                               });
   }
   // With -D the roles are swapped first, so that the command inherits nothing of the tracer's.
   std::optional<Waiting> command;

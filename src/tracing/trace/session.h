@@ -12,6 +12,9 @@ struct Session {
   Launch command;  // It may have no arguments, if there are processes to attach to.
   std::vector<Tid> attached;
   Watch watch;
+  bool ignores_signals = false;  // As in Supervision.
+  bool never_stops = false;
+  std::optional<uint64_t> most_calls;  // After which it detaches.
 
   Layout layout;
   std::string output;  // As LogFile names it.

@@ -65,6 +65,23 @@ TEST_F(TraceOptions, EachWritesWhatStraceDoes) {
                                     "-e inject=umask:error=EIO:when=1..4+2 -e umask",
                                     "-e inject=close:signal=KILL -e close",
                                     "-e fault=openat -e openat",
+                                    "-e inject=umask:delay_exit=1:retval=1:syscall=getpid -e umask",
+                                    "--inject=write:poke_enter=@arg2=4a45 -e write,pread64",
+                                    "--inject=pread64:poke_exit=@arg2=21:retval=2 --fault=close -e pread64,close",
+                                    "-n -e close",
+                                    "-Y -f -e close",
+                                    "-X verbose -e openat",
+                                    "-e raw=write,close -e write,close,umask",
+                                    "--verbose=none --abbrev=none -e rt_sigaction,pread64",
+                                    "--quiet=exit -e close",
+                                    "--silent=all -e close",
+                                    "--decode-fds=path -e close",
+                                    "-e decode-fds=dev -e close",
+                                    "--strings-in-hex=non-ascii-chars -e write",
+                                    "--strings-in-hex -e write",
+                                    "--timestamps=unix,us --syscall-times=s -e close",
+                                    "-e close@64,umask@32",
+                                    "-I never -e close",
                                     "-f --seccomp-bpf -e '!close'",
                                     "-f --seccomp-bpf -e openat -e inject=openat:error=EIO"}) {
     EXPECT_EQ(log_of("binsmith trace " + options), log_of("strace " + options)) << options;
@@ -85,6 +102,62 @@ TEST_F(TraceOptions, CountsAreStracesEvenForAnErrorWithoutAName) {
   EXPECT_THAT(sh("binsmith trace" + rest), ContainsRegex("5 +5 umask"));
   EXPECT_EQ(sh("binsmith trace" + rest), sh("strace" + rest));
   EXPECT_THAT(run("binsmith trace -Cw -e umask ./program").err, ContainsRegex(R"(with 3 \+\+\+.% time.* 5 +total)"));
+}
+
+TEST_F(TraceOptions, TheTablesColumnsCanBeChosen) {
+  build_sampler();
+  for (const std::string options : {"-U name,errors,count -S nothing", "-U calls -S calls",
+                                    "-O 1s -S name -U min-time,max-time,avg-time,total-time,time-percent"}) {
+    const std::string rest = " -c -e umask,close " + options + " ./program 2>&1 || true";
+    EXPECT_EQ(sh("binsmith trace" + rest), sh("strace" + rest));
+  }
+}
+
+TEST_F(TraceOptions, WhatNewerStracesTake) {
+  build_sampler();
+  const auto log_with = [&](const std::string& options) {
+    return run("binsmith trace -qq -a0 -e signal=none " + options + " ./program").err;
+  };
+  EXPECT_THAT(log_with("-e fds=3"), testing::MatchesRegex("write\\(3[^\n]*\npread64\\(3[^\n]*\nclose\\(3\\) = 0\n"));
+  EXPECT_THAT(log_with("-N -e pread64"),
+              testing::MatchesRegex(R"(pread64\(fd=3, buf="hello, world.*", count=40, offset=0\) = 24.)"));
+  EXPECT_THAT(log_with("--always-show-pid -e close"), testing::MatchesRegex(R"(\[pid +[0-9]+\] close\(3\) = 0.)"));
+  EXPECT_EQ(log_with("--syscall-limit=2 -e umask"), "umask(022) = 022\numask(022) = 022\n");
+  EXPECT_EQ(sh("binsmith trace -o log --argv0=other sh -c 'echo $0'"), "other\n");
+  EXPECT_THAT(sh("binsmith trace -V"), testing::StartsWith("strace -- version 6."));
+}
+
+TEST_F(TraceOptions, ItCanDetachAndStillEndAsTheCommandDoes) {
+  const std::string tracer_of =
+      " sh -c 'sleep 0.3; exec sh -c \"grep TracerPid /proc/self/status; exit 7\"' || echo $?";
+  EXPECT_EQ(sh("binsmith trace -f -o log --syscall-limit=5" + tracer_of), "TracerPid:\t0\n7\n");
+  EXPECT_EQ(sh("binsmith trace -f -o log -b execve" + tracer_of), "TracerPid:\t0\n7\n");
+  EXPECT_THAT(read("log"), EndsWith(" <detached ...>\n"));
+}
+
+TEST_F(TraceOptions, TheCommandCanKeepThePidAndHaveAnotherUser) {
+  for (const std::string options : {"-D", "-fDD", "-f --daemonize=session"}) {
+    EXPECT_EQ(
+        sh("rm -f log; binsmith trace -o log " + options + R"( sh -c 'echo $$ >pid; wait; exit 6' & wait $! || echo $?
+      test $! = $(<pid); until grep -q 'exited with 6' log; do sleep 0.02; done)"),
+        "6\n");
+  }
+  if (geteuid() != 0) return;
+  EXPECT_EQ(sh("binsmith trace -f -o log -u nobody id; binsmith trace -o log -u 12:34 sh -c 'id -u; id -G'"),
+            sh("id nobody; echo 12; echo 34"));
+}
+
+TEST_F(TraceOptions, SignalsToTheTracerCanBeIgnoredOrKillAll) {
+  const std::string waiting = " -o log sh -c 'echo $$ >ready; read line <gate; echo on' & pid=$(cat ready); ";
+  sh("mkfifo ready gate");
+  EXPECT_EQ(sh("binsmith trace -I never" + waiting + "kill $!; sleep 0.3; echo >gate; wait $!"), "on\n");
+  EXPECT_EQ(sh("(binsmith trace -f --kill-on-exit" + waiting + "kill -KILL $!) | cat"), "");
+}
+
+TEST_F(TraceOptions, StacksCanHaveLinesAndALimit) {
+  build("void inner(void) { umask(0); }\nint main(void) { inner(); }", "-g");
+  EXPECT_THAT(run("binsmith trace -qq -kk --stack-trace-frame-limit=2 -e umask ./program").err,
+              ContainsRegex(R"(program\(inner\+0x.*program.c:14.$)"));
 }
 
 TEST_F(TraceOptions, StacksNameTheCallers) {
@@ -111,13 +184,16 @@ TEST_F(TraceOptions, ALinkNamedStraceNeedsNoSubcommand) {
 
 TEST_F(TraceOptions, WhatIsWrongIsRefusedByNameBeforeAnythingRuns) {
   for (const auto& [options, mention] :
-       std::vector<std::pair<std::string, std::string>>{{"-fDq", "no option -D"},
-                                                        {"--kill-on-exit", "no option --kill-on-exit"},
-                                                        {"--decode-fds=path", "--decode-fds takes no value"},
-                                                        {"-e raw=read", "raw= is not supported"},
+       std::vector<std::pair<std::string, std::string>>{{"-fdq", "no option -d"},
+                                                        {"--secontext", "no option --secontext"},
+                                                        {"--summary=yes", "--summary takes no value"},
+                                                        {"-e kvm=vcpu", "kvm= is not supported"},
+                                                        {"--decode-fds=pth", "'pth' is none of"},
+                                                        {"-U calls,colour", "'colour' is none of"},
+                                                        {"--capture=recorder", "needs -f"},
                                                         {"-e opne", "'opne' is neither"},
                                                         {"-e signal=NOPE", "'NOPE' is no signal"},
-                                                        {"-e inject=read:poke_enter=1", "poke_enter="},
+                                                        {"-e inject=read:poke_enter=1", "is not like @arg1="},
                                                         {"-s many", "-s: expected a whole number"},
                                                         {"-cC", "one of -c and -C"},
                                                         {"-o log --jsonl ./log", "two logs"},

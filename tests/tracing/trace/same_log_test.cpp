@@ -33,7 +33,7 @@ TEST_F(SameLog, OfEveryKindOfCallAndOption) {
     sed -E '/^getrandom/d; s/ +/ /g; s/(socket|pipe):\[[0-9]+/\1/g; s/pts\/[0-9]+//g; /kill|getpid|gettid|si_pid|\/dev\/pts|TIOCGPTN/s/[0-9]+//g')";
   for (const char* options : {"", "-y", "-i -xx -s 0", "-s 100000", "-Z", "-e write=3 -e read=3,4", "-P file"})
     expect_same(options, "./calls",
-                options[1] == 'P' || options[1] == 'i' ? "grep -hE 'read|write|fcntl|xattr'" : digest);
+                options[1] == 'P' || options[1] == 'i' ? R"(grep -hE 'read|write|fcntl|xattr|link' "$@")" : digest);
   expect_same("-v -e '!%%stat,getdents64'", "./calls", digest);
   expect_same("", "./calls thread", digest);
 }

@@ -9,6 +9,7 @@
 #include "explain/hang.h"
 #include "explain/live/snapshot.h"
 #include "explain/live/witness.h"
+#include "trace/live/filter.h"
 #include "trace/live/front.h"
 #include "trace/live/proc.h"
 #include "trace/live/tracer.h"
@@ -116,7 +117,7 @@ class LiveRun {
 
   const LiveOptions& options_;
   Explanation explanation_;
-  const trace::Watch watch_ = Witness::watch(options_.records);
+  const trace::Watch watch_ = Witness::watch(options_.may_record && trace::is_filter_harmless());
   Witness witness_;
   trace::Tracer tracer_;
   std::optional<Cause> hang_;

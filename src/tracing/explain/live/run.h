@@ -11,7 +11,7 @@ struct LiveOptions {
   std::vector<std::string> command;
   std::optional<double> timeout;  // In seconds.
   bool wants_environment = false;
-  bool records = true;  // Whether processes may record their own calls.
+  bool may_record = true;  // Whether processes may record their own calls.
 };
 
 // Returns the wait status to end with. `deliver` is called in another process, whose errors are thrown here.

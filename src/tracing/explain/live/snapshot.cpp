@@ -9,12 +9,8 @@
 #include <thread>
 
 #include "base/descriptor.h"
-#include "base/error.h"
-#include "base/mapped_file.h"
 #include "base/text.h"
-#include "dwarf/line_finder.h"
 #include "explain/live/interrupted_call.h"
-#include "symbols/debug_file.h"
 #include "trace/calls/call.h"
 #include "trace/live/proc.h"
 
@@ -144,33 +140,6 @@ Standstill live_standstill(const History& history, bool was_interrupted) {
     look_at_descriptors(history, id, standstill);
   }
   return standstill;
-}
-
-void add_source_lines(std::span<trace::Frame> frames) {
-  constexpr size_t most_frames = 16;
-  frames = frames.first(std::min(frames.size(), most_frames));
-  std::vector<std::string> modules;
-  for (const trace::Frame& frame : frames) {
-    if (frame.module.starts_with('/') && std::ranges::count(modules, frame.module) == 0)
-      modules.push_back(frame.module);
-  }
-  for (const std::string& module : modules) {
-    try {
-      Budget budget;
-      const Blob content = read_file(module, budget);
-      const elf::File file(content.bytes());
-      // The system's debug files are compressed, and take longer to read than most commands take to fail.
-      const auto separate =
-          symbols::has_debug_information(file) ? std::nullopt : symbols::find_debug_file(file, module, {});
-      dwarf::LineFinder lines(separate ? separate->file : file);
-      for (trace::Frame& frame : frames) {
-        const auto line =
-            frame.module == module ? lines.line_at(frame.address - (&frame == frames.data() ? 0 : 1)) : std::nullopt;
-        if (line) frame.source = fmt::format("{}:{}", line->path, line->line);
-      }
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its frames keep their addresses.
-    }
-  }
 }
 
 }  // namespace binsmith::explain

@@ -11,7 +11,4 @@ std::optional<Opened> opened_in(Tid thread, int descriptor);
 // If `was_interrupted`, a signal may just have woken every thread.
 Standstill live_standstill(const History& history, bool was_interrupted);
 
-// Fills in the source line of each frame whose file has debug information.
-void add_source_lines(std::span<trace::Frame> frames);
-
 }  // namespace binsmith::explain

@@ -226,7 +226,8 @@ void Witness::after_signal(const Event& event, Process& process) {
 
 std::vector<trace::Frame> Witness::stack_of(Tid thread) {
   std::vector<trace::Frame> frames = unwinder_.frames(history_[history_.process_of(thread)].pid, thread);
-  add_source_lines(frames);
+  constexpr size_t most_with_lines = 16;
+  trace::SourceLines().add_to(std::span(frames).first(std::min(frames.size(), most_with_lines)));
   return frames;
 }
 

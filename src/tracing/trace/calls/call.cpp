@@ -121,27 +121,34 @@ void Call::decode_return() {
 }
 
 const CallView& Call::view() const { return state_->view; }
+const Registers& Call::registers() const { return state_->registers; }
 std::string_view Call::arguments() const { return state_->arguments; }
 std::string_view Call::result() const { return state_->result_text; }
 std::string_view Call::error() const { return state_->error; }
 std::string_view Call::note() const { return state_->note; }
 
+std::vector<int> Call::descriptors() const {
+  const State& call = *state_;
+  std::vector<int> found;
+  for (size_t i = 0; i < call.registers.size(); ++i) {
+    Writer* const writer = call.syscall->signature->arguments[i].writer;
+    if (writer == type::fd || writer == type::at) found.push_back(static_cast<int>(call.registers[i]));
+    for (const int descriptor : awaited_descriptors(call, i)) found.push_back(descriptor);
+  }
+  std::erase_if(found, [](int descriptor) { return descriptor < 0; });
+  return found;
+}
+
 std::vector<std::string> Call::paths() const {
   State& call = *state_;
   std::vector<std::string> found;
-  const auto add_target = [&](int descriptor) {
-    if (descriptor < 0) return;
-    if (std::string target = call.target_of(descriptor); !target.empty()) found.push_back(std::move(target));
-  };
   for (size_t i = 0; i < call.registers.size(); ++i) {
     const Type& argument = call.syscall->signature->arguments[i];
-    if (argument.writer == type::path && !argument.is_filled) {
-      if (const auto path = call.read_string(call.registers[i], PATH_MAX)) found.emplace_back(*path);
-    } else if (argument.writer == type::fd || argument.writer == type::at) {
-      add_target(static_cast<int>(call.registers[i]));
-    } else {
-      for (const int descriptor : awaited_descriptors(call, i)) add_target(descriptor);
-    }
+    if (argument.writer != type::path || argument.is_filled) continue;
+    if (const auto path = call.read_string(call.registers[i], PATH_MAX)) found.emplace_back(*path);
+  }
+  for (const int descriptor : descriptors()) {
+    if (std::string target = call.target_of(descriptor); !target.empty()) found.push_back(std::move(target));
   }
   return found;
 }

@@ -37,6 +37,7 @@ class Call {
   void decode_return();
 
   const CallView& view() const;
+  const Registers& registers() const;
 
   // As the fields of Event with these names.
   std::string_view arguments() const;
@@ -46,6 +47,7 @@ class Call {
 
   // For -P, at the entry: the paths that it names, as given, and those that its descriptors are open on.
   std::vector<std::string> paths() const;
+  std::vector<int> descriptors() const;
 
   // For -e read= and -e write=, after the return: all that a call of Syscall::transfer moved through its first
   // argument.

@@ -274,7 +274,8 @@ class FootprintMaker {
 std::vector<Footprint> footprints_of(const Syscall& syscall, const Watch& watch) {
   // A call that we do not know may do anything to the thread, such as start another.
   if (syscall.signature == &unknown_signature) return {};
-  if (!watch.wants_text && !watch.wants_actions && watch.selection.paths.empty()) return {Footprint()};
+  if (!watch.wants_text && !watch.wants_actions && watch.selection.paths.empty() && !watch.selection.descriptors)
+    return {Footprint()};
   return FootprintMaker(*syscall.signature, watch).make();
 }
 

@@ -48,7 +48,7 @@ class PlanWriter {
  private:
   bool is_tampered_with(const Syscall& syscall) const {
     return std::ranges::count(selection_.hooks, syscall.name, &Hook::call) > 0 ||
-           std::ranges::any_of(selection_.injections, [&](const auto& it) { return it.calls.contains(syscall.name); });
+           std::ranges::any_of(selection_.injections, [&](const auto& it) { return has_call(it.calls, syscall); });
   }
 
   void add_rules(const Syscall& syscall) {
@@ -71,7 +71,7 @@ class PlanWriter {
                                 : is_ours_to_check ? RuleAction::pass
                                                    : RuleAction::decline;
 
-    if (!selection_.calls.contains(syscall.name)) {
+    if (!has_call(selection_.calls, syscall)) {
       if (unwanted != RuleAction::decline) add_rule({.action = unwanted, .check = least.check}, least);
       return;
     }
@@ -135,7 +135,9 @@ uint64_t recorder_address() {
 }
 
 bool can_record(const Watch& watch) {
-  return watch.follows_children && !watch.wants_stacks && watch.style.targets != Style::Targets::details;
+  const Style& style = watch.style;
+  return watch.follows_children && watch.stack_frames == 0 && !watch.detaches_at_exec &&
+         style.targets != Style::Targets::details && !style.names_processes && !style.translates_pids;
 }
 
 RecorderProgram::RecorderProgram(const Watch& watch) : bytes_(embedded::recorder_code) {

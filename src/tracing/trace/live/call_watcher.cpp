@@ -7,19 +7,44 @@
 #include <algorithm>
 #include <utility>
 
+#include "trace/fast/code_editor.h"
 #include "trace/live/filter.h"
 #include "trace/live/registers.h"
 
 namespace binsmith::trace {
 
+namespace {
+
+// Whether any of them could be written. They may be aimed at constants.
+bool poke(const Tracee& tracee, const std::vector<Injection::Poke>& pokes) {
+  return std::ranges::count_if(pokes, [&](const Injection::Poke& it) {
+           return CodeEditor(tracee.thread).write(tracee.call.registers()[it.argument], it.bytes);
+         }) > 0;
+}
+
+}  // namespace
+
+bool CallWatcher::acts_on_something_chosen(const Call& call) const {
+  const Selection& selection = watch_.selection;
+  if (selection.paths.empty() && !selection.descriptors) return true;
+  const auto is_chosen_path = [&](const std::string& path) { return selection.paths.contains(path); };
+  const auto is_chosen = [&](int descriptor) { return selection.descriptors->contains(std::to_string(descriptor)); };
+  return (!selection.paths.empty() && std::ranges::any_of(call.paths(), is_chosen_path)) ||
+         (selection.descriptors && std::ranges::any_of(call.descriptors(), is_chosen));
+}
+
 const CallWatcher::Plan& CallWatcher::plan_for(const Syscall& syscall) {
+  const Plan** known =
+      syscall.is_native && syscall.number < native_plans_.size() ? &native_plans_[syscall.number] : nullptr;
+  if (known != nullptr && *known != nullptr) return **known;
   const auto [place, is_new] = plans_.try_emplace(&syscall);
   Plan& plan = place->second;
+  if (known != nullptr) *known = &plan;
   if (!is_new) return plan;
-  plan = {watch_.selection.calls.contains(syscall.name), syscall.name == "exit" || syscall.name == "exit_group",
+  plan = {has_call(watch_.selection.calls, syscall), syscall.name == "exit" || syscall.name == "exit_group",
           PatientWait::kind_of(syscall), watch_.selection.condition_for(syscall)};
   for (const Injection& injection : watch_.selection.injections) {
-    if (injection.calls.contains(syscall.name)) plan.injection = &injection;
+    if (has_call(injection.calls, syscall)) plan.injection = &injection;
   }
   for (const Hook& hook : watch_.selection.hooks) {
     if (hook.call == syscall.name && syscall.is_native) plan.hooks.push_back(&hook);
@@ -125,6 +150,7 @@ Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers&
   const Selection& selection = watch_.selection;
   is_launching_ = is_launching_ && syscall.name != "execve";
   tracee.syscall = &syscall;
+  tracee.last_call = syscall.number;
   tracee.entered = now;
   tracee.injection = nullptr;
   tracee.wait.enter(tracee.thread, plan.wait, registers, now.steady);
@@ -133,11 +159,15 @@ Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers&
     set_argument(tracee.thread, 0, registers[0] & ~uint64_t{CLONE_UNTRACED});
 
   tracee.call.start(tracee.thread, syscall, registers, snapshot);
-  const auto is_chosen = [&](const std::string& path) { return selection.paths.contains(path); };
   tracee.is_reported = plan.is_selected && !is_launching_ && !is_looking_away_ &&
                        (plan.condition == nullptr || plan.condition->test().holds(registers.data())) &&
-                       (selection.paths.empty() || std::ranges::any_of(tracee.call.paths(), is_chosen));
+                       acts_on_something_chosen(tracee.call);
   if (!tracee.is_reported) return {};
+
+  if (plan.injection != nullptr && plan.injection->applies_to(++tracee.uses[&syscall])) {
+    tracee.injection = plan.injection;
+    tracee.is_poked = poke(tracee, plan.injection->pokes_at_entry);
+  }
 
   const NameSet& dumped =
       syscall.transfer == Syscall::Transfer::reads ? selection.dumped_reads : selection.dumped_writes;
@@ -148,11 +178,12 @@ Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers&
   event.call = &tracee.call.view();
   event.name = syscall.name;
   event.arguments = tracee.call.arguments();
+  event.number = syscall.number;
   sink_.take(event);
 
-  if (plan.injection != nullptr && plan.injection->applies_to(++tracee.uses[&syscall])) {
-    tracee.injection = plan.injection;
-    if (plan.injection->result) cancel_call(tracee.thread);
+  if (tracee.injection != nullptr) {
+    if (plan.injection->result)
+      replace_call(tracee.thread, syscall.is_native ? plan.injection->substitute.value_or(-1) : -1);
     if (plan.injection->signal != 0) tgkill(tracee.process, tracee.thread, plan.injection->signal);
     return plan.injection->delay_at_entry;
   }
@@ -180,9 +211,14 @@ Time CallWatcher::leave(Tracee& tracee, int64_t value, bool is_error, Event even
     set_result(tracee.thread, value);
     event.is_injected = true;
   }
+  if (injection != nullptr) {
+    event.has_injected_arguments = poke(tracee, injection->pokes_at_return) || tracee.is_poked;
+    event.is_delayed = injection->delay_at_entry + injection->delay_at_return != Time(0);
+  }
 
   event.kind = Event::Kind::return_;
   event.name = syscall.name;
+  event.number = syscall.number;
   event.duration = now.steady - tracee.entered.steady;
   event.system_time = now.system_time - tracee.entered.system_time;
   std::string data;
@@ -214,7 +250,8 @@ void CallWatcher::abandon(Tracee& tracee, const Moment& now) {
               .name = syscall->name,
               .arguments = tracee.call.arguments(),
               .result = "?",
-              .call = &tracee.call.view()});
+              .call = &tracee.call.view(),
+              .number = syscall->number});
 }
 
 void CallWatcher::report_signal(Tracee& tracee, const siginfo_t& info, const Moment& now) {
@@ -230,13 +267,16 @@ void CallWatcher::report_signal(Tracee& tracee, const siginfo_t& info, const Mom
               .name = signal_name(signal),
               .arguments = details,
               .signal_info = &values,
-              .instruction = place ? std::optional(place->instruction_pointer) : std::nullopt});
+              .instruction = place ? std::optional(place->instruction_pointer) : std::nullopt,
+              .number = tracee.last_call});
   report_stack(tracee);
 }
 
 void CallWatcher::report_stack(const Tracee& tracee) {
-  if (!watch_.wants_stacks) return;
-  const std::vector<Frame> frames = unwinder_.frames(tracee.process, tracee.thread);
+  if (watch_.stack_frames == 0) return;
+  std::vector<Frame> frames = unwinder_.frames(tracee.process, tracee.thread);
+  frames.resize(std::min(frames.size(), watch_.stack_frames));
+  if (watch_.wants_source_lines) source_lines_.add_to(frames);
   sink_.take({.kind = Event::Kind::stack, .thread = tracee.thread, .frames = frames});
 }
 

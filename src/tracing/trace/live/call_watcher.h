@@ -7,6 +7,7 @@
 #include "trace/calls/call.h"
 #include "trace/live/own_filter.h"
 #include "trace/live/patient_wait.h"
+#include "trace/live/source_lines.h"
 #include "trace/live/stops.h"
 #include "trace/live/strict_mode.h"
 #include "trace/live/unwinder.h"
@@ -20,8 +21,10 @@ struct Tracee {
   Tid thread;
   Tid process;
   const Syscall* syscall = nullptr;  // The one that it is in, if its return concerns us.
+  uint64_t last_call = 0;            // Its number.
   bool is_reported = false;
   bool dumps_data = false;
+  bool is_poked = false;
   bool took_sigsys = false;  // As its last signal.
   bool has_entered = false;  // It has stopped at a call's entry, so the filter's stop that may follow is no news.
   bool awaits_entry = false;
@@ -73,6 +76,7 @@ class CallWatcher {
   };
 
   const Plan& plan_for(const Syscall& syscall);
+  bool acts_on_something_chosen(const Call& call) const;
   Time enter(Tracee& tracee, const Syscall& syscall, const Registers& registers, Event event, const Moment& now,
              const Snapshot* snapshot = nullptr);
   Time leave(Tracee& tracee, int64_t value, bool is_error, Event event, const Moment& now,
@@ -87,7 +91,9 @@ class CallWatcher {
   bool is_launching_ = false;
   bool is_looking_away_ = false;
   std::unordered_map<const Syscall*, Plan> plans_;
+  std::array<const Plan*, 512> native_plans_{};  // By number.
   Unwinder unwinder_;
+  SourceLines source_lines_;
 };
 
 }  // namespace binsmith::trace

@@ -29,7 +29,7 @@ Test is_not_zero(size_t argument) {
 std::vector<Reason> reasons_to_stop(const Syscall& call, const Watch& watch) {
   const Selection& selection = watch.selection;
   std::vector<Reason> reasons;
-  if (selection.calls.contains(call.name)) {
+  if (has_call(selection.calls, call)) {
     const Condition* condition = selection.condition_for(call);
     reasons.push_back(condition != nullptr ? Reason{condition->test()} : Reason());
   }

@@ -1,5 +1,6 @@
 #include "trace/live/selection.h"
 
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -39,6 +40,11 @@ NameList calls_matching(std::string_view pattern) {
 }
 
 NameList calls_named(std::string_view item) {
+  if (const auto [name, width] = cut(item, '@'); is_among(width, {"64", "32", "x32"})) {
+    NameList names = calls_named(name);
+    for (std::string& each : names) each.append("@").append(width);
+    return names;
+  }
   const bool is_optional = item.starts_with('?');
   item.remove_prefix(is_optional ? 1 : 0);
   // Two classes have the names of old calls, and the class is what people mean. It holds that call too.
@@ -75,18 +81,26 @@ int read_error(std::string_view item) {
   return static_cast<int>(number);
 }
 
-Time read_delay(std::string_view item) {
-  double amount = 0;
-  const auto [end, error] = std::from_chars(item.begin(), item.end(), amount);
-  const std::string_view unit(end, item.end());
-  const double scale = unit == "s"                    ? 1e9
-                       : unit == "ms"                 ? 1e6
-                       : unit == "us" || unit.empty() ? 1e3
-                       : unit == "ns"                 ? 1
-                                                      : 0;
-  const bool is_in_range = amount >= 0 && amount * scale < 1e18;
-  if (error != std::errc() || scale == 0 || !is_in_range) throw Error("'{}' is no delay", item);
-  return Time(static_cast<int64_t>(amount * scale));
+// @argN=HEX,...
+std::vector<Injection::Poke> read_pokes(std::string_view list) {
+  std::vector<Injection::Poke> pokes;
+  for (const std::string_view item : split(list, ",")) {
+    const auto [place, digits] = cut(item, '=');
+    const uint64_t argument = place.starts_with("@arg") ? parse_number(place.substr(4)).value_or(0) : 0;
+    if (argument < 1 || argument > 6 || digits.empty() || digits.size() % 2 != 0)
+      throw Error("'{}' is not like @arg1=00ff", item);
+    Injection::Poke& poke = pokes.emplace_back(Injection::Poke{argument - 1});
+    for (size_t at = 0; at < digits.size(); at += 2)
+      poke.bytes += static_cast<char>(read_number(fmt::format("0x{}", digits.substr(at, 2)), "byte"));
+  }
+  return pokes;
+}
+
+int read_harmless_call(std::string_view name) {
+  const auto found = std::ranges::find(native_syscalls(), name, &Syscall::name);
+  if (found == native_syscalls().end() || std::ranges::count(syscall_class("pure"), name) == 0)
+    throw Error("syscall={} is not in the class %pure", name);
+  return static_cast<int>((*found)->number);
 }
 
 // FIRST[..LAST][+[STEP]]
@@ -113,7 +127,11 @@ Injection read_injection(std::string_view text, bool is_fault) {
     } else if (key == "signal") {
       injection.signal = read_signal(value);
     } else if (key == "delay_enter" || key == "delay_exit") {
-      (key == "delay_enter" ? injection.delay_at_entry : injection.delay_at_return) = read_delay(value);
+      (key == "delay_enter" ? injection.delay_at_entry : injection.delay_at_return) = read_time(value);
+    } else if (key == "poke_enter" || key == "poke_exit") {
+      (key == "poke_enter" ? injection.pokes_at_entry : injection.pokes_at_return) = read_pokes(value);
+    } else if (key == "syscall") {
+      injection.substitute = read_harmless_call(value);
     } else if (key == "when") {
       read_when(value, injection);
     } else {
@@ -124,19 +142,41 @@ Injection read_injection(std::string_view text, bool is_fault) {
     injection.result = -ENOSYS;
     injection.is_error = true;
   }
-  if (!injection.result && injection.signal == 0 && injection.delay_at_entry + injection.delay_at_return == Time(0))
-    throw Error("inject needs error=, retval=, signal=, delay_enter= or delay_exit=");
+  if (!injection.result && injection.signal == 0 && injection.delay_at_entry + injection.delay_at_return == Time(0) &&
+      injection.pokes_at_entry.empty() && injection.pokes_at_return.empty())
+    throw Error("inject needs error=, retval=, signal=, delay_enter=, delay_exit=, poke_enter= or poke_exit=");
   return injection;
 }
 
-NameList status_named(std::string_view item) {
-  for (const std::string_view status : {"successful", "failed", "unfinished", "unavailable", "detached"}) {
-    if (item == status) return {std::string(item)};
-  }
-  throw Error("'{}' is none of successful, failed, unfinished, unavailable and detached", item);
+}  // namespace
+
+Time read_time(std::string_view item) {
+  double amount = 0;
+  const auto [end, error] = std::from_chars(item.begin(), item.end(), amount);
+  const std::string_view unit(end, item.end());
+  const double scale = unit == "s"                    ? 1e9
+                       : unit == "ms"                 ? 1e6
+                       : unit == "us" || unit.empty() ? 1e3
+                       : unit == "ns"                 ? 1
+                                                      : 0;
+  const bool is_in_range = amount >= 0 && amount * scale < 1e18;
+  if (error != std::errc() || scale == 0 || !is_in_range) throw Error("'{}' is no length of time", item);
+  return Time(static_cast<int64_t>(amount * scale));
 }
 
-}  // namespace
+NameSet read_calls(std::string_view list) { return read_set(list, calls_named); }
+
+NameSet read_words(std::string_view list, std::initializer_list<std::string_view> known) {
+  return read_set(list, [&](std::string_view item) {
+    if (!is_among(item, known)) throw Error("'{}' is none of {}", item, fmt::join(known, ", "));
+    return NameList{std::string(item)};
+  });
+}
+
+bool has_call(const NameSet& calls, const Syscall& syscall) {
+  const std::string with_width = std::string(syscall.name).append(syscall.is_native ? "@64" : "@32");
+  return (calls.names.contains(syscall.name) || calls.names.contains(with_width)) != calls.is_negated;
+}
 
 const Condition* Selection::condition_for(const Syscall& syscall) const {
   const auto found = std::ranges::find(conditions, syscall.name, &Condition::call);
@@ -167,15 +207,17 @@ void Selection::qualify(std::string_view expression) {
     signals =
         read_set(value, [](std::string_view item) { return NameList{std::string(signal_name(read_signal(item)))}; });
   } else if (is({"status"})) {
-    statuses = read_set(value, status_named);
+    statuses = read_words(value, {"successful", "failed", "unfinished", "unavailable", "detached"});
   } else if (is({"read", "reads", "r"})) {
     dumped_reads = read_set(value, descriptor);
   } else if (is({"write", "writes", "w"})) {
     dumped_writes = read_set(value, descriptor);
+  } else if (is({"trace-fds", "trace-fd", "fds", "fd"})) {
+    descriptors = read_set(value, descriptor);
   } else if (is({"inject", "fault"})) {
     injections.push_back(read_injection(value, key == "fault"));
   } else {
-    throw Error("{}= is not supported; trace=, signal=, status=, read=, write=, inject= and fault= are", key);
+    throw Error("{}= is not supported", key);
   }
 }
 

@@ -14,10 +14,29 @@
 
 namespace binsmith::trace {
 
+// These read strace's lists, and throw for an item that is not known.
+NameSet read_calls(std::string_view list);
+NameSet read_words(std::string_view list, std::initializer_list<std::string_view> known);
+
+// Microseconds, unless it ends in s, ms, us or ns.
+Time read_time(std::string_view text);
+
+// A set of calls may also have "open@64" or "open@32".
+bool has_call(const NameSet& calls, const Syscall& syscall);
+
 struct Injection {
+  // Bytes to write where an argument points.
+  struct Poke {
+    size_t argument = 0;
+    std::string bytes;
+  };
+
   NameSet calls;
   std::optional<int64_t> result;  // In place of making the call. A negated error number, if `is_error`.
   bool is_error = false;
+  std::optional<int> substitute;  // A call that is made in its place, for a filter that would refuse none at all.
+  std::vector<Poke> pokes_at_entry;
+  std::vector<Poke> pokes_at_return;
   int signal = 0;
   Time delay_at_entry{};
   Time delay_at_return{};
@@ -51,7 +70,8 @@ struct Selection {
   NameSet statuses = NameSet::all();
   NameSet dumped_reads;
   NameSet dumped_writes;
-  std::set<std::string> paths;  // If any, only calls on these.
+  std::set<std::string> paths;  // If there are any of either, only calls on one of them.
+  std::optional<NameSet> descriptors;
   std::vector<Injection> injections;
   std::vector<Condition> conditions;
   std::vector<Hook> hooks;  // They apply whether or not their calls are reported.

@@ -106,7 +106,8 @@ size_t Tracer::attach(Tid process) {
 void Tracer::run(const Supervision& supervision) {
   supervision_ = &supervision;
   std::vector<Stop> stops;
-  for (uint64_t round = 0; (!tracees_.empty() || stops_.has_some_waiting()) && interruption_ == 0; ++round) {
+  for (uint64_t round = 0; (!tracees_.empty() || stops_.has_some_waiting() || command_runs()) && interruption_ == 0;
+       ++round) {
     stops.clear();
     if (const std::optional<Stop> stop = stops_.next(0)) {
       stops.push_back(*stop);
@@ -132,6 +133,10 @@ void Tracer::run(const Supervision& supervision) {
 
 void Tracer::handle(const Stop& stop) {
   if (!WIFSTOPPED(stop.status)) return handle_end(stop);
+  const bool is_commands_exec =
+      stop.event() == PTRACE_EVENT_EXEC && stop.thread == command_ && !std::exchange(has_command_started_, true);
+  if (is_detaching_ || (watch_.detaches_at_exec && stop.event() == PTRACE_EVENT_EXEC && !is_commands_exec))
+    return detach(stop);
   const auto known = tracees_.find(stop.thread);
   Tracee* tracee = known != tracees_.end() ? &known->second : nullptr;
   if (tracee == nullptr) {
@@ -211,10 +216,11 @@ void Tracer::handle_end(const Stop& stop) {
     seen_before_their_birth_.insert(stop.thread);
     return;
   }
+  const uint64_t last_call = known->second.last_call;
   remove(known->second, stop.when);
   release_early_children();
   std::erase_if(delayed_, [&](const auto& item) { return item.second == stop.thread; });
-  Event event{.kind = Event::Kind::exited, .thread = stop.thread, .time = stop.when.clock};
+  Event event{.kind = Event::Kind::exited, .thread = stop.thread, .time = stop.when.clock, .number = last_call};
   if (WIFEXITED(stop.status)) {
     event.status = WEXITSTATUS(stop.status);
   } else {
@@ -232,6 +238,22 @@ void Tracer::remove(Tracee& tracee, const Moment& now) {
   }
   calls_.abandon(tracee, now);
   tracees_.erase(Tid{tracee.thread});
+}
+
+void Tracer::detach(const Stop& stop) {
+  if (stop.event() == PTRACE_EVENT_EXEC) {
+    if (const auto leader = tracees_.find(stop.thread); leader != tracees_.end())
+      handle_exec(leader->second, stop.when);
+  }
+  ptrace(PTRACE_DETACH, stop.thread, 0, stop.event() == 0 && !stop.is_at_call() ? WSTOPSIG(stop.status) : 0);
+  report({.kind = Event::Kind::detached, .thread = stop.thread, .time = stop.when.clock});
+  tracees_.erase(stop.thread);
+}
+
+void Tracer::detach_all() {
+  if (std::exchange(is_detaching_, true)) return;
+  let_go();
+  for (const auto& [thread, tracee] : tracees_) ptrace(PTRACE_INTERRUPT, thread, 0, 0);
 }
 
 void Tracer::handle_birth(Tracee& parent, const Moment& now) {
@@ -276,7 +298,10 @@ void Tracer::report_seccomp_kill(const Tracee& tracee, const Moment& now) {
   const std::string state = proc_file(tracee.thread, "status");
   if (proc_number(state, "Seccomp") != killed_by_filter && proc_number(state, "Threads") != 1) return;
   __ptrace_syscall_info info{};
-  const std::optional<uint64_t> number = parse_number(cut(proc_file(tracee.thread, "syscall"), ' ').first);
+  // AArch64 has forgotten the call by now, but not the register that asked for it.
+  std::optional<uint64_t> number = parse_number(cut(proc_file(tracee.thread, "syscall"), ' ').first);
+  if (const std::optional<Cpu> cpu = Cpu::of(tracee.thread); cpu && !number && Cpu::rewinds_early)
+    number = cpu->number();
   if (!number || tracee.took_sigsys || ptrace(PTRACE_GET_SYSCALL_INFO, tracee.thread, sizeof info, &info) <= 0) return;
   const SignalInfo values{.code = "SYS_SECCOMP", .forbidden_call = std::string(syscall_for(info.arch, *number).name)};
   const std::string details =
@@ -335,6 +360,8 @@ void Tracer::wake_delayed() {
 void Tracer::read_inbox() {
   const Time now = steady_now();
   while (const std::optional<Inbox::Signal> signal = inbox_.take_signal()) {
+    if (asks_to_end(signal->number) && supervision_->ignores_signals) continue;
+    if (stops_a_job(signal->number) && supervision_->never_stops) continue;
     if (stops_a_job(signal->number)) {
       own_stop_ = signal->number;
       own_stop_time_ = now;
@@ -361,7 +388,8 @@ void Tracer::do_what_is_due() {
   });
   // The shell waits for us to stop. Had we done so first, the command could not have handled its own signal.
   const bool is_asked_to_stop = own_stop_ != 0 && now - own_stop_time_ < std::chrono::seconds(2);
-  if ((is_asked_to_stop && (command_stop_ != 0 || !command_runs())) || command_stop_ == SIGTTOU) {
+  if ((is_asked_to_stop && (command_stop_ != 0 || !command_runs())) ||
+      (command_stop_ == SIGTTOU && !supervision_->never_stops)) {
     inbox_.stop_as(is_asked_to_stop ? own_stop_ : SIGTTOU);
     own_stop_ = command_stop_ = 0;
     to_pass_on_[SIGCONT] = steady_now();
@@ -369,8 +397,9 @@ void Tracer::do_what_is_due() {
 }
 
 void Tracer::pass_on(int signal) const {
+  if (command_runs()) kill(command_, signal);
   for (const Tid process : processes()) {
-    if (process == command_ || (supervision_->signals_reach_group && getpgid(process) == getpgrp()))
+    if (process != command_ && supervision_->signals_reach_group && getpgid(process) == getpgrp())
       kill(process, signal);
   }
 }
@@ -378,20 +407,21 @@ void Tracer::pass_on(int signal) const {
 void Tracer::let_go() {
   const Moment now = Moment::now();
   if (fast_) fast_->drain(now);
-  for (auto& [thread, tracee] : tracees_) {
+  for (const auto& [thread, tracee] : tracees_)
     report({.kind = Event::Kind::detached, .thread = thread, .time = now.clock});
-    tracee.is_reported = false;
-  }
-  calls_.look_away();
+  look_away();
+}
+
+void Tracer::look_away() {
   has_let_go_ = true;
+  calls_.look_away();
+  for (auto& [thread, tracee] : tracees_) tracee.is_reported = false;
 }
 
 void Tracer::linger() {
   if (!must_linger()) return;
   inbox_.stop_listening();
-  has_let_go_ = true;
-  calls_.look_away();
-  for (auto& [thread, tracee] : tracees_) tracee.is_reported = false;
+  look_away();
   for (const auto& [time, thread] : std::exchange(delayed_, {})) ptrace(PTRACE_SYSCALL, thread, 0, 0);
   const Supervision none;
   supervision_ = &none;

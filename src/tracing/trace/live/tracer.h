@@ -1,6 +1,6 @@
 // Follows threads with ptrace, and keeps them behaving as they would alone.
 //
-// There is no detaching here: the kernel lets go of every thread when we exit, and since they were seized and not
+// We need not detach: the kernel lets go of every thread when we exit, and since they were seized and not
 // attached, it leaves each running or stopped as it should be. Under a kernel filter it kills them instead, as every
 // call that the filter stops would fail. So then we linger for as long as they live.
 #pragma once
@@ -24,6 +24,8 @@ struct Supervision {
   std::function<void(int signal)> on_interrupt = [](int) {};
   // A signal that was sent to us alone goes to the command. With this, to all of its processes in our group.
   bool signals_reach_group = false;
+  bool ignores_signals = false;  // That ask us to end.
+  bool never_stops = false;
 };
 
 // It reaps every child of this process.
@@ -45,11 +47,14 @@ class Tracer {
   // Reports the threads that are left as detached, and nothing after that.
   void let_go();
 
+  // Detaches from each thread as soon as it can. Not under a kernel filter. run() goes on until the command has ended.
+  void detach_all();
+
   // The tick interrupts our own calls too.
   void stop_ticking() { inbox_.stop_ticking(); }
 
   // Keeps the threads that are left working, for as long as they live. Only a kernel filter makes that necessary.
-  bool must_linger() const { return is_filtering_ && !tracees_.empty(); }
+  bool must_linger() const { return is_filtering_ && !tracees_.empty() && !watch_.kills_on_exit; }
   void linger();
 
   // Kills every thread that is left, and waits until they are gone. One that is stopped at a call never makes it.
@@ -70,6 +75,8 @@ class Tracer {
   void handle_birth(Tracee& parent, const Moment& now);
   void spread_filter(const Tracee& installer);
   void release_early_children();
+  void look_away();
+  void detach(const Stop& stop);
   void remove(Tracee& tracee, const Moment& now);
   void handle_signal(Tracee& tracee, const Stop& stop);
   void handle_end(const Stop& stop);
@@ -100,6 +107,8 @@ class Tracer {
   std::optional<int> command_status_;
   bool is_filtering_ = false;
   bool has_let_go_ = false;
+  bool is_detaching_ = false;
+  bool has_command_started_ = false;
   int command_stop_ = 0;  // The signal that it is stopped by.
   int interruption_ = 0;
   int own_stop_ = 0;  // A signal of job control, which we obey once the command has.

@@ -14,9 +14,11 @@ struct Watch {
   bool uses_recorder = false;        // Needs the filter, and what can_record() asks for.
   bool shows_seccomp_kills = false;  // As a signal with the call, if seccomp and prctl are selected.
   bool kills_on_exit = false;
+  bool detaches_at_exec = false;  // But for the command's own. Not under the filter.
   bool wants_text = true;
   bool wants_actions = false;
-  bool wants_stacks = false;
+  size_t stack_frames = 0;  // How many to give for each event.
+  bool wants_source_lines = false;
   bool wants_system_time = false;
 
   // The rest say where a thread must stop though it could record. The log goes where its own output does:

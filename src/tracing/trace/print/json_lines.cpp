@@ -27,7 +27,7 @@ std::string call_fields(const Event& event) {
   if (const auto target = target_in(event.result)) text += R"(, "target": )" + json_string(*target);
   if (event.error.empty() && !event.note.empty()) text += R"(, "note": )" + json_string(event.note);
   if (!event.data.empty()) text += fmt::format(R"(, "data": "{}")", to_hex(event.data));
-  return event.is_injected ? text + R"(, "injected": true)" : text;
+  return event.is_injected || event.has_injected_arguments ? text + R"(, "injected": true)" : text;
 }
 
 std::string stack_fields(const Event& event) {

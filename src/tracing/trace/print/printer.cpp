@@ -1,6 +1,5 @@
 #include "trace/print/printer.h"
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <ctime>
@@ -9,6 +8,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "trace/live/proc.h"
+#include "trace/print/argument_names.h"
 
 namespace binsmith::trace {
 namespace {
@@ -16,7 +17,20 @@ namespace {
 using Kind = Event::Kind;
 
 int64_t whole_seconds(Time time) { return std::chrono::floor<std::chrono::seconds>(time).count(); }
-int64_t microseconds_past(Time time) { return time.count() / 1000 % 1'000'000; }
+
+// With its point.
+std::string fraction_of(Time time, int digits) {
+  return digits == 0 ? ""
+                     : fmt::format(".{:09}", time.count() % 1'000'000'000).substr(0, static_cast<size_t>(digits) + 1);
+}
+
+// One call of append costs more than copying a piece does, and a line has a dozen pieces.
+template <typename... Pieces>
+void append_all(std::string& out, const Pieces&... pieces) {
+  size_t end = out.size();
+  out.resize(end + (Bytes(pieces).size() + ...));
+  ((end += Bytes(pieces).copy(&out[end], Bytes::npos)), ...);
+}
 
 void append_dump(std::string& out, Bytes data) {
   constexpr size_t row_size = 16;
@@ -34,7 +48,8 @@ void append_dump(std::string& out, Bytes data) {
 void append_frame(std::string& out, const Frame& frame) {
   const std::string place =
       frame.function.empty() ? "" : fmt::format("{}+{:#x}", symbols::demangle(frame.function), frame.offset);
-  out += printable(fmt::format(" > {}({}) [{:#x}]", frame.module, place, frame.address)) + '\n';
+  out += printable(fmt::format(" > {}({}) [{:#x}]", frame.module, place, frame.address));
+  out += (frame.source.empty() ? "" : " " + printable(frame.source)) + '\n';
 }
 
 }  // namespace
@@ -51,13 +66,8 @@ void Printer::take(const Event& event) {
     return notify(fmt::format("Process {} attached", event.other));
   }
   if (Page* page = page_of(event.thread)) {
-    std::string& out = page->file->text();
     if (event.kind == Kind::entry) {
-      start_line(*page, event);
-      out.append(event.name).append("(").append(event.arguments);
-      page->line_size += event.name.size() + 1 + event.arguments.size();
-      page->open_call = event.thread;
-      printed_arguments_[event.thread] = event.arguments.size();
+      print_entry(*page, event);
     } else if (event.kind == Kind::return_) {
       print_return(*page, event);
     } else {
@@ -66,14 +76,22 @@ void Printer::take(const Event& event) {
     page->file->settle(event);
   }
 
+  if (event.kind == Kind::entry || event.kind == Kind::return_) return;
   if (event.kind == Kind::detached) notify(fmt::format("Process {} detached", event.thread));
-  if (event.kind == Kind::superseded) printed_arguments_[event.thread] = printed_arguments_[event.other];
-  if (event.kind == Kind::exited || event.kind == Kind::killed || event.kind == Kind::superseded) {
+  if (event.kind == Kind::superseded) thread_of(event.thread).printed_arguments = known_[event.other].printed_arguments;
+  if (event.kind == Kind::exited || event.kind == Kind::killed || event.kind == Kind::superseded ||
+      event.kind == Kind::detached) {
     const Tid ended = event.kind == Kind::superseded ? event.other : event.thread;
     --threads_;
-    printed_arguments_.erase(ended);
+    latest_ = {};
+    known_.erase(ended);
     close_page(ended);
   }
+}
+
+Printer::Thread& Printer::thread_of(Tid id) {
+  if (latest_.second == nullptr || latest_.first != id) latest_ = {id, &known_[id]};
+  return *latest_.second;
 }
 
 void Printer::notify(std::string_view message) {
@@ -90,51 +108,77 @@ void Printer::break_line(Page& page) {
 }
 
 void Printer::start_line(Page& page, const Event& event) {
+  using Ids = Layout::Ids;
   break_line(page);
   std::string& text = page.file->text();
   const size_t start = text.size();
-  const auto out = std::back_inserter(text);
-  if (layout_.ids == Layout::Ids::always) fmt::format_to(out, FMT_COMPILE("{:<5} "), event.thread);
-  if (layout_.ids == Layout::Ids::when_several && threads_ > 1) fmt::format_to(out, "[pid {:5}] ", event.thread);
-
-  const Time time = event.time.value_or(Time());
-  if (layout_.clock >= 3) {
-    fmt::format_to(out, "{}.{:06} ", whole_seconds(time), microseconds_past(time));
-  } else if (layout_.clock > 0) {
-    const std::time_t seconds = whole_seconds(time);
-    std::tm local{};
-    localtime_r(&seconds, &local);
-    fmt::format_to(out, "{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
-    text += layout_.clock == 2 ? fmt::format(".{:06} ", microseconds_past(time)) : " ";
+  Thread& thread = thread_of(event.thread);
+  if (thread.id.empty()) {
+    const std::string name = layout_.has_program ? proc_file(event.thread, "comm") : "";
+    const std::string program = name.empty() ? "" : fmt::format("<{}>", printable(trim(name, "\n")));
+    thread.id = layout_.ids == Ids::always ? fmt::format("{:<5} ", std::to_string(event.thread) + program)
+                                           : fmt::format("[pid {:5}{}] ", event.thread, program);
   }
-  if (layout_.has_relative_time) {
-    const Time gap = std::max(Time(), time - std::exchange(last_time_, time).value_or(time));
-    const std::string spelled = fmt::format("{:6}.{:06}", whole_seconds(gap), microseconds_past(gap));
-    text += layout_.clock > 0 ? "(+" + spelled + ") " : spelled + ' ';
-  }
+  if (layout_.ids != Ids::none && (layout_.ids != Ids::when_several || threads_ > 1)) text += thread.id;
+  if (layout_.clock != Layout::Clock::none || layout_.relative_time_digits) append_times(text, event);
+  if (layout_.has_number) text += fmt::format("[{:4}] ", event.number);
   if (layout_.has_instruction)
     text += event.instruction ? fmt::format("[{:016x}] ", *event.instruction) : "[????????????????] ";
   page.line_size = text.size() - start;
 }
 
+void Printer::append_times(std::string& text, const Event& event) {
+  const Time time = event.time.value_or(Time());
+  const std::time_t seconds = whole_seconds(time);
+  if (layout_.clock == Layout::Clock::since_epoch) text += std::to_string(seconds);
+  if (layout_.clock == Layout::Clock::of_day) {
+    std::tm local{};
+    localtime_r(&seconds, &local);
+    text += fmt::format("{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
+  }
+  const bool has_clock = layout_.clock != Layout::Clock::none;
+  if (has_clock) text.append(fraction_of(time, layout_.clock_digits)).push_back(' ');
+  if (!layout_.relative_time_digits) return;
+  const Time gap = std::max(Time(), time - std::exchange(last_time_, time).value_or(time));
+  const std::string spelled =
+      fmt::format("{:6}{}", whole_seconds(gap), fraction_of(gap, *layout_.relative_time_digits));
+  text += has_clock ? "(+" + spelled + ") " : spelled + ' ';
+}
+
+void Printer::print_entry(Page& page, const Event& event) {
+  Thread& thread = thread_of(event.thread);
+  start_line(page, event);
+  const std::string named = layout_.has_argument_names ? with_argument_names(event.name, event.arguments) : "";
+  const Bytes arguments = layout_.has_argument_names ? named : event.arguments;
+  append_all(page.file->text(), event.name, "(", arguments);
+  page.line_size += event.name.size() + 1 + arguments.size();
+  page.open_call = event.thread;
+  thread.printed_arguments = arguments.size();
+}
+
 void Printer::print_return(Page& page, const Event& event) {
   std::string& out = page.file->text();
+  Thread& thread = thread_of(event.thread);
+  if (layout_.has_program && is_among(event.name, {"execve", "execveat", "prctl"})) thread.id.clear();
   const bool is_resumed = page.open_call != event.thread;
   if (is_resumed) start_line(page, event);
   const size_t start = out.size();
-  if (is_resumed) out.append("<... ").append(event.name).append(" resumed>");
-  out.append(clamped(event.arguments, printed_arguments_[event.thread]));
-  out.append(event.result == "?" && event.arguments.ends_with(", ") ? " <unfinished ...>) " : ") ");
-  const size_t column = page.line_size + out.size() - start;
-  out.append(layout_.result_column - std::min(layout_.result_column, column), ' ').append("= ").append(event.result);
-  if (!event.error.empty()) out.append(" ").append(event.error);
-  if (!event.note.empty()) out.append(" (").append(event.note).append(")");
-  if (event.is_injected) out.append(" (INJECTED)");
-  if (layout_.has_duration && event.duration)
-    fmt::format_to(std::back_inserter(out), " <{}.{:06}>", whole_seconds(*event.duration),
-                   microseconds_past(*event.duration));
+  if (is_resumed) append_all(out, "<... ", event.name, " resumed>");
+  const std::string named = layout_.has_argument_names ? with_argument_names(event.name, event.arguments) : "";
+  const Bytes rest = clamped(layout_.has_argument_names ? named : event.arguments, thread.printed_arguments);
+  const Bytes end = event.result == "?" && event.arguments.ends_with(", ") ? " <unfinished ...>) " : ") ";
+  const size_t column = page.line_size + out.size() - start + rest.size() + end.size();
+  append_all(out, rest, end, clamped(padding_, column), "= ", event.result);
+  if (!event.error.empty()) append_all(out, " ", event.error);
+  if (!event.note.empty()) append_all(out, " (", event.note, ")");
+  if (event.has_injected_arguments) out += event.is_injected ? " (INJECTED: args, retval)" : " (INJECTED: args)";
+  if (event.is_injected && !event.has_injected_arguments) out += " (INJECTED)";
+  if (event.is_delayed) out += " (DELAYED)";
+  if (layout_.duration_digits && event.duration)
+    out +=
+        fmt::format(" <{}{}>", whole_seconds(*event.duration), fraction_of(*event.duration, *layout_.duration_digits));
   out.push_back('\n');
-  append_dump(out, event.data);
+  if (!event.data.empty()) append_dump(out, event.data);
   page.open_call = 0;
 }
 

@@ -11,13 +11,19 @@ namespace binsmith::trace {
 
 struct Layout {
   // With `when_several`, "[pid N]" stands only while more than one thread lives.
-  enum class Ids : uint8_t { none, when_several, always };
+  enum class Ids : uint8_t { none, when_several, always, always_bracketed };
+
+  enum class Clock : uint8_t { none, of_day, since_epoch };
 
   Ids ids = Ids::when_several;
-  int clock = 0;  // How many times -t was given.
-  bool has_relative_time = false;
-  bool has_duration = false;
+  bool has_program = false;  // With the id.
+  Clock clock = Clock::none;
+  int clock_digits = 0;  // After the point, as in the next two.
+  std::optional<int> relative_time_digits;
+  std::optional<int> duration_digits;
+  bool has_number = false;
   bool has_instruction = false;
+  bool has_argument_names = false;
   bool shows_exits = true;
   bool shows_thread_execve = true;
   size_t result_column = 40;
@@ -49,19 +55,29 @@ class Printer : public EventSink {
     std::optional<LogFile> own;
   };
 
+  struct Thread {
+    size_t printed_arguments = 0;
+    std::string id;  // As it starts a line.
+  };
+
+  Thread& thread_of(Tid id);
   Page* page_of(Tid thread);
   void close_page(Tid thread);
   void break_line(Page& page);
   void start_line(Page& page, const Event& event);
+  void append_times(std::string& text, const Event& event);
+  void print_entry(Page& page, const Event& event);
   void print_return(Page& page, const Event& event);
   void print_other(Page& page, const Event& event);
 
   Layout layout_;
+  std::string padding_ = std::string(layout_.result_column, ' ');
   Page shared_;
   std::string prefix_;
   bool appends_ = false;
   std::map<Tid, Page> pages_;
-  std::unordered_map<Tid, size_t> printed_arguments_;
+  std::unordered_map<Tid, Thread> known_;
+  std::pair<Tid, Thread*> latest_;
   size_t threads_ = 0;
   std::optional<Time> last_time_;
   std::string first_trouble_;
