@@ -176,11 +176,12 @@ struct Lane {
   uint64_t kept[24];  // The other registers.
 
   const Rule* rule;
+  uint64_t readable_page;  // The last that the kernel was asked about, unless the thread has changed a mapping since.
   uint64_t cpu_time;
   uint64_t entry_at;
   uint64_t head;  // Counts bytes from the first half on, without wrapping. What lies before it is complete.
 
-  char stack[LANE_STACK_TOP - 320];
+  char stack[LANE_STACK_TOP - 328];
   char halves[2 * half_size];
 
   constexpr char* at(uint64_t position) { return halves + position % sizeof halves; }

@@ -4,8 +4,8 @@
 // comes, the tracer takes the thread out and never brings it back. So it holds no lock, and a record counts only once
 // `head` has moved past it, in one store.
 //
-// It must not fault either. The tracer could hide the SIGSEGV, but if that signal is blocked, the kernel has by then
-// reset the program's handler. So a page is read only once the kernel has read it for us. Whatever is out of the
+// It should not fault either. The tracer hides the SIGSEGV, but if that signal is blocked, the kernel has by then reset
+// the program's handler, and it is some time before that is put right. So a page is read only once the kernel has read it for us. Whatever is out of the
 // ordinary, such as a bad pointer or a record that does not fit, is left to the tracer, which then sees the call as if
 // we were not there.
 #include "kernel.h"
@@ -55,8 +55,7 @@ class RecordWriter {
       : lane_(lane),
         start_(lane.at(lane.head)),
         next_(start_ + sizeof(Header)),
-        end_(start_ - lane.head % Lane::half_size + Lane::half_size - closing_room),
-        readable_page_(lane.stack_pointer / page_size) {}
+        end_(start_ - lane.head % Lane::half_size + Lane::half_size - closing_room) {}
 
   template <typename Body>
   Body& body() {
@@ -108,10 +107,11 @@ class RecordWriter {
 
   // This call reads the set before it looks at what to do with it, and then refuses.
   bool is_readable(uint64_t address) {
-    if (address / page_size == readable_page_) return true;
-    if (address < page_size || call(sys_rt_sigprocmask, ~uint64_t{0}, address & ~uint64_t{7}, 0, 8) == -efault)
+    const uint64_t page = address / page_size;
+    if (page == lane_.stack_pointer / page_size || (page == lane_.readable_page && page != 0)) return true;
+    if (page == 0 || call(sys_rt_sigprocmask, ~uint64_t{0}, address & ~uint64_t{7}, 0, 8) == -efault)
       return false;
-    readable_page_ = address / page_size;
+    lane_.readable_page = page;
     return true;
   }
 
@@ -193,7 +193,6 @@ class RecordWriter {
   char* start_;
   char* next_;
   char* end_;
-  uint64_t readable_page_;
 };
 
 // A thread may even unmap its own stack, below which the stubs park registers.
@@ -245,6 +244,7 @@ extern "C" bool before_call(Lane& lane) {
   const Rule* rule = &plan().rules[plan().first_rule[lane.number]];
   while (rule->test.holds(lane.arguments) == rule->is_negated) ++rule;
   lane.rule = rule;
+  if (rule->action == Rule::Action::decline || rule->check == Rule::Check::range) lane.readable_page = 0;
   if (rule->action == Rule::Action::decline) return false;
   if (rule->check == Rule::Check::range && covers_something_of_ours(lane)) return false;
   if (rule->check == Rule::Check::not_netlink && is_netlink(lane.arguments[0])) return false;

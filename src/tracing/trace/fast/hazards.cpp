@@ -33,9 +33,8 @@ Hazardous hazard_of(const Syscall& syscall) {
   if (is_in("prctl seccomp")) return {Hazard::confines};
   // Those of shadow stacks are 0x5001 and on.
   if (is_in("arch_prctl")) return {Hazard::confines, {.mask = 0xffffff00, .value = 0x5000}};
-  if (!can_veil()) return {};
-  if (is_in("write pwrite64 writev pwritev pwritev2 sendto vmsplice")) return {Hazard::reads_buffer};
   if (is_in("rt_sigaction")) return {Hazard::sets_fault_action, {.mask = UINT32_MAX, .value = SIGSEGV}};
+  if (can_veil() && is_in("write pwrite64 writev pwritev pwritev2 sendto vmsplice")) return {Hazard::reads_buffer};
   return {};
 }
 
