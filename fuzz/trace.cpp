@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "explain/render/render.h"
 #include "target.h"
+#include "trace/calls/decoder.h"
+#include "trace/calls/types.h"
 #include "trace/log/notation.h"
 #include "trace/log/reader.h"
 
@@ -84,8 +86,27 @@ void secrets(Bytes input) {
     require(span.start <= span.end && span.end <= text.size(), "a secret lies within its text");
 }
 
+// What a program gives a socket. The first byte chooses netlink's protocol and the notation.
+void socket_data(Bytes input) {
+  if (input.empty()) return;
+  const auto choice = static_cast<uint8_t>(input.front());
+  input.remove_prefix(1);
+  constexpr uint64_t address = 4096;
+  Snapshot memory;
+  memory.add_memory(address, input);
+  const Style style{.notation = static_cast<Style::Notation>(choice / 32 % 3)};
+  Decoder out(style);
+  out.snapshot = &memory;
+  out.syscall = native_syscalls().front();
+  out.is_verbose = true;
+  type::write_netlink_data(out, choice % 32, address, input.size());
+  type::write_control(out, address, input.size());
+  type::write_sockaddr(out, address, static_cast<int>(input.size()));
+  require(std::ranges::all_of(out.arguments, [](char c) { return c >= ' ' && c <= '~'; }), "decoded text is printable");
+}
+
 }  // namespace
 
-std::vector<Target> trace_targets() { return {{"log", log}, {"secrets", secrets}}; }
+std::vector<Target> trace_targets() { return {{"log", log}, {"secrets", secrets}, {"socket-data", socket_data}}; }
 
 }  // namespace binsmith::fuzz

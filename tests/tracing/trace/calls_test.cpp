@@ -129,7 +129,7 @@ void mistakes(void) {
   CALL(chdir, end - 9), CALL(chdir, page), CALL(chdir, 0L), CALL(write, -1, end - 9, 10L), CALL(write, -1, page, -1L);
   CALL(writev, -1, end - 32, 9L), CALL(ppoll, end - 16, -1, 1L, 0L, 8L), CALL(execve, "", end - 16, end - 16);
   CALL(bind, -1, page, -1), CALL(bind, -1, page, 9), CALL(sendmsg, -1, page, 0), CALL(lseek, -1, 0L, 77);
-  CALL(openat, -1, "a", -1, -1), CALL(ioctl, -1, 0xc0047f7f, 1L), CALL(rt_sigaction, 99, 1L, 0L, 8L);
+  CALL(openat, -1, "a", 0x80ffffff, -1), CALL(ioctl, -1, 0xc0047f7f, 1L), CALL(rt_sigaction, 99, 1L, 0L, 8L);
   syscall(999, 1L, 2L, 3L, 4L, 5L, 6L);
 }
 
@@ -180,7 +180,7 @@ TEST_F(Calls, TextIsBoundedWhateverIsAskedFor) {
   EXPECT_THAT(sh("tail -c 200 log"), HasSubstr("...], 1000) = -1 EBADF"));
 }
 
-TEST(CallTable, HasARowForEveryCallInTheHeaders) {
+TEST(CallTable, HasARowForEveryCall) {
   std::set<std::string_view> rows;
   for (const trace::Signature& row : trace::signatures()) EXPECT_TRUE(rows.insert(row.name).second) << row.name;
   EXPECT_GT(trace::numbered_syscalls().size(), 300);

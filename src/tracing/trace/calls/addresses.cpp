@@ -27,14 +27,14 @@ void unix_address(Decoder& out, std::string_view bytes) {
 
 void inet_address(Decoder& out, std::string_view bytes) {
   port(out << "sin_port=", load<sockaddr_in>(bytes).sin_port);
-  write_host(out << ", ", AF_INET, bytes.substr(offsetof(sockaddr_in, sin_addr)), "sin_addr");
+  write_host(out << ", ", AF_INET, bytes.substr(offsetof(sockaddr_in, sin_addr), sizeof(in_addr)), "sin_addr");
 }
 
 void inet6_address(Decoder& out, std::string_view bytes) {
   const auto given = load<sockaddr_in6>(bytes);
   port(out << "sin6_port=", given.sin6_port);
   write_swapped(out << ", sin6_flowinfo=", given.sin6_flowinfo, "htonl", size);
-  write_host(out << ", ", AF_INET6, bytes.substr(offsetof(sockaddr_in6, sin6_addr)), "sin6_addr");
+  write_host(out << ", ", AF_INET6, bytes.substr(offsetof(sockaddr_in6, sin6_addr), sizeof(in6_addr)), "sin6_addr");
   if (bytes.size() <= offsetof(sockaddr_in6, sin6_scope_id)) return;
   const bool is_local = IN6_IS_ADDR_LINKLOCAL(&given.sin6_addr) || IN6_IS_ADDR_MC_LINKLOCAL(&given.sin6_addr);
   (is_local ? interface : u32)(out << ", sin6_scope_id=", given.sin6_scope_id);
@@ -124,7 +124,7 @@ void write_host(Decoder& out, int family, std::string_view bytes, std::string_vi
   const bool is_named_last = is_known && family == AF_INET6 && out.notation == Style::Notation::abbreviated;
   if (!name.empty() && !is_named_last) out << name << '=';
   if (!is_known) return out.binary(bytes);
-  out.spell(Quote{bytes.substr(0, width), true}, [&] {
+  out.spell(Quote{bytes, true}, [&] {
     std::array<char, INET6_ADDRSTRLEN> text{};
     const auto host = load<in6_addr>(bytes);
     inet_ntop(family, &host, text.data(), text.size());

@@ -15,7 +15,8 @@ void bpf_instructions(Decoder& out, uint64_t value) { write_extended_program(out
 void bpf_types(Decoder& out, uint64_t value) { out.buffer(value, bpf_member(out, 16)); }
 
 void bpf_log(Decoder& out, uint64_t value) {
-  out.string(value, std::min<size_t>(bpf_member(out, 28), out.style.string_limit));
+  const uint32_t room = bpf_member(out, 28);
+  room == 0 ? out.buffer(value, 0) : write_short_string(out, value, room);
 }
 
 void bpf_program_ids(Decoder& out, uint64_t value) {

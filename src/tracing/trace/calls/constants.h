@@ -9,7 +9,7 @@ using enum Names::Kind;
 
 // constants/files.cpp
 extern const Names access_kinds, descriptor_flags, open_flags, resolve_flags, at_flags, access_flags, access_modes;
-extern const Names chmod_flags, execveat_flags, handle_flags, statx_syncs, statx_fields, statx_attributes, file_types;
+extern const Names path_flags, execveat_flags, handle_flags, statx_syncs, statx_fields, statx_attributes, file_types;
 extern const Names entry_types, file_systems, statfs_flags, seek_origins, transfer_flags, splice_flags, file_advice;
 extern const Names fallocate_flags, sync_range_flags, close_range_flags, rename_flags, attribute_flags;
 extern const Names fcntl_commands, exec_flags, lock_types, owner_types, seals, notify_flags, flock_operations;
@@ -17,7 +17,7 @@ extern const Names memfd_flags, secret_flags, eventfd_flags, userfault_flags, in
 extern const Names fanotify_classes, fanotify_flags, fanotify_marks, fanotify_events, mount_flags, unmount_flags;
 extern const Names open_tree_flags, move_mount_flags, fsopen_flags, fsmount_flags, fspick_flags, fsconfig_commands;
 extern const Names mount_attributes, changed_mount_attributes, propagations, setattr_flags, statmount_fields;
-extern const Names listmount_flags, swap_flags, quota_commands, quota_kinds;
+extern const Names statmount_flags, listmount_flags, swap_flags, quota_commands, quota_kinds;
 
 // constants/events.cpp
 extern const Names poll_events, epoll_flags, epoll_operations, epoll_events, ring_flags, ring_setup_flags;
@@ -34,7 +34,7 @@ extern const Names creation_flags, segment_flags, semaphore_commands, segment_co
 extern const Names semaphore_flags, queue_flags, queue_modes;
 
 // constants/processes.cpp
-extern const Names clone_flags, unshare_flags, namespaces, wait_options, wait_targets, pidfd_flags;
+extern const Names clone_flags, clone3_flags, unshare_flags, namespaces, wait_options, wait_targets, pidfd_flags;
 extern const Names pidfd_signal_flags, kcmp_types, persona_types, persona_flags, futex_operations, futex_changes;
 extern const Names futex_comparisons, futex_sizes, futex_flags, resources, usage_targets, priority_targets;
 extern const Names io_priority_targets, io_classes, policies, scheduling_flags, capability_versions, capabilities;
@@ -64,9 +64,9 @@ extern const Names families, socket_kinds, socket_flags, ip_protocols, netlink_p
 extern const Names can_protocols, bluetooth_protocols, hardware_types, packet_types, packet_memberships, vsock_hosts;
 extern const Names vsock_ports, vsock_flags, interface_flags, shutdown_modes, message_flags, control_types;
 extern const Names ip_control_types, socket_levels, socket_options, ip_options, set_ip_options, got_ip_options;
-extern const Names set_ipv6_options, got_ipv6_options, got_socket_options, rehashings, vsock_options, algorithm_flags;
-extern const Names ipv6_options, tcp_options, udp_options, raw_options, packet_options, netlink_options, sctp_options;
-extern const Names tls_options, alg_options, xdp_options, icmp_types;
+extern const Names set_ipv6_options, got_ipv6_options, got_socket_options, rehashings, algorithm_flags, ipv6_options;
+extern const Names tcp_options, udp_options, raw_options, packet_options, netlink_options, sctp_options, tls_options;
+extern const Names alg_options, xdp_options, icmp_types;
 
 // constants/netlink.cpp
 extern const Names netlink_types, route_messages, audit_messages, diagnosis_messages, xfrm_messages, selinux_messages;
@@ -75,7 +75,8 @@ extern const Names conntrack_messages, netlink_flags, getting_flags, making_flag
 extern const Names error_attributes, address_flags, address_attributes, route_scopes, route_tables, route_protocols;
 extern const Names route_kinds, route_flags, service_flags, route_attributes, route_metrics, hop_flags;
 extern const Names encapsulations, rule_actions, rule_flags, rule_attributes, neighbour_states, neighbour_flags;
-extern const Names neighbour_attributes, traffic_attributes, tcp_states, unix_shown, unix_attributes;
+extern const Names neighbour_attributes, traffic_attributes, tcp_states, tcp_state_set, inet_extras, inet_filters;
+extern const Names inet_socket_attributes, shutdown_states, unix_shown, unix_attributes;
 
 // constants/links.cpp
 extern const Names link_attributes, link_kind_attributes, link_filters, link_events, xdp_attributes, xdp_attachments;
@@ -86,7 +87,7 @@ extern const Names tunnel_attributes, tunnel_kinds;
 // constants/terminals.cpp
 extern const Names input_modes, output_modes, control_modes, local_modes, speeds, character_sizes, special_characters;
 extern const Names disciplines, flow_actions, flushed_queues, modem_lines, directions, inode_flags;
-extern const Names extended_inode_flags, extent_map_flags;
+extern const Names extended_inode_flags;
 
 // constants/ioctl.cpp
 extern const Names ioctl_requests;

@@ -51,7 +51,7 @@ struct ControlForm {
   Part* write;
 };
 
-// IPv6's messages are missing on purpose: strace shows them as bytes, and scripts may count on that.
+// IPv6's messages are missing on purpose: strace shows them as bytes, and a log should read the same from both.
 constexpr auto control_forms = std::to_array<Case<ControlForm>>({
     {"SCM_RIGHTS", {4, list_of_ints<fd>}},
     {"SCM_CREDENTIALS", {12, struct_part<passed_credentials>}},

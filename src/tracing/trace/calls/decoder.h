@@ -180,6 +180,7 @@ class Decoder {
 
   // Whether an array that has had `count` items should end in "...".
   bool is_enough(uint64_t count) const { return is_full() || (!is_verbose && count >= style.string_limit); }
+  void spend(size_t bytes_read) { wasted_ += bytes_read; }  // For a long read that may give little text.
   bool is_full() const { return text_->size() + wasted_ >= most_text; }
 
   template <typename T>

@@ -69,8 +69,12 @@ void write_entry(Decoder& out, const EntryHeader& header, std::string_view body)
 
 // The null that ends a textual value is not shown.
 void write_attribute(Decoder& out, uint64_t address, uint64_t size) {
-  const bool ends_in_null = out.style.hex == Style::Hex::never && size > 0 && size - 1 <= out.style.string_limit &&
-                            out.read<char>(address + size - 1) == '\0';
+  constexpr uint64_t largest = 64 << 10;
+  if (size > largest) return void(out << Address(address));
+  const bool may_be_text = out.style.hex != Style::Hex::unprintable && out.style.hex != Style::Hex::always;
+  char last = 1;
+  if (may_be_text && size > 0 && size - 1 <= out.style.string_limit) out.read_into(address + size - 1, {&last, 1});
+  const bool ends_in_null = last == '\0';
   out.buffer(address, size - ends_in_null);
 }
 
@@ -168,7 +172,7 @@ void creation_mode(Decoder& out, uint64_t value) { creates(previous_argument(out
 
 void node_mode(Decoder& out, uint64_t value) {
   const std::string_view kind = file_types.find(static_cast<int64_t>(value & S_IFMT));
-  if (kind.empty() && ((value & S_IFMT) != 0 || (value & ALLPERMS) <= ACCESSPERMS)) return mode(out, value);
+  if (kind.empty() && (value & S_IFMT) != 0) return mode(out, value);
   out.spell(Octal{static_cast<uint16_t>(value)}, [&] {
     if (!kind.empty()) out << kind << '|';
     if (value & S_ISUID) out << "S_ISUID|";
@@ -232,8 +236,10 @@ void statfs_at(Decoder& out, uint64_t value) {
   out << "{f_type=" << file_systems(system->f_type) << ", f_bsize=" << system->f_bsize
       << ", f_blocks=" << system->f_blocks << ", f_bfree=" << system->f_bfree << ", f_bavail=" << system->f_bavail
       << ", f_files=" << system->f_files << ", f_ffree=" << system->f_ffree << ", f_fsid={val=[" << Hex{ids[0]} << ", "
-      << Hex{ids[1]} << "]}, f_namelen=" << system->f_namelen << ", f_frsize=" << system->f_frsize
-      << ", f_flags=" << statfs_flags(system->f_flags) << '}';
+      << Hex{ids[1]} << "]}, f_namelen=" << system->f_namelen << ", f_frsize=" << system->f_frsize;
+  constexpr int has_flags = 0x20;  // ST_VALID
+  if (system->f_flags & has_flags) out << ", f_flags=" << statfs_flags(system->f_flags);
+  out << '}';
 }
 
 void entries_got(Decoder& out, uint64_t value) {
@@ -288,10 +294,7 @@ void statx_flags(Decoder& out, uint64_t value) {
   if (rest != 0) write_more_flags(out, at_flags(rest));
 }
 
-void memfd_name(Decoder& out, uint64_t value) {
-  constexpr size_t longest = 249;
-  out.string(value, longest);
-}
+void memfd_name(Decoder& out, uint64_t value) { write_short_string(out, value, 250); }
 
 void memfd_options(Decoder& out, uint64_t value) {
   const uint32_t page_bits = static_cast<uint32_t>(value) >> 26, rest = value & ((1U << 26) - 1);
@@ -349,12 +352,12 @@ void fcntl_argument(Decoder& out, uint64_t value) { out.write(fcntl_type(static_
 
 void fcntl_result(Decoder& out, uint64_t value) {
   const auto explain = [&](std::string_view label, const Names& names) {
-    write_note(out << Hex{value}, names, value, label);
+    (out << Hex{value}).begin_note() << label << names(value);
   };
   switch (static_cast<int>(out.registers[1])) {
     case F_DUPFD:
     case F_DUPFD_CLOEXEC: return fd(out, value);
-    case F_GETFL: return explain("flags ", open_flags);
+    case F_GETFL: return write_abbreviated((out << Hex{value}).begin_note() << "flags ", open_flags, value);
     case F_GETLEASE: return explain("", lock_types);
     case F_GETOWN: return pid_or_group(out, value);
     case F_GETSIG: return signo_result(out, value);

@@ -30,7 +30,7 @@ void write_operation(Decoder& out, uint32_t code, bool is_extended) {
   }
   if (kind == BPF_RET) take(returned_values, 0x18);
   if (kind == BPF_MISC) take(register_moves, 0xf8);
-  if (rest != 0) out << '|' << Hex{rest} << (out.is_raw() ? "" : " /* BPF_??? */");
+  if (rest != 0) out << '|' << Hex{rest} << " /* BPF_??? */";
 }
 
 using OperandWriter = void(Decoder& out, const sock_filter& step);

@@ -19,7 +19,9 @@ void write_delays(Decoder& out, tcflag_t modes) {
       {{"NL", NLDLY}, {"CR", CRDLY}, {"TAB", TABDLY}, {"BS", BSDLY}, {"VT", VTDLY}, {"FF", FFDLY}});
   for (const auto& [name, mask] : delays) {
     const tcflag_t delay = modes & mask;
-    (delay == XTABS ? out << "XTABS" : out << name << (delay >> std::countr_zero(mask))) << '|';
+    const std::string words =
+        delay == XTABS ? "XTABS" : std::string(name) + std::to_string(delay >> std::countr_zero(mask));
+    out.spell(Hex{delay}, words) << '|';
     modes &= ~mask;
   }
   if (modes != 0) out << output_modes(modes);
@@ -32,22 +34,25 @@ void termios_at(Decoder& out, uint64_t value) {
   const auto write_modes = [&](const Names& names, tcflag_t modes) {
     if (modes != 0) out << names(modes);
   };
+  out << "{c_iflag=";
+  write_modes(input_modes, terminal->c_iflag);
+  write_delays(out << ", c_oflag=", terminal->c_oflag);
   const tcflag_t control = terminal->c_cflag;
-  (out << "{c_iflag=").spell(Hex{terminal->c_iflag}, [&] { write_modes(input_modes, terminal->c_iflag); });
-  (out << ", c_oflag=").spell(Hex{terminal->c_oflag}, [&] { write_delays(out, terminal->c_oflag); });
-  (out << ", c_cflag=").spell(Hex{control}, [&] {
-    out << speeds(control & CBAUD) << '|';
-    if (control & CIBAUD) out << speeds((control & CIBAUD) >> IBSHIFT) << "<<IBSHIFT|";
-    out << character_sizes(control & CSIZE) << '|';
-    write_modes(control_modes, control & ~tcflag_t{CBAUD | CIBAUD | CSIZE});
-  });
-  (out << ", c_lflag=").spell(Hex{terminal->c_lflag}, [&] { write_modes(local_modes, terminal->c_lflag); });
+  out << ", c_cflag=" << speeds(control & CBAUD) << '|';
+  if (control & CIBAUD) out << speeds((control & CIBAUD) >> IBSHIFT) << "<<IBSHIFT|";
+  out << character_sizes(control & CSIZE) << '|';
+  write_modes(control_modes, control & ~tcflag_t{CBAUD | CIBAUD | CSIZE});
+  out << ", c_lflag=";
+  write_modes(local_modes, terminal->c_lflag);
   if (!out.is_verbose) return void(out << ", ...}");
 
   out << ", c_line=" << disciplines(terminal->c_line);
   Separator comma;
   out << ", c_cc=[";
-  for (size_t i = 0; i < NCCS; ++i) out << comma() << '[' << special_characters(i) << "]=" << Hex{terminal->c_cc[i]};
+  for (size_t i = 0; i < NCCS; ++i) {
+    write_abbreviated(out << comma() << '[', special_characters, i);
+    out << "]=" << Hex{terminal->c_cc[i]};
+  }
   out << "]}";
 }
 
@@ -82,7 +87,9 @@ constexpr auto inode_attributes = std::to_array<Member>({{"fsx_xflags", 4, exten
 void hardware_sockaddr(Decoder& out, std::string_view bytes) {
   out << "{sa_family=" << hardware_types(load<uint16_t>(bytes)) << ", sa_data=";
   const std::string_view kind = hardware_types(load<uint16_t>(bytes)).name();
-  hardware_address(out, bytes.substr(2, is_among(kind, "ARPHRD_ETHER ARPHRD_LOOPBACK") ? 6 : 14));
+  const std::string_view data = bytes.substr(2);
+  out.spell(Quote{data, true},
+            [&] { hardware_address(out, is_among(kind, "ARPHRD_ETHER ARPHRD_LOOPBACK") ? data.substr(0, 6) : data); });
   out << '}';
 }
 
@@ -158,6 +165,7 @@ constexpr auto request_cases = std::to_array<Case<Type>>({
     {"TIOCGPGRP TIOCGSID", filled(group_at)},
     {"TIOCSPGRP", group_at},
     {"TIOCOUTQ TIOCGETD TIOCGPTN TIOCGPTLCK TIOCGEXCL TIOCGDEV TIOCGSOFTCAR FIONREAD FIOGETOWN SIOCGPGRP SIOCATMARK "
+     "SIOCOUTQNSD "
      "BLKSSZGET BLKROGET BLKBSZGET BLKALIGNOFF RNDGETENTCNT",
      filled(i32_at)},
     {"TIOCSETD TIOCPKT TIOCSPTLCK TIOCSSOFTCAR FIONBIO FIOASYNC FIOSETOWN SIOCSPGRP BLKROSET BLKBSZSET RNDADDTOENTCNT",

@@ -16,10 +16,7 @@ constexpr uint64_t changes_to_a_mount = MS_BIND | MS_MOVE | MS_SHARED | MS_PRIVA
 bool has_old_mark(uint64_t given) { return (given & MS_MGC_MSK) == MS_MGC_VAL; }
 uint64_t without_old_mark(uint64_t given) { return has_old_mark(given) ? given & ~uint64_t{MS_MGC_MSK} : given; }
 
-void setting_text(Decoder& out, uint64_t value) {
-  constexpr size_t longest = 256;
-  out.string(value, std::min(longest, out.style.string_limit));
-}
+void setting_text(Decoder& out, uint64_t value) { write_short_string(out, value, 256); }
 
 void setting_bytes(Decoder& out, uint64_t value) {
   constexpr uint32_t most = 1 << 20;

@@ -67,16 +67,17 @@ void write_aio_request(Decoder& out, const iocb& request) {
   if (request.aio_rw_flags != 0) out << ", aio_rw_flags=" << transfer_flags(request.aio_rw_flags);
   out << ", aio_lio_opcode=" << aio_commands(request.aio_lio_opcode);
   if (request.aio_flags & IOCB_FLAG_IOPRIO) {
-    io_priority(out << ", aio_reqprio=", static_cast<uint64_t>(request.aio_reqprio));
+    io_priority(out << ", aio_reqprio=", static_cast<uint16_t>(request.aio_reqprio));
   } else if (request.aio_reqprio != 0) {
     out << ", aio_reqprio=" << request.aio_reqprio;
   }
   out << ", aio_fildes=" << Fd{static_cast<int>(request.aio_fildes)};
+  if (out.syscall->name == "io_cancel") return void(out << '}');
   const int command = request.aio_lio_opcode;
   if (command == IOCB_CMD_POLL) out << ", aio_buf=" << poll_events(request.aio_buf);
   if (command == IOCB_CMD_PREAD || command == IOCB_CMD_PWRITE) {
     out << ", aio_buf=";
-    command == IOCB_CMD_PREAD ? hex(out, request.aio_buf) : out.buffer(request.aio_buf, request.aio_nbytes);
+    command == IOCB_CMD_PREAD ? address(out, request.aio_buf) : out.buffer(request.aio_buf, request.aio_nbytes);
     out << ", aio_nbytes=" << request.aio_nbytes << ", aio_offset=" << request.aio_offset;
   } else if (command == IOCB_CMD_PREADV || command == IOCB_CMD_PWRITEV) {
     out << ", aio_buf=";
@@ -94,9 +95,11 @@ void write_aio_request(Decoder& out, const iocb& request) {
 
 void aio_requests(Decoder& out, uint64_t value) {
   if (out.to_signed(out.registers[1]) < 0) return address(out, value);
-  out.array<uint64_t>(value, out.registers[1], [&](uint64_t place) {
-    if (const auto request = out.fetch<iocb>(place)) write_aio_request(out, *request);
-  });
+  out.array<uint64_t>(value, out.registers[1], [&](uint64_t place) { aio_request_at(out, place); });
+}
+
+void aio_request_at(Decoder& out, uint64_t value) {
+  if (const auto request = out.fetch<iocb>(value)) write_aio_request(out, *request);
 }
 
 void aio_events_got(Decoder& out, uint64_t value) {
@@ -115,7 +118,7 @@ void poll_list(Decoder& out, uint64_t value) {
 }
 
 void poll_result(Decoder& out, uint64_t value) {
-  if (write_count(out, value)) write_ready_list(out);
+  if (write_count(out, value) && !out.hides_structures()) write_ready_list(out);
 }
 
 void ppoll_result(Decoder& out, uint64_t value) {
@@ -127,7 +130,7 @@ std::optional<std::vector<int>> members_of_set(const Decoder& call, uint64_t add
   constexpr int most = 1 << 20;  // The kernel's usual limit on descriptors.
   const auto count = static_cast<size_t>(std::clamp(static_cast<int>(call.registers[0]), 0, most));
   std::vector<char> bits((count + 7) / 8);
-  if (address == 0 || call.hides_structures() || static_cast<int>(call.registers[0]) < 0 ||
+  if (address == 0 || (call.hides_structures() && !call.has_returned) || static_cast<int>(call.registers[0]) < 0 ||
       call.read_into(address, bits) != bits.size())
     return std::nullopt;
   std::vector<int> members;

@@ -5,10 +5,7 @@
 namespace binsmith::trace::type {
 namespace {
 
-void thread_name(Decoder& out, uint64_t value) {
-  constexpr size_t longest = 15;
-  out.string(value, std::min(longest, out.style.string_limit));
-}
+void thread_name(Decoder& out, uint64_t value) { write_short_string(out, value, out.has_returned ? 16 : 15); }
 
 void death_signal(Decoder& out, uint64_t value) { (value > 128 ? size : signo)(out, value); }
 

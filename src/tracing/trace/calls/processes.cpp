@@ -27,13 +27,18 @@ constexpr auto scheduling_attributes = std::to_array<Member>({{"size", 4},
                                                               {"sched_util_max", 4}});
 constexpr uint32_t first_scheduling_size = 48;
 
-void write_scheduling(Decoder& out, uint64_t address, uint32_t size, bool marks_more) {
+void write_scheduling(Decoder& out, uint64_t address, uint32_t size, bool is_given) {
   const size_t known = size_of(scheduling_attributes);
   const auto bytes = fetch_bytes(out, address, std::min<size_t>(size, known));
   if (!bytes) return;
   const size_t shown = size < first_scheduling_size ? sizeof size : size < known ? first_scheduling_size : known;
-  write_members(out << '{', std::string_view(*bytes).substr(0, shown), scheduling_attributes);
-  out << (marks_more && size > known ? ", ...}" : "}");
+  // What the kernel is told to keep as it is, is left out.
+  auto members = scheduling_attributes;
+  const auto [head, given_flags] = is_given ? load<std::array<uint64_t, 2>>(*bytes) : std::array<uint64_t, 2>{};
+  if ((given_flags & (SCHED_FLAG_KEEP_POLICY | SCHED_FLAG_KEEP_PARAMS)) && head >> 63 == 0) members[1].name = "";
+  for (size_t i = 3; i < 8 && (given_flags & SCHED_FLAG_KEEP_PARAMS); ++i) members[i].name = "";
+  write_members(out << '{', std::string_view(*bytes).substr(0, shown), members);
+  out << (is_given && size > known ? ", ...}" : "}");
 }
 
 std::optional<uint64_t> read_pointer(const Decoder& call, uint64_t address) {
@@ -48,7 +53,7 @@ void write_limit(Decoder& out, uint64_t limit) {
 
 void write_cpus(Decoder& out, uint64_t address, uint64_t size) {
   constexpr uint64_t most_bytes = 1024;  // No kernel can be built for more processors than this has bits.
-  const auto mask = size > 0 ? out.read_bytes(address, std::min(size, most_bytes)) : std::nullopt;
+  const auto mask = out.read_bytes(address, std::min(size, most_bytes));
   if (!mask) return void(out << Address(address));
   Separator space(" ");
   out << '[';
@@ -58,17 +63,23 @@ void write_cpus(Decoder& out, uint64_t address, uint64_t size) {
   out << ']';
 }
 
-void write_capabilities(Decoder& out, uint32_t low, uint32_t high) {
-  uint64_t set = uint64_t{high} << 32 | low;
-  if (set == 0) return void(out << '0');
+// `first` is the number of the capability that the lowest bit stands for.
+void write_capability_word(Decoder& out, uint32_t set, uint64_t first) {
   out.spell(Hex{set}, [&] {
     Separator bar("|");
     for (const auto& [number, name] : capabilities.entries()) {
-      if (set >> number & 1) out << bar() << "1<<" << name;
-      set &= ~(uint64_t{1} << number);
+      if (number - first >= 32 || !(set >> (number - first) & 1)) continue;
+      out << bar() << "1<<" << name;
+      set &= ~(1U << (number - first));
     }
     if (set != 0) out << bar() << Hex{set};
   });
+}
+
+void write_capabilities(Decoder& out, uint32_t low, uint32_t high) {
+  if (low == 0 && high == 0) out << '0';
+  if (low != 0) write_capability_word(out, low, 0);
+  if (high != 0) write_capability_word(out << (low != 0 ? "|" : ""), high, 32);
 }
 
 void io_priority_words(Decoder& out, uint64_t value) {
@@ -88,7 +99,7 @@ void persona_words(Decoder& out, uint64_t value) {
 
 void write_clone3_request(Decoder& out, const clone_args& request) {
   const uint64_t flags = request.flags;
-  out << "{flags=" << clone_flags(flags);
+  out << "{flags=" << clone3_flags(flags);
   if (flags & CLONE_PIDFD) out << ", pidfd=" << Address(request.pidfd);
   if (flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)) out << ", child_tid=" << Address(request.child_tid);
   if (flags & CLONE_PARENT_SETTID) out << ", parent_tid=" << Address(request.parent_tid);
@@ -197,10 +208,10 @@ void wait_status(Decoder& out, uint64_t value) {
   } else if (WIFCONTINUED(status)) {
     out << "[{WIFCONTINUED(s)";
   } else if (WIFSTOPPED(status)) {
-    signo(out << "[{WIFSTOPPED(s) && WSTOPSIG(s) == ", WSTOPSIG(status) & 0x7f);
+    write_abbreviated(out << "[{WIFSTOPPED(s) && WSTOPSIG(s) == ", signo, WSTOPSIG(status) & 0x7f);
     if (WSTOPSIG(status) & 0x80) out << " | 0x80";
   } else {
-    signo(out << "[{WIFSIGNALED(s) && WTERMSIG(s) == ", WTERMSIG(status));
+    write_abbreviated(out << "[{WIFSIGNALED(s) && WTERMSIG(s) == ", signo, WTERMSIG(status));
     if (WCOREDUMP(status)) out << " && WCOREDUMP(s)";
   }
   out << '}';
@@ -234,11 +245,12 @@ void cpu_set(Decoder& out, uint64_t value) { write_cpus(out, value, static_cast<
 void cpu_set_got(Decoder& out, uint64_t value) { write_cpus(out, value, static_cast<uint64_t>(out.result)); }
 
 void policy(Decoder& out, uint64_t value) {
+  if (static_cast<int>(value) < 0) return void(out << policies(value));
   if (value & SCHED_RESET_ON_FORK) out.spell(Hex{SCHED_RESET_ON_FORK}, "SCHED_RESET_ON_FORK") << '|';
   out << policies(value & ~uint64_t{SCHED_RESET_ON_FORK});
 }
 
-void policy_result(Decoder& out, uint64_t value) { write_note(out << value, policy, value); }
+void policy_result(Decoder& out, uint64_t value) { write_abbreviated((out << value).begin_note(), policy, value); }
 
 // It gives its own size. If the kernel finds that too big, it puts the size that it wants in its place.
 void sched_attr_at(Decoder& out, uint64_t value) {
@@ -250,7 +262,8 @@ void sched_attr_at(Decoder& out, uint64_t value) {
 }
 
 void sched_attr_got(Decoder& out, uint64_t value) {
-  write_scheduling(out, value, static_cast<uint32_t>(out.next_argument()), false);
+  const auto room = static_cast<uint32_t>(out.next_argument());
+  room == 0 ? address(out, value) : write_scheduling(out, value, room, false);
 }
 
 // The argument before says what kind of id it is.
@@ -273,7 +286,10 @@ void io_priority(Decoder& out, uint64_t value) {
   out.spell(static_cast<int>(value), [&] { io_priority_words(out, value); });
 }
 
-void io_priority_result(Decoder& out, uint64_t value) { write_note(out << value, io_priority_words, value); }
+void io_priority_result(Decoder& out, uint64_t value) {
+  out << value;
+  if (!out.is_raw()) io_priority_words(out.begin_note(), value);
+}
 
 void utsname_at(Decoder& out, uint64_t value) {
   const auto names = out.fetch<utsname>(value);
@@ -304,8 +320,9 @@ void capability_header(Decoder& out, uint64_t value) {
 // The first version has 32 capabilities. Later ones have a second structure for the rest.
 void capability_data(Decoder& out, uint64_t value) {
   const auto header = out.read<__user_cap_header_struct>(out.registers[0]);
-  if (!header || capability_versions.find(header->version).empty()) return address(out, value);
-  const size_t count = header->version == _LINUX_CAPABILITY_VERSION_1 ? 1 : 2;
+  if (!header) return address(out, value);
+  const size_t count =
+      header->version == _LINUX_CAPABILITY_VERSION_2 || header->version == _LINUX_CAPABILITY_VERSION_3 ? 2 : 1;
   const auto bytes = out.read_bytes(value, count * sizeof(__user_cap_data_struct));
   if (!bytes) return address(out, value);
   const auto [low, high] = load<std::array<__user_cap_data_struct, 2>>(*bytes);
@@ -317,12 +334,10 @@ void capability_data(Decoder& out, uint64_t value) {
 
 // All ones only asks what it is.
 void persona(Decoder& out, uint64_t value) {
-  static_cast<int>(value) == -1
-      ? hex32(out, value)
-      : void(out.spell(Hex{static_cast<uint32_t>(value)}, [&] { persona_words(out, value); }));
+  static_cast<int>(value) == -1 ? hex32(out, value) : persona_words(out, value);
 }
 
-void persona_result(Decoder& out, uint64_t value) { write_note(out << Hex{value}, persona_words, value); }
+void persona_result(Decoder& out, uint64_t value) { persona_words((out << Hex{value}).begin_note(), value); }
 
 void groups_got(Decoder& out, uint64_t value) {
   if (static_cast<int>(out.registers[0]) == 0 && out.result != 0) return address(out, value);

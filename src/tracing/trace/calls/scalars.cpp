@@ -27,7 +27,7 @@ void write_vectors_of(Decoder& out, uint64_t address, uint64_t count, uint64_t t
   out.array<std::array<Word, 2>>(address, count, [&](const auto& vector) {
     const auto [base, length] = vector;
     const uint64_t shown = std::min<uint64_t>(length, total);
-    total -= shown;
+    if (total != UINT64_MAX) total -= shown;
     out << "{iov_base=";
     netlink ? write_netlink_data(out, *netlink, base, shown) : out.buffer(base, shown);
     out << ", iov_len=" << length << '}';
@@ -90,11 +90,14 @@ void write_commented(Decoder& out, Named named) {
   out.notation = outer;
 }
 
-void write_note(Decoder& out, const Type& words, uint64_t value, std::string_view label) {
-  if (out.is_raw()) return;
+void write_abbreviated(Decoder& out, const Type& words, uint64_t value) {
   const Style::Notation outer = std::exchange(out.notation, Style::Notation::abbreviated);
-  (out.begin_note() << label).write(words, value);
+  out.write(words, value);
   out.notation = outer;
+}
+
+void write_note(Decoder& out, const Type& words, uint64_t value) {
+  if (!out.is_raw()) write_abbreviated(out.begin_note(), words, value);
 }
 
 void pid_at(Decoder& out, uint64_t value) { bracketed<uint32_t>(out, value, pid); }
@@ -127,6 +130,14 @@ void fd_pair(Decoder& out, uint64_t value) {
 
 void path(Decoder& out, uint64_t value) { out.string(value, PATH_MAX - 1); }
 void string(Decoder& out, uint64_t value) { out.string(value, out.style.string_limit); }
+
+void write_short_string(Decoder& out, uint64_t address, size_t room) {
+  const size_t limit = std::min(room, out.style.string_limit);
+  const auto text = out.read_string(address, std::min(limit, room - 1));
+  if (!text) return void(out << Address(address));
+  out << Quote{text->substr(0, limit)} << (text->size() > limit || text->size() == room ? "..." : "");
+}
+
 void bytes(Decoder& out, uint64_t value) { out.buffer(value, out.next_argument()); }
 void bytes_got(Decoder& out, uint64_t value) { out.buffer(value, size_got(out)); }
 void name_got(Decoder& out, uint64_t value) { out.buffer(value, static_cast<uint64_t>(out.result)); }

@@ -71,6 +71,8 @@ void struct_option(Decoder& out, uint64_t address, int size) {
   out << '}';
 }
 
+void rehashing(Decoder& out, uint64_t value) { out << rehashings(value); }
+
 void attached_filter(Decoder& out, uint64_t address, int size) {
   size == 2 * sizeof(uint64_t) ? socket_program_at(out, address) : void(out << Address(address));
 }
@@ -83,7 +85,7 @@ void filter_got(Decoder& out, uint64_t address, int size) {
 void inet6_membership(Decoder& out, uint64_t address, int size) {
   if (size < int{sizeof(ipv6_mreq)}) return void(out << Address(address));
   if (const auto copy = fetch_bytes(out, address, sizeof(ipv6_mreq))) {
-    write_host(out << '{', AF_INET6, *copy, "ipv6mr_multiaddr");
+    write_host(out << '{', AF_INET6, std::string_view(*copy).substr(0, sizeof(in6_addr)), "ipv6mr_multiaddr");
     interface(out << ", ipv6mr_interface=", load<ipv6_mreq>(*copy).ipv6mr_interface);
     out << '}';
   }
@@ -147,7 +149,7 @@ constexpr auto option_writers = std::to_array<Case<OptionWriter*>>({
      "SO_INQ",
      number_option<i32>},
     {"SO_LINGER", struct_option<linger_members>},
-    {"SO_TXREHASH", number_option<commented<rehashings>>},
+    {"SO_TXREHASH", number_option<rehashing>},
 });
 constexpr auto set_option_writers = std::to_array<Case<OptionWriter*>>({
     {"SO_ATTACH_FILTER SO_ATTACH_REUSEPORT_CBPF", attached_filter},

@@ -73,7 +73,7 @@ void protocol(Decoder& out, uint64_t value) {
     case AF_PACKET: out << "htons(" << ethernet_protocols(ntohs(static_cast<uint16_t>(value))) << ')'; break;
     case AF_CAN: out << can_protocols(value); break;
     case AF_BLUETOOTH: out << bluetooth_protocols(value); break;
-    default: u32(out, value);
+    default: out << value;
   }
 }
 
@@ -93,6 +93,12 @@ void message_got(Decoder& out, uint64_t value) {
 
 void messages(Decoder& out, uint64_t value) {
   if (!out.waits_for_return()) write_messages(out, value, static_cast<uint32_t>(out.next_argument()), false);
+}
+
+void messages_result(Decoder& out, uint64_t value) {
+  (out << value).begin_note() << (value == 0 ? "Timeout" : "");
+  const auto left = value > 0 ? out.read<timespec>(out.registers[4]) : std::nullopt;
+  if (left) write_time(out << "left ", *left);
 }
 
 void messages_got(Decoder& out, uint64_t value) { write_messages(out, value, static_cast<uint64_t>(out.result), true); }

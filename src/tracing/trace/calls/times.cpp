@@ -99,6 +99,7 @@ void time_at(Decoder& out, uint64_t value) {
 void time_result(Decoder& out, uint64_t value) { (out << value).begin_note() << date_of(out.result, 0, 9); }
 
 void file_timespecs(Decoder& out, uint64_t value) {
+  if (!out.fetch<std::array<timespec, 2>>(value)) return;
   out.array<timespec>(value, 2, [&](const timespec& time) {
     if (time.tv_nsec == UTIME_NOW || time.tv_nsec == UTIME_OMIT) {
       if (out.notation != Style::Notation::abbreviated) write_time(out, time);
@@ -113,6 +114,7 @@ void file_timespecs(Decoder& out, uint64_t value) {
 }
 
 void file_timevals(Decoder& out, uint64_t value) {
+  if (!out.fetch<std::array<timeval, 2>>(value)) return;
   out.array<timeval>(value, 2, [&](const timeval& time) {
     write_time(out, time);
     write_date(out, time.tv_sec, static_cast<uint64_t>(time.tv_usec), 6);

@@ -26,6 +26,9 @@ void write_vectors(Decoder& out, uint64_t address, uint64_t count, uint64_t tota
 
 void write_remote_vectors(Decoder& out, uint64_t address, uint64_t count);  // Without their data.
 
+// A string that the kernel reads at most `room` bytes of.
+void write_short_string(Decoder& out, uint64_t address, size_t room);
+
 // "|A|B", after something else. So bits without a name get no comment.
 void write_more_flags(Decoder& out, Named more);
 
@@ -33,7 +36,10 @@ void write_more_flags(Decoder& out, Named more);
 void write_commented(Decoder& out, Named named);
 
 // Puts a result in words, unless -X asks for numbers.
-void write_note(Decoder& out, const Type& words, uint64_t value, std::string_view label = "");
+void write_note(Decoder& out, const Type& words, uint64_t value);
+
+// In words, whatever -X asks for. strace has some places so.
+void write_abbreviated(Decoder& out, const Type& words, uint64_t value);
 
 // files.cpp
 Writer creation_mode, node_mode, node_device, device, stat_at, statx_at, statfs_at, entries_got, open_how_at;
@@ -103,13 +109,14 @@ Writer keyctl_arguments, ruleset_at, ruleset_result, landlock_rule_at, modules_g
 
 // polling.cpp
 Writer poll_list, poll_result, ppoll_result, select_set, select_result, pselect_result, epoll_change;
-Writer epoll_events_got, ring_parameters, aio_requests, aio_events_got;
+Writer epoll_events_got, ring_parameters, aio_requests, aio_request_at, aio_events_got;
 
 // The descriptors in one of select's sets. Empty if it cannot be read.
 std::optional<std::vector<int>> members_of_set(const Decoder& call, uint64_t address);
 
 // sockets.cpp
 Writer socket_type, datagram, datagram_got, protocol, message, message_got, messages, messages_got;
+Writer messages_result;
 
 // addresses.cpp
 Writer sockaddr_at, sockaddr_got, interface, port;

@@ -42,10 +42,11 @@ void write_body(Decoder& out, std::string_view bytes, Layout layout, const Names
 }
 
 bool text(Decoder& out, std::string_view bytes, Context&) {
-  const bool is_ended = bytes.ends_with('\0');
-  if (is_ended) bytes.remove_suffix(1);
+  // strace counts the null against -s, and with -x takes it for a part of the text.
   const size_t limit = out.style.string_limit;
-  out << Quote{bytes.substr(0, limit)} << (!is_ended || bytes.size() > limit ? "..." : "");
+  const bool may_be_hex = out.style.hex == Style::Hex::unprintable || out.style.hex == Style::Hex::always;
+  const bool is_whole = bytes.ends_with('\0') && bytes.size() <= limit && !may_be_hex;
+  out << Quote{bytes.substr(0, is_whole ? bytes.size() - 1 : limit)} << (is_whole ? "" : "...");
   return true;
 }
 

@@ -64,9 +64,9 @@ bool number(Decoder& out, std::string_view bytes, Context&) {
   return true;
 }
 
-template <const auto& layout, size_t least = 0>
+template <const auto& layout>
 bool record(Decoder& out, std::string_view bytes, Context&) {
-  if (bytes.size() < (least != 0 ? least : size_of(layout))) return false;
+  if (bytes.size() < size_of(layout)) return false;
   write_struct(out, bytes, layout);
   return true;
 }
@@ -79,6 +79,9 @@ bool nested(Decoder& out, std::string_view bytes, Context& context) {
 
 // links.cpp
 void write_link(Decoder& out, std::string_view bytes);
+
+// diagnosis.cpp. False if the family is none that we know.
+bool write_diagnosis_body(Decoder& out, bool is_question, std::string_view bytes);
 
 // routes.cpp. False if the type is of no kind that we know.
 bool write_routing_body(Decoder& out, std::string_view type, std::string_view bytes);

@@ -128,7 +128,9 @@ constexpr auto tunnel_values = std::to_array<Case<Value*>>({
 template <std::string_view Context::* kind>
 bool kind_name(Decoder& out, std::string_view bytes, Context& context) {
   context.*kind = until_null(bytes);
-  return text(out, bytes.substr(0, (context.*kind).size() + 1), context);
+  const std::string_view shown = (context.*kind).substr(0, out.style.string_limit);
+  out << Quote{shown} << (shown.size() < (context.*kind).size() || shown.size() == bytes.size() ? "..." : "");
+  return true;
 }
 
 bool kind_data(Decoder& out, std::string_view bytes, Context& context) {

@@ -63,6 +63,12 @@ constexpr auto error_values = std::to_array<Case<Value*>>({
 
 void write_netlink_message(Decoder& out, int protocol, const nlmsghdr& header, std::string_view body, int depth);
 
+bool write_known_body(Decoder& out, int protocol, const nlmsghdr& header, std::string_view body) {
+  const std::string_view type = types_for(protocol, header.nlmsg_type).find(header.nlmsg_type);
+  if (protocol == NETLINK_ROUTE) return write_routing_body(out, type, body);
+  return type == "SOCK_DIAG_BY_FAMILY" && write_diagnosis_body(out, (header.nlmsg_flags & NLM_F_REQUEST) != 0, body);
+}
+
 // It quotes the message that it answers, or just that one's header, and may go on to say what was wrong.
 void write_answer(Decoder& out, int protocol, bool is_capped, std::string_view bytes, int depth) {
   const auto answer = load<nlmsgerr>(bytes);
@@ -92,9 +98,9 @@ void write_netlink_message(Decoder& out, int protocol, const nlmsghdr& header, s
     write_answer(out, protocol, (header.nlmsg_flags & NLM_F_CAPPED) != 0, body, depth);
   } else if (type == NLMSG_DONE && body.size() == sizeof(int)) {
     out << load<int>(body);
-  } else if (protocol != NETLINK_ROUTE || type < NLMSG_MIN_TYPE) {
+  } else if ((protocol != NETLINK_ROUTE && protocol != NETLINK_SOCK_DIAG) || type < NLMSG_MIN_TYPE) {
     out.binary(body);
-  } else if (!write_routing_body(out, named.name(), body)) {
+  } else if (!write_known_body(out, protocol, header, body)) {
     out << "{family=" << families(load<uint8_t>(body));
     if (body.size() > 1) (out << ", data=").binary(body.substr(1));
     out << '}';
@@ -113,10 +119,12 @@ void write_netlink_messages(Decoder& out, int protocol, std::string_view bytes) 
 
 void write_netlink_data(Decoder& out, int protocol, uint64_t address, uint64_t size) {
   constexpr uint64_t most = 1 << 20;
-  if (protocol == NETLINK_KOBJECT_UEVENT || size > most || out.is_full()) return out.buffer(address, size);
+  if (protocol == NETLINK_KOBJECT_UEVENT || size > most || out.is_full() || out.hides_structures())
+    return out.buffer(address, size);
   // Nothing below reads memory, so the view lasts.
   const auto bytes = out.read_bytes(address, size);
   bytes ? write_netlink_messages(out, protocol, *bytes) : void(out << Address(address));
+  out.spend(size);
 }
 
 }  // namespace binsmith::trace::type
