@@ -129,7 +129,7 @@ constexpr auto iterator_creation = std::to_array<Member>({{"link_fd", 4, fd}, {"
 constexpr auto token_creation = std::to_array<Member>({{"flags", 4, hex}, {"bpffs_fd", 4, fd}});
 
 struct BpfArm {
-  Layout layout;
+  Members layout;
   std::string_view name;  // Many have none.
   size_t first_size = 0;  // What is written even if the size is less: the members that it had from the start.
   bool is_filled = false;
@@ -139,8 +139,8 @@ constexpr auto bpf_arms = std::to_array<Case<BpfArm>>({
     {"BPF_MAP_CREATE", {map_creation<false>, "", 16}},
     {"BPF_MAP_LOOKUP_ELEM BPF_MAP_LOOKUP_AND_DELETE_ELEM", {map_lookup, "", 24}},
     {"BPF_MAP_UPDATE_ELEM", {map_update, "", 32}},
-    {"BPF_MAP_DELETE_ELEM", {Layout(map_lookup).first(2), "", 16}},
-    {"BPF_MAP_FREEZE", {Layout(map_lookup).first(1)}},
+    {"BPF_MAP_DELETE_ELEM", {Members(map_lookup).first(2), "", 16}},
+    {"BPF_MAP_FREEZE", {Members(map_lookup).first(1)}},
     {"BPF_MAP_GET_NEXT_KEY", {map_step, "", 24}},
     {"BPF_MAP_LOOKUP_BATCH BPF_MAP_LOOKUP_AND_DELETE_BATCH", {map_batch<true>, "batch", 56}},
     {"BPF_MAP_UPDATE_BATCH BPF_MAP_DELETE_BATCH", {map_batch<false>, "batch", 56}},
@@ -160,7 +160,7 @@ constexpr auto bpf_arms = std::to_array<Case<BpfArm>>({
     {"BPF_BTF_LOAD", {types_load, "", 28}},
     {"BPF_LINK_CREATE", {link_creation, "link_create", 16}},
     {"BPF_LINK_UPDATE", {link_update, "link_update", 12}},
-    {"BPF_LINK_DETACH", {Layout(link_update).first(1), "link_detach"}},
+    {"BPF_LINK_DETACH", {Members(link_update).first(1), "link_detach"}},
     {"BPF_ITER_CREATE", {iterator_creation, "iter_create", 8}},
     {"BPF_PROG_BIND_MAP", {program_binding, "prog_bind_map", 12}},
     {"BPF_TOKEN_CREATE", {token_creation, "token_create", 8}},
@@ -170,7 +170,7 @@ constexpr auto bpf_arms = std::to_array<Case<BpfArm>>({
 
 void bpf_attributes(Decoder& out, uint64_t value) {
   const std::string_view command = bpf_commands(out.registers[0]).name();
-  const BpfArm* arm = case_for<BpfArm>(bpf_arms, command);
+  const auto* arm = case_for<BpfArm>(bpf_arms, command);
   const auto given = static_cast<uint32_t>(out.next_argument());
   if (arm == nullptr || given == 0 || given > most_struct_bytes) return address(out, value);
   if (arm->is_filled && out.waits_for_return()) return;

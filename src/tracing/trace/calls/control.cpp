@@ -76,7 +76,7 @@ void write_control_message(Decoder& out, const ControlHeader& header, std::strin
   out << "{cmsg_len=" << header.size << ", cmsg_level=" << levels(header.level) << ", cmsg_type=";
   out.write(types != nullptr ? Type(*types) : hex32, static_cast<uint32_t>(header.type));
   if (!data.empty()) {
-    const ControlForm* form = case_for<ControlForm>(control_forms, types != nullptr ? types->find(header.type) : "");
+    const auto* form = case_for<ControlForm>(control_forms, types != nullptr ? types->find(header.type) : "");
     out << ", cmsg_data=";
     form != nullptr&& data.size() >= form->least_size ? form->write(out, data) : void(out << Quote{data, true});
   }

@@ -45,9 +45,10 @@ void seccomp_operand(Decoder& out, const sock_filter& step) {
 // Negative offsets reach facts about the packet, and the headers before its data.
 void socket_operand(Decoder& out, const sock_filter& step) {
   const auto is_past = [&](int start, std::string_view name) {
-    if (step.k < static_cast<uint32_t>(start)) return false;
-    out.spell(Hex{static_cast<uint32_t>(start)}, name) << '+';
-    const uint32_t offset = step.k - static_cast<uint32_t>(start);
+    const auto first = static_cast<uint32_t>(start);
+    if (step.k < first) return false;
+    out.spell(Hex{first}, name) << '+';
+    const uint32_t offset = step.k - first;
     start == SKF_AD_OFF ? out << packet_facts(offset) : out << offset;
     return true;
   };

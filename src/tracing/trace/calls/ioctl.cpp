@@ -115,7 +115,7 @@ void interface_request(Decoder& out, uint64_t value) {
   const auto given = out.read<std::array<char, sizeof(ifreq)>>(value);
   if (!given) return out.has_returned ? void(out << '}') : address(out, value);
   const std::string_view bytes(given->data(), given->size());
-  const Member* fact = case_for<Member>(interface_members, gets_name ? "INDEX" : request.substr(sizeof "SIOCGIF" - 1));
+  const auto* fact = case_for<Member>(interface_members, gets_name ? "INDEX" : request.substr(sizeof "SIOCGIF" - 1));
   const auto write_half = [&](bool is_name) {
     is_name ? text_part(out << "ifr_name=", bytes.substr(0, IFNAMSIZ))
             : write_members(out, bytes.substr(IFNAMSIZ), {fact, 1});

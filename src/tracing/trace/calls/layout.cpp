@@ -9,13 +9,13 @@ size_t start_of(const Member& member, size_t free) {
 
 }  // namespace
 
-size_t size_of(Layout layout) {
+size_t size_of(Members layout) {
   size_t end = 0;
   for (const Member& member : layout) end = start_of(member, end) + member.width;
   return end;
 }
 
-void write_members(Decoder& out, std::string_view bytes, Layout layout) {
+void write_members(Decoder& out, std::string_view bytes, Members layout) {
   Separator comma;
   size_t end = 0;
   for (const Member& member : layout) {
@@ -29,7 +29,7 @@ void write_members(Decoder& out, std::string_view bytes, Layout layout) {
   }
 }
 
-void write_struct(Decoder& out, std::string_view bytes, Layout layout) {
+void write_struct(Decoder& out, std::string_view bytes, Members layout) {
   write_members(out << '{', bytes, layout);
   out << '}';
 }
@@ -48,7 +48,7 @@ void write_unknown_tail(Decoder& out, uint64_t address, size_t known, uint64_t s
   if (!is_all_zero(*tail)) (out << ", /* bytes " << known << ".." << size - 1 << " */ ").binary(*tail);
 }
 
-void write_sized_struct(Decoder& out, uint64_t address, uint64_t size, size_t least, Layout layout) {
+void write_sized_struct(Decoder& out, uint64_t address, uint64_t size, size_t least, Members layout) {
   if (size < least) return void(out << Address(address));
   const auto bytes = fetch_bytes(out, address, std::min(size, size_of(layout)));
   if (!bytes) return;

@@ -33,16 +33,16 @@ constexpr Member if_set(Member member) {
   return member;
 }
 
-using Layout = std::span<const Member>;
+using Members = std::span<const Member>;
 
 // The kernel refuses a structure that claims more than a page.
 constexpr uint64_t most_struct_bytes = 4096;
 
-size_t size_of(Layout layout);
+size_t size_of(Members layout);
 
 // `bytes` must not be a view of what Decoder::read_bytes gave, since a member may point to more.
-void write_members(Decoder& out, std::string_view bytes, Layout layout);
-void write_struct(Decoder& out, std::string_view bytes, Layout layout);  // With braces.
+void write_members(Decoder& out, std::string_view bytes, Members layout);
+void write_struct(Decoder& out, std::string_view bytes, Members layout);  // With braces.
 
 // A copy that outlasts later reads. It writes the address if it fails.
 std::optional<std::string> fetch_bytes(Decoder& out, uint64_t address, size_t size);
@@ -51,7 +51,7 @@ std::optional<std::string> fetch_bytes(Decoder& out, uint64_t address, size_t si
 void write_unknown_tail(Decoder& out, uint64_t address, size_t known, uint64_t size);
 
 // One that is shorter than `least` is shown as its address.
-void write_sized_struct(Decoder& out, uint64_t address, uint64_t size, size_t least, Layout layout);
+void write_sized_struct(Decoder& out, uint64_t address, uint64_t size, size_t least, Members layout);
 
 inline bool is_all_zero(std::string_view bytes) { return bytes.find_first_not_of('\0') == std::string_view::npos; }
 

@@ -46,7 +46,7 @@ constexpr auto namespace_request = std::to_array<Member>({{"size", 4},
                                                           {"user_ns_id", 8, hex}});
 
 // For a structure whose first member is its size.
-void write_request(Decoder& out, uint64_t address, Layout layout) {
+void write_request(Decoder& out, uint64_t address, Members layout) {
   const auto size = out.fetch<uint32_t>(address);
   if (size) write_sized_struct(out, address, std::max<uint32_t>(*size, sizeof *size), 0, layout);
 }

@@ -2,7 +2,7 @@
 //
 // Their values are written out, and not taken from headers: a program that is built on one kernel's headers must name
 // what a later kernel has, and the kernel's headers clash with the C library's. A set is text until it is first used,
-// so the thousands of names cost a command nothing as it starts.
+// so the thousands of names do not slow the start of every command.
 #pragma once
 
 #include <atomic>

@@ -85,9 +85,9 @@ void write_aio_request(Decoder& out, const iocb& request) {
                                : write_vectors(out, request.aio_buf, request.aio_nbytes, UINT64_MAX);
     out << ", aio_offset=" << request.aio_offset;
   }
+  static const Names request_flags(flags, "IOCB_FLAG_???", "IOCB_FLAG_RESFD=0x1 IOCB_FLAG_IOPRIO=0x2");
+  if (request.aio_flags != 0) out << ", aio_flags=" << request_flags(request.aio_flags);
   if (request.aio_flags & IOCB_FLAG_RESFD) out << ", aio_resfd=" << Fd{static_cast<int>(request.aio_resfd)};
-  if (request.aio_flags & ~uint32_t{IOCB_FLAG_RESFD | IOCB_FLAG_IOPRIO})
-    out << ", aio_flags=" << Hex{request.aio_flags};
   out << '}';
 }
 

@@ -114,7 +114,7 @@ void prctl_arguments(Decoder& out, uint64_t value) {
 }
 
 void prctl_result(Decoder& out, uint64_t value) {
-  const Names* const* found = case_for<const Names*>(prctl_results, prctl_options(out.registers[0]).name());
+  const auto* found = case_for<const Names*>(prctl_results, prctl_options(out.registers[0]).name());
   if (found == nullptr) return size(out, value);
   const Names& names = **found;
   if (names.kind == wide_choice) return void((out << value).begin_note() << names(value).name());

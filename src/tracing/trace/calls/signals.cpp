@@ -12,9 +12,8 @@
 #include "trace/calls/types.h"
 
 namespace binsmith::trace {
+namespace type {
 namespace {
-
-using namespace type;
 
 // The kernel's. The C library keeps the first real-time signals for itself, and its sets have room for 1,024.
 constexpr int first_real_time = __SIGRTMIN, last_signal = 64;
@@ -114,8 +113,10 @@ void write_siginfo(Decoder& out, const siginfo_t& info) {
 }
 
 }  // namespace
+}  // namespace type
 
 std::string_view signal_name(int number) {
+  using namespace type;
   static const auto names = [] {
     std::array<std::string, last_signal + 1> names{"0"};
     for (int i = 1; i <= last_signal; ++i) {
@@ -129,7 +130,7 @@ std::string_view signal_name(int number) {
 
 std::optional<int> signal_number(std::string_view name) {
   const std::string wanted = lower_case(name);
-  for (int number = 1; number <= last_signal; ++number) {
+  for (int number = 1; number <= type::last_signal; ++number) {
     const std::string known = lower_case(signal_name(number));
     if (wanted == known || wanted == known.substr(3)) return number;
   }
@@ -139,13 +140,13 @@ std::optional<int> signal_number(std::string_view name) {
 std::string siginfo_text(const siginfo_t& info, const Style& style, Tid thread) {
   Decoder out(style);
   out.thread = thread;
-  write_siginfo(out, info);
+  type::write_siginfo(out, info);
   return std::move(out.arguments);
 }
 
 // Which members of the union hold depends on the code and the signal.
 SignalInfo signal_info_of(const siginfo_t& info) {
-  SignalInfo found{.code = std::string(codes_for(info).find(info.si_code))};
+  SignalInfo found{.code = std::string(type::codes_for(info).find(info.si_code))};
   if (info.si_code <= 0) {
     if (info.si_code != SI_TIMER && info.si_code != SI_SIGIO) found.sender = info.si_pid;
     return found;
@@ -163,7 +164,7 @@ SignalInfo signal_info_of(const siginfo_t& info) {
     case SIGTRAP: found.fault_address = Address(info.si_addr).value; break;
     case SIGIO: break;
     case SIGSYS:
-      found.forbidden_call = forbidden_call(info);
+      found.forbidden_call = type::forbidden_call(info);
       if (found.forbidden_call.empty()) found.forbidden_call = std::to_string(static_cast<uint32_t>(info.si_syscall));
       break;
     default:

@@ -32,7 +32,7 @@ constexpr auto option_levels = std::to_array<Case<OptionLevel>>({
 
 // Null if the level has no names.
 const Names* names_of_option(const Decoder& call) {
-  const OptionLevel* level = case_for<OptionLevel>(option_levels, socket_levels(call.registers[1]).name());
+  const auto* level = case_for<OptionLevel>(option_levels, socket_levels(call.registers[1]).name());
   if (level == nullptr) return nullptr;
   const Names* own = call.syscall->name == "getsockopt" ? level->got_only : level->set_only;
   return own != nullptr && !(*own)(call.registers[2]).name().empty() ? own : level->options;

@@ -7,9 +7,9 @@
 #include "trace/calls/types.h"
 
 namespace binsmith::trace {
+namespace type {
 namespace {
 
-using namespace type;
 using V = Verb;
 
 // clang-format off
@@ -536,12 +536,15 @@ constexpr auto rows = std::to_array<Signature>({
 // clang-format on
 
 }  // namespace
+}  // namespace type
 
-constinit const Signature unknown_signature{"", {}, "", {hex, hex, hex, hex, hex, hex}};
+constinit const Signature unknown_signature{
+    "", {}, "", {type::hex, type::hex, type::hex, type::hex, type::hex, type::hex}};
 
-std::span<const Signature> signatures() { return rows; }
+std::span<const Signature> signatures() { return type::rows; }
 
 size_t argument_count(const Signature& row) {
+  using namespace type;
   struct Count {
     Writer* last;
     size_t count;

@@ -173,7 +173,7 @@ bool write_details(Decoder& out, int descriptor, std::string_view target) {
   struct stat file{};
   if (stat(link.c_str(), &file) != 0) return false;
   if (S_ISSOCK(file.st_mode)) return wanted.sockets && write_socket(out, link, static_cast<uint32_t>(file.st_ino));
-  if (!wanted.devices || !(S_ISCHR(file.st_mode) || S_ISBLK(file.st_mode))) return false;
+  if (!wanted.devices || (!S_ISCHR(file.st_mode) && !S_ISBLK(file.st_mode))) return false;
   out.unquoted(target, "<>");
   out << (S_ISCHR(file.st_mode) ? "<char " : "<block ") << major(file.st_rdev) << ':' << minor(file.st_rdev) << '>';
   return true;

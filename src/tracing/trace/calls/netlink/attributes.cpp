@@ -30,7 +30,7 @@ void write_attributes(Decoder& out, std::string_view bytes, const Names& types, 
   --context.depth;
 }
 
-void write_body(Decoder& out, std::string_view bytes, Layout layout, const Names& types, Values values) {
+void write_body(Decoder& out, std::string_view bytes, Members layout, const Names& types, Values values) {
   const size_t fixed = (size_of(layout) + 3) / 4 * 4;
   if (bytes.size() < fixed) {
     write_members(out << '{', bytes, layout.first(1));

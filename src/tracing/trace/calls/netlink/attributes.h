@@ -53,7 +53,7 @@ void write_records(Decoder& out, std::string_view bytes, Length Header::* length
 void write_attributes(Decoder& out, std::string_view bytes, const Names& types, Values values, Context& context);
 
 // The structure that starts a message's body, whose first byte is a family, and the attributes after it.
-void write_body(Decoder& out, std::string_view bytes, Layout layout, const Names& types, Values values);
+void write_body(Decoder& out, std::string_view bytes, Members layout, const Names& types, Values values);
 
 Value text, host, host6, link_address;
 

@@ -79,7 +79,7 @@ constexpr auto unix_socket_values = std::to_array<Case<Value*>>({
 bool write_diagnosis_body(Decoder& out, bool is_question, std::string_view bytes) {
   const int family = load<uint8_t>(bytes);
   if (family == AF_UNIX) {
-    write_body(out, bytes, is_question ? Layout(unix_question) : unix_answer, unix_attributes, unix_socket_values);
+    write_body(out, bytes, is_question ? Members(unix_question) : unix_answer, unix_attributes, unix_socket_values);
   } else if (family != AF_INET && family != AF_INET6) {
     return false;
   } else if (is_question) {
