@@ -5,10 +5,7 @@
 namespace binsmith::trace::type {
 namespace {
 
-void thread_name(Decoder& out, uint64_t value) {
-  constexpr size_t longest = 15;
-  out.string(value, std::min(longest, out.style.string_limit));
-}
+void thread_name(Decoder& out, uint64_t value) { write_short_string(out, value, out.has_returned ? 16 : 15); }
 
 void death_signal(Decoder& out, uint64_t value) { (value > 128 ? size : signo)(out, value); }
 
@@ -117,7 +114,7 @@ void prctl_arguments(Decoder& out, uint64_t value) {
 }
 
 void prctl_result(Decoder& out, uint64_t value) {
-  const Names* const* found = case_for<const Names*>(prctl_results, prctl_options(out.registers[0]).name());
+  const auto* found = case_for<const Names*>(prctl_results, prctl_options(out.registers[0]).name());
   if (found == nullptr) return size(out, value);
   const Names& names = **found;
   if (names.kind == wide_choice) return void((out << value).begin_note() << names(value).name());

@@ -7,9 +7,9 @@
 #include "trace/calls/types.h"
 
 namespace binsmith::trace {
+namespace type {
 namespace {
 
-using namespace type;
 using V = Verb;
 
 // clang-format off
@@ -111,7 +111,7 @@ constexpr auto rows = std::to_array<Signature>({
     {"chmod",                  V::set_mode,        "file",                  {path, mode}},
     {"fchmod",                 V::set_mode,        "desc",                  {fd, mode}},
     {"fchmodat",               V::set_mode,        "desc file",             {at, path, mode}},
-    {"fchmodat2",              V::set_mode,        "desc file",             {at, path, mode, chmod_flags}},
+    {"fchmodat2",              V::set_mode,        "desc file",             {at, path, mode, path_flags}},
     {"chown",                  V::change,          "file",                  {path, id, id}},
     {"lchown",                 V::change_link,     "file",                  {path, id, id}},
     {"fchown",                 V::change,          "desc",                  {fd, id, id}},
@@ -138,16 +138,16 @@ constexpr auto rows = std::to_array<Signature>({
     {"lremovexattr",           V::change_link,     "file",                  {path, string}},
     {"fremovexattr",           V::change,          "desc",                  {fd, string}},
     {"setxattrat",             V::change,          "desc file",
-                               {at, path, at_flags, string, attribute_arguments, size}},
+                               {at, path, path_flags, string, attribute_arguments, size}},
     {"getxattrat",             V::query,           "desc file",
-                               {at, path, at_flags, string, attribute_arguments_got, size}},
+                               {at, path, path_flags, string, attribute_arguments_got, size}},
     {"listxattrat",            {},                 "desc file",
-                               {at, path, at_flags, filled(attribute_names_got), size}},
-    {"removexattrat",          V::change,          "desc file",             {at, path, at_flags, string}},
+                               {at, path, path_flags, filled(attribute_names_got), size}},
+    {"removexattrat",          V::change,          "desc file",             {at, path, path_flags, string}},
     {"file_getattr",           V::query,           "desc file",
-                               {at, path, filled(file_attributes_got), size, at_flags}},
+                               {at, path, filled(file_attributes_got), size, path_flags}},
     {"file_setattr",           V::change,          "desc file",
-                               {at, path, file_attributes_at, size, at_flags}},
+                               {at, path, file_attributes_at, size, path_flags}},
     {"cachestat",              {},                 "desc",
                                {fd, cache_range_at, filled(cache_state_at), hex32}},
     {"inotify_init",           V::make_descriptor, "desc",                  {}, fd},
@@ -175,7 +175,7 @@ constexpr auto rows = std::to_array<Signature>({
     {"fsmount",                {},                 "desc",                  {fd, fsmount_flags, mount_attributes}, fd},
     {"fspick",                 {},                 "desc file",             {at, path, fspick_flags}, fd},
     {"statmount",              {},                 "",
-                               {mount_request_at, filled(mount_state_at), size, hex32}},
+                               {mount_request_at, filled(mount_state_at), size, statmount_flags}},
     {"listmount",              {},                 "",
                                {mount_request_at, filled(ids_got), size, listmount_flags}},
     {"quotactl",               {},                 "file",                  {quota_command, path, quota_arguments}},
@@ -206,7 +206,7 @@ constexpr auto rows = std::to_array<Signature>({
     {"io_setup",               V::ask,             "memory",                {u32, filled(address_at)}},
     {"io_destroy",             {},                 "memory",                {address}},
     {"io_submit",              {},                 "",                      {address, word, aio_requests}},
-    {"io_cancel",              {},                 "",                      {address, address, address}},
+    {"io_cancel",              {},                 "",                      {address, aio_request_at, address}},
     {"io_getevents",           {},                 "",
                                {address, word, word, filled(aio_events_got), timespec_at}},
     {"io_pgetevents",          {},                 "",
@@ -219,7 +219,7 @@ constexpr auto rows = std::to_array<Signature>({
     // Sockets
     {"socket",                 V::make_socket,     "net",                   {families, socket_type, protocol}, fd},
     {"socketpair",             V::make_socket_pair, "net",
-                               {families, socket_type, u32, filled(fd_pair)}},
+                               {families, socket_type, size, filled(fd_pair)}},
     {"bind",                   V::bind,            "net",                   {fd, sockaddr_at, i32}},
     {"connect",                V::connect,         "net",                   {fd, sockaddr_at, i32}},
     {"listen",                 V::use,             "net",                   {fd, i32}},
@@ -237,7 +237,7 @@ constexpr auto rows = std::to_array<Signature>({
     {"recvmsg",                V::read,            "net",                   {fd, message_got, message_flags}},
     {"sendmmsg",               {},                 "net",                   {fd, messages, u32, message_flags}},
     {"recvmmsg",               {},                 "net",
-                               {fd, filled(messages_got), u32, message_flags, timespec_at}},
+                               {fd, filled(messages_got), u32, message_flags, timespec_at}, messages_result},
     {"setsockopt",             {},                 "net",
                                {fd, socket_levels, option_name, option_value, i32}},
     {"getsockopt",             V::get_option,      "net",
@@ -330,13 +330,13 @@ constexpr auto rows = std::to_array<Signature>({
                                {lsm_attributes, modules_got, unused, lsm_flags}},
     {"lsm_set_self_attr",      {},                 "",                      {lsm_attributes, address, u32, hex32}},
     {"lsm_list_modules",       {},                 "",                      {modules_got, unused, hex32}},
-    {"set_tid_address",        {},                 "",                      {hex}, pid},
+    {"set_tid_address",        {},                 "",                      {hex}},
     {"set_thread_area",        {},                 "",                      {address}},
     {"get_thread_area",        {},                 "",                      {address}},
     {"modify_ldt",             {},                 "",                      {i32, address, size}},
     {"set_robust_list",        {},                 "",                      {address, size}},
     {"get_robust_list",        {},                 "",                      {pid, filled(address_at), filled(u64_at)}},
-    {"rseq",                   {},                 "",                      {hex, hex32, hex32, hex32}},
+    {"rseq",                   {},                 "",                      {hex, hex, hex, hex}},
     {"rseq_slice_yield",       {},                 "",                      {}},
     {"futex",                  V::futex,           "",
                                {address, futex_operations, futex_arguments}},
@@ -501,7 +501,7 @@ constexpr auto rows = std::to_array<Signature>({
     {"kexec_file_load",        {},                 "desc",                  {fd, fd, size, string, kexec_file_flags}},
 
     // Numbers that are reserved, or no longer served
-    {"_sysctl",                {},                 "",                      {hex}},
+    {"_sysctl",                {},                 "",                      {address}},
     {"get_kernel_syms",        {},                 "",                      {hex}},
     {"create_module",          {},                 "",                      {hex, hex}},
     {"nfsservctl",             {},                 "",                      {hex, hex, hex}},
@@ -536,12 +536,15 @@ constexpr auto rows = std::to_array<Signature>({
 // clang-format on
 
 }  // namespace
+}  // namespace type
 
-constinit const Signature unknown_signature{"", {}, "", {hex, hex, hex, hex, hex, hex}};
+constinit const Signature unknown_signature{
+    "", {}, "", {type::hex, type::hex, type::hex, type::hex, type::hex, type::hex}};
 
-std::span<const Signature> signatures() { return rows; }
+std::span<const Signature> signatures() { return type::rows; }
 
 size_t argument_count(const Signature& row) {
+  using namespace type;
   struct Count {
     Writer* last;
     size_t count;

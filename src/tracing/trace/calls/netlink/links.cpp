@@ -128,7 +128,9 @@ constexpr auto tunnel_values = std::to_array<Case<Value*>>({
 template <std::string_view Context::* kind>
 bool kind_name(Decoder& out, std::string_view bytes, Context& context) {
   context.*kind = until_null(bytes);
-  return text(out, bytes.substr(0, (context.*kind).size() + 1), context);
+  const std::string_view shown = (context.*kind).substr(0, out.style.string_limit);
+  out << Quote{shown} << (shown.size() < (context.*kind).size() || shown.size() == bytes.size() ? "..." : "");
+  return true;
 }
 
 bool kind_data(Decoder& out, std::string_view bytes, Context& context) {
@@ -174,7 +176,7 @@ constexpr auto link_values = std::to_array<Case<Value*>>({
      "IFLA_CARRIER_UP_COUNT "
      "IFLA_CARRIER_DOWN_COUNT IFLA_MIN_MTU IFLA_MAX_MTU IFLA_GRO_MAX_SIZE IFLA_TSO_MAX_SIZE IFLA_TSO_MAX_SEGS "
      "IFLA_ALLMULTI "
-     "IFLA_GSO_IPV4_MAX_SIZE IFLA_GRO_IPV4_MAX_SIZE IFLA_MAX_PACING_OFFLOAD_HORIZON",
+     "IFLA_GSO_IPV4_MAX_SIZE IFLA_GRO_IPV4_MAX_SIZE",
      number<4>},
     {"IFLA_HEADROOM IFLA_TAILROOM", number<2>},
     {"IFLA_OPERSTATE IFLA_LINKMODE IFLA_CARRIER IFLA_PROTO_DOWN IFLA_NETNS_IMMUTABLE", number<1>},
