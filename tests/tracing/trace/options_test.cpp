@@ -32,7 +32,7 @@ class TraceOptions : public Tracing {
   std::string log_of(const std::string& tracer) const {
     return sh(tracer + R"sh( -o log ./program || echo $?
       sed -E '/getrandom/d; s/0x[0-9a-f]{6,}/ADDRESS/g; s/[0-9]{2}:[0-9]{2}:[0-9]{2}/CLOCK/
-              s/ *[0-9]*\.[0-9]{6}\b/ TIME/g; s/^[0-9]+ +/PID /; s/pid=[0-9]+/pid=N/; s/ += / = /
+              s/ *[0-9]*\.[0-9]{6}\b/ TIME/g; s/^[0-9]+( +|<)/PID /; s/pid=[0-9]+/pid=N/; s/ += / = /
               s/^(PID )?tgkill\([0-9, ]+/tgkill(/; /getpid|gettid|set_tid/s/[0-9]+$/N/' log)sh");
   }
 };

@@ -1,6 +1,8 @@
 // A call that its process recorded is logged as one that stopped.
 #include <fmt/core.h>
 
+#include "base/text.h"
+#include "trace/fast/program.h"
 #include "tracing/trace/tracing.h"
 
 namespace binsmith::test {
@@ -36,6 +38,26 @@ TEST_F(SameLog, OfEveryKindOfCallAndOption) {
                 options[1] == 'P' || options[1] == 'i' ? R"(grep -hE 'read|write|fcntl|xattr|link' "$@")" : digest);
   expect_same("-v -e '!%%stat,getdents64'", "./calls", digest);
   expect_same("", "./calls thread", digest);
+}
+
+// A call that is no longer recorded gives the same log, only slowly.
+TEST(Recorded, AreTheCallsThatProgramsMakeMost) {
+  const trace::RecorderProgram program(trace::Watch{.follows_children = true});
+  for (const std::string_view name : split("read write pread64 pwrite64 readv writev openat close lseek fstat "
+                                           "newfstatat statx getdents64 readlinkat faccessat "
+                                           "unlinkat mkdirat renameat fcntl ioctl dup3 pipe2 mmap munmap mprotect "
+                                           "madvise brk futex getpid gettid getuid "
+                                           "tgkill wait4 waitid rt_sigaction rt_sigprocmask sigaltstack prlimit64 "
+                                           "getrandom rseq set_tid_address set_robust_list "
+                                           "sched_yield sched_getaffinity clock_gettime clock_nanosleep nanosleep "
+                                           "ppoll pselect6 epoll_pwait epoll_ctl socket "
+                                           "connect accept4 sendto recvfrom sendmsg recvmsg setsockopt getsockopt "
+                                           "getsockname sendfile splice copy_file_range",
+                                           " ")) {
+    const auto call = std::ranges::find(trace::native_syscalls(), name, &trace::Syscall::name);
+    ASSERT_NE(call, trace::native_syscalls().end()) << name;
+    EXPECT_TRUE(program.may_take((*call)->number)) << name;
+  }
 }
 
 TEST_F(SameLog, OfAShellsPipeline) {

@@ -1,15 +1,8 @@
 // Structures, newer calls and the styles of writing them.
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "trace/session.h"
 #include "tracing/trace/tracing.h"
 
 namespace binsmith::test {
 namespace {
-
-using trace::NameSet;
-using trace::Style;
 
 class Structures : public Tracing {
  protected:
@@ -26,17 +19,6 @@ class Structures : public Tracing {
     sh("LC_ALL=C strace " + options + " -o log ./program");
     return steady_log();
   }
-
-  // A tracer takes over its process's signals and children, so it gets a process of its own.
-  void trace_in_style(const Style& style, const std::vector<std::string>& command = {"./program"}) const {
-    const std::string folder = sh("printf %s \"$PWD\"");
-    const auto trace_it = [&] {
-      trace::Session session{.command = {.arguments = command}, .watch = {.style = style}, .output = "log"};
-      session.watch.follows_children = command.size() > 1;
-      _exit(chdir(folder.c_str()) == 0 && trace::run_session(session) == 0 ? 0 : 1);
-    };
-    EXPECT_EXIT(trace_it(), testing::ExitedWithCode(0), "");
-  }
 };
 
 TEST_F(Structures, ReadAsInStrace) {
@@ -52,18 +34,10 @@ TEST_F(Structures, ReadAsInStrace) {
 
 TEST_F(Structures, ReadAsInStraceInEveryStyle) {
   build_file("many_structures.c");
-  const NameSet some{{"prctl", "sendmsg"}}, others{some.names, true};
-  const std::vector<std::pair<std::string, Style>> styles{
-      {"-v -X raw", {.notation = Style::Notation::raw, .unabbreviated_calls = NameSet::all()}},
-      {"-v -X verbose", {.notation = Style::Notation::verbose, .unabbreviated_calls = NameSet::all()}},
-      {"-e raw=prctl,sendmsg", {.raw_calls = some}},
-      {"-e 'abbrev=!prctl,sendmsg'", {.unabbreviated_calls = some}},
-      {"-e 'verbose=!prctl,sendmsg'", {.decoded_calls = others}},
-      {"--strings-in-hex=non-ascii-chars", {.hex = Style::Hex::unprintable_characters}},
-  };
-  for (const auto& [options, style] : styles) {
+  for (const std::string options : {"-v -X raw", "-v -X verbose", "-e raw=prctl,sendmsg", "-e 'abbrev=!prctl,sendmsg'",
+                                    "-e 'verbose=!prctl,sendmsg'", "--strings-in-hex=non-ascii-chars"}) {
     SCOPED_TRACE(options);
-    trace_in_style(style);
+    sh("binsmith trace " + options + " -o log ./program");
     const std::string ours = steady_log();
     EXPECT_THAT(ours, HasSubstr("keyctl("));
     EXPECT_EQ(ours, strace_log(options));
@@ -79,12 +53,11 @@ TEST_F(Structures, DescriptorsShowOnlyTheDetailsAskedFor) {
       dup2(open("/dev/null", O_RDONLY), 20), dup2(eventfd(17, 0), 21), dup2(signalfd(-1, &set, 0), 22);
       close(20), close(21), close(22);
     })c");
-  trace_in_style({.targets = Style::Targets::details});
+  sh("binsmith trace -yy -o log ./program");
   EXPECT_THAT(read("log"), HasSubstr("close(20</dev/null<char 1:3>>)"));
   EXPECT_THAT(read("log"), HasSubstr("close(21<{eventfd-count=0x11"));
   EXPECT_THAT(read("log"), HasSubstr("close(22<signalfd:[INT]>)"));
-  trace_in_style(
-      {.targets = Style::Targets::details, .details = {.paths = false, .devices = false, .eventfds = false}});
+  sh("binsmith trace --decode-fds=signalfd,socket -o log ./program");
   EXPECT_THAT(read("log"), HasSubstr("close(20)"));
   EXPECT_THAT(read("log"), HasSubstr("close(21)"));
   EXPECT_THAT(read("log"), HasSubstr("close(22<signalfd:[INT]>)"));
@@ -93,7 +66,7 @@ TEST_F(Structures, DescriptorsShowOnlyTheDetailsAskedFor) {
 TEST_F(Structures, ProcessesAreNamedAndFoundInOurNamespace) {
   if (run("unshare -Upf true").status != 0) GTEST_SKIP() << "namespaces are forbidden";
   build("int main(void) { if (!fork()) return kill(getppid(), 0); wait(0); }");
-  trace_in_style({.names_processes = true, .translates_pids = true}, {"unshare", "-Upf", "./program"});
+  sh("binsmith trace -f --decode-pids=comm,pidns -o log unshare -Upf ./program");
   EXPECT_THAT(read("log"), testing::ContainsRegex(R"(kill\(1<program> /\* [0-9]+ in strace's PID NS \*/, 0)"));
 }
 

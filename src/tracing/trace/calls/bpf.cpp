@@ -195,7 +195,7 @@ void bpf_result(Decoder& out, uint64_t value) {
   constexpr std::string_view makers =
       "BPF_MAP_CREATE BPF_PROG_LOAD BPF_OBJ_GET BPF_PROG_GET_FD_BY_ID BPF_MAP_GET_FD_BY_ID BPF_BTF_GET_FD_BY_ID "
       "BPF_LINK_GET_FD_BY_ID BPF_BTF_LOAD BPF_LINK_CREATE BPF_ITER_CREATE BPF_TOKEN_CREATE BPF_ENABLE_STATS";
-  (is_among(bpf_commands(out.registers[0]).name(), makers) ? fd : size)(out, value);
+  (has_word(makers, bpf_commands(out.registers[0]).name()) ? fd : size)(out, value);
 }
 
 }  // namespace binsmith::trace::type

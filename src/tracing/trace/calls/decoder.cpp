@@ -30,6 +30,7 @@ void append_octal(std::string& text, uint8_t byte, bool is_padded) {
 }  // namespace
 
 void Decoder::start() {
+  if (std::exchange(pages_read_, 0) > 0) pages_.clear();
   index = 0;
   has_returned = has_failed = is_waiting_ = false;
   result = 0;
@@ -243,7 +244,20 @@ void Decoder::binary(std::string_view bytes) {
 size_t Decoder::room() const { return is_full() ? 0 : (most_text - text_->size() + 3) / 4; }
 
 size_t Decoder::read_into(uint64_t address, std::span<char> to) const {
-  return snapshot != nullptr ? snapshot->read(address, to) : read_memory(thread, Remote{address}, to);
+  if (snapshot != nullptr) return snapshot->read(address, to);
+  // An execve has dozens of pointers and strings, which lie in a few pages.
+  constexpr size_t page_size = 4096, most_pages = 16;
+  const bool is_in_one_page = address % page_size + to.size() <= page_size;
+  if (syscall != nullptr && syscall->signature->verb == Verb::execute && !has_returned && is_in_one_page) {
+    if (pages_.read(address, to) == to.size()) return to.size();
+    if (pages_read_++ < most_pages) {
+      std::array<char, page_size> page;
+      const uint64_t start = address - address % page_size;
+      pages_.add_memory(start, {page.data(), read_memory(thread, Remote{start}, page)});
+      return pages_.read(address, to);
+    }
+  }
+  return read_memory(thread, Remote{address}, to);
 }
 
 std::string Decoder::target_of(int descriptor) const {

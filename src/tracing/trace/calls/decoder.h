@@ -216,6 +216,8 @@ class Decoder {
 
   std::string* text_ = &arguments;
   std::string scratch_;
+  mutable Snapshot pages_;
+  mutable size_t pages_read_ = 0;
   size_t wasted_ = 0;  // Bytes of reads that failed part way. They count as text, so that time is bounded too.
   bool is_waiting_ = false;
   bool hides_structures_ = false;

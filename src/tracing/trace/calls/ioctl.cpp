@@ -89,7 +89,7 @@ void hardware_sockaddr(Decoder& out, std::string_view bytes) {
   const std::string_view kind = hardware_types(load<uint16_t>(bytes)).name();
   const std::string_view data = bytes.substr(2);
   out.spell(Quote{data, true},
-            [&] { hardware_address(out, is_among(kind, "ARPHRD_ETHER ARPHRD_LOOPBACK") ? data.substr(0, 6) : data); });
+            [&] { hardware_address(out, has_word("ARPHRD_ETHER ARPHRD_LOOPBACK", kind) ? data.substr(0, 6) : data); });
   out << '}';
 }
 

@@ -81,13 +81,4 @@ void write_rest(Decoder& out, const Rest& types) {
   out.index = first;
 }
 
-bool is_among(std::string_view name, std::string_view names) {
-  if (name.empty()) return false;
-  for (size_t at = names.find(name); at != std::string_view::npos; at = names.find(name, at + 1)) {
-    const size_t end = at + name.size();
-    if ((at == 0 || names[at - 1] == ' ') && (end == names.size() || names[end] == ' ')) return true;
-  }
-  return false;
-}
-
 }  // namespace binsmith::trace::type

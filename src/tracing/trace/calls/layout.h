@@ -6,6 +6,7 @@
 
 #include <span>
 
+#include "base/text.h"
 #include "trace/calls/decoder.h"
 #include "trace/calls/records.h"
 #include "trace/calls/types.h"
@@ -106,11 +107,9 @@ struct Case {
   Value value;
 };
 
-bool is_among(std::string_view name, std::string_view names);
-
 template <typename Value>
 const Value* case_for(std::span<const Case<Value>> cases, std::string_view name) {
-  const auto found = std::ranges::find_if(cases, [&](const Case<Value>& each) { return is_among(name, each.names); });
+  const auto found = std::ranges::find_if(cases, [&](const Case<Value>& each) { return has_word(each.names, name); });
   return found != cases.end() ? &found->value : nullptr;
 }
 

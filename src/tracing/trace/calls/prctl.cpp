@@ -61,7 +61,7 @@ constexpr auto prctl_cases = std::to_array<Case<Rest>>({
 // The options whose second argument is a choice that the others depend on.
 Rest two_level_types(std::string_view option, uint64_t second) {
   const auto is = [&](const Names& names, std::string_view wanted) {
-    return is_among(names.find(static_cast<int64_t>(second)), wanted);
+    return has_word(wanted, names.find(static_cast<int64_t>(second)));
   };
   if (option == "PR_SET_SECCOMP") {
     if (is(seccomp_modes, "SECCOMP_MODE_FILTER")) return {seccomp_modes, seccomp_program_at};

@@ -34,36 +34,13 @@ bool is_any_of(Writer* writer, std::initializer_list<Writer*> writers) {
 bool reads_no_memory(Writer* writer) {
   using namespace type;
   // The time that is left of a sleep is shown only after a signal, which the tracer sees for itself.
-  return is_any_of(writer, {nullptr,
-                            i32,
-                            u32,
-                            word,
-                            size,
-                            hex,
-                            hex32,
-                            address,
-                            unused,
-                            id,
-                            mode,
-                            mode_result,
-                            wide_offset,
-                            signo,
-                            node_mode,
-                            node_device,
-                            creation_mode,
-                            mapping_flags,
-                            mremap_target,
-                            socket_type,
-                            protocol,
-                            option_name,
-                            ioctl_request,
-                            policy,
-                            policy_result,
-                            signo_result,
-                            time_result,
-                            fcntl_result,
-                            membarrier_result,
-                            time_left});
+  // clang-format off
+  return is_any_of(writer, {
+      nullptr, i16, i32, i64, u32, word, size, hex, hex32, address, unused, id, pid, group, pid_or_group, mode,
+      wide_offset, signo, node_mode, node_device, creation_mode, statx_flags, mapping_flags, mremap_target, socket_type,
+      protocol, option_name, ioctl_request, policy, priority_target, wait_target, membarrier_cpu, time_left,
+      mode_result, policy_result, signo_result, time_result, fcntl_result, membarrier_result});
+  // clang-format on
 }
 
 // Zero unless the writer shows one value of a fixed size.
@@ -74,6 +51,7 @@ size_t size_shown_by(Writer* writer) {
                                                                           {id_at, 4},
                                                                           {wait_status, 4},
                                                                           {u64_at, 8},
+                                                                          {i64_at, 8},
                                                                           {address_at, 8},
                                                                           {time_at, 8},
                                                                           {fd_pair, 8},
@@ -211,6 +189,10 @@ class FootprintMaker {
       return at_entry(fixed_piece(at, sizeof(int)));
     }
     if (writer != type::sockaddr_got && writer != type::option_got) return false;
+    // Whatever the level, the options with these numbers are what their size says.
+    for (const uint64_t option : {1U, 3U, 4U, 7U, 8U}) {
+      if (writer == type::option_got) uses_.push_back({{.mask = UINT32_MAX, .value = option, .argument = 2}});
+    }
     return at_entry(fixed_piece(next, 4)) && at_return(fixed_piece(next, 4)) &&
            at_return(on_success({.shape = Shape::sized, .pointer = at, .count = next}));
   }
@@ -222,6 +204,7 @@ class FootprintMaker {
   }
 
   bool add_uses(Writer* writer) {
+    const size_t known = uses_.size();
     if (writer == type::fcntl_argument) {
       const Piece lock = fixed_piece(2, sizeof(struct flock));
       add_use({F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_GETPIPE_SZ, F_SETPIPE_SZ});
@@ -243,7 +226,7 @@ class FootprintMaker {
       constexpr uint64_t arch_set_fs = 0x1002;
       uses_.push_back({{.mask = UINT32_MAX, .value = arch_set_fs}});
     }
-    return !uses_.empty();
+    return uses_.size() > known;
   }
 
   std::vector<Piece> result_target() const {

@@ -9,7 +9,7 @@
 namespace binsmith::trace {
 namespace {
 
-constexpr uint64_t word_size = 4;
+constexpr uint64_t instruction_size = 4;
 
 // The steps of a stub. runtime/recorder/aarch64.S knows where `declined`, `made` and `site_address` are.
 enum StubWord : uint8_t {
@@ -44,15 +44,15 @@ std::optional<uint32_t> branch(uint64_t from, uint64_t to) {
 
 }  // namespace
 
-constinit const Bytes call_instruction("\x01\x00\x00\xd4", word_size);
+constinit const Bytes call_instruction("\x01\x00\x00\xd4", instruction_size);
 const uint64_t stub_distance = uint64_t{32} << 20;
 
 std::optional<Site> plan_site(Bytes code, uint64_t call, const std::vector<Site>& /*others*/) {
-  if (call % word_size != 0 || call == 0) return {};
-  const uint64_t jump = call - word_size;
+  if (call % instruction_size != 0 || call == 0) return {};
+  const uint64_t jump = call - instruction_size;
   const std::optional<isa::Instruction> replaced = isa::aarch64().decode(code.substr(jump), jump);
   if (!replaced || !can_be_copied(*replaced)) return {};
-  Site site{.jump = jump, .call = call, .original = std::string(code.substr(jump, 2 * word_size))};
+  Site site{.jump = jump, .call = call, .original = std::string(code.substr(jump, 2 * instruction_size))};
   if (const auto word = load<uint32_t>(site.original); (word & 0x7fe0001f) == 0x52800008)  // movz x8, #number
     site.number = word >> 5 & 0xffff;
   return site;
@@ -60,8 +60,8 @@ std::optional<Site> plan_site(Bytes code, uint64_t call, const std::vector<Site>
 
 std::string stub_for(const Site& site, uint64_t bias, uint64_t stub, uint64_t recorder_entry) {
   const uint64_t call = site.call + bias;
-  const auto back = branch(stub + to_call * word_size, call);
-  const auto on = branch(stub + past_call * word_size, call + word_size);
+  const auto back = branch(stub + to_call * instruction_size, call);
+  const auto on = branch(stub + past_call * instruction_size, call + instruction_size);
   if (!back || !on) return {};
   // Go keeps its frame pointer in the word below the stack.
   std::array<uint32_t, stub_words> words{};
@@ -85,7 +85,7 @@ std::vector<Patch> patches_for(const Site& site, uint64_t bias, uint64_t stub) {
 }
 
 StubStep step_in_stub(const Site& site, uint64_t offset) {
-  const uint64_t word = offset / word_size;
+  const uint64_t word = offset / instruction_size;
   if (word == copy) return {.place = site.jump, .is_copy = true};
   return {.place = site.call,
           .is_parked = word != park && word != to_call && word != past_call,

@@ -258,7 +258,7 @@ void CallWatcher::report_signal(Tracee& tracee, const siginfo_t& info, const Mom
   const int signal = info.si_signo;
   tracee.wait.note_signal(tracee.thread, signal);
   if (is_looking_away_ || !watch_.selection.signals.contains(signal_name(signal))) return;
-  const std::string details = siginfo_text(info);
+  const std::string details = siginfo_text(info, watch_.style, tracee.thread);
   const SignalInfo values = signal_info_of(info);
   const auto place = syscall_info(tracee.thread);
   sink_.take({.kind = Event::Kind::signal,

@@ -172,7 +172,7 @@ bool write_routing_body(Decoder& out, std::string_view type, std::string_view by
   const std::string_view subject = type.substr(std::min(type.size(), std::string_view("RTM_NEW").size()));
   if (subject == "LINK" || (type == "RTM_GETNEIGH" && load<uint8_t>(bytes) == AF_BRIDGE)) {
     write_link(out, bytes);
-  } else if (is_among(subject, "ADDR MULTICAST ANYCAST")) {
+  } else if (has_word("ADDR MULTICAST ANYCAST", subject)) {
     write_body(out, bytes, address_header, address_attributes, address_values);
   } else if (subject == "ROUTE") {
     write_body(out, bytes, route_header, route_attributes, route_values);
@@ -180,7 +180,7 @@ bool write_routing_body(Decoder& out, std::string_view type, std::string_view by
     write_body(out, bytes, rule_header, rule_attributes, rule_values);
   } else if (subject == "NEIGH") {
     write_body(out, bytes, neighbour_header, neighbour_attributes, neighbour_values);
-  } else if (is_among(subject, "QDISC TCLASS TFILTER CHAIN")) {
+  } else if (has_word("QDISC TCLASS TFILTER CHAIN", subject)) {
     write_body(out, bytes, traffic_header, traffic_attributes, traffic_values);
   } else {
     return false;
