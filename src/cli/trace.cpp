@@ -93,7 +93,7 @@ int run_trace(TraceSettings& s) {
   const std::string own_name = base_name(program_invocation_name) == "strace" ? "strace" : "binsmith";
   // Scripts choose their options by the first line.
   if (s.asks_for_version) {
-    print("strace -- version 6.13\nThis is binsmith " BINSMITH_VERSION ", which takes that version's options.\n");
+    print("strace -- version 7.2\nThis is binsmith " BINSMITH_VERSION ", which takes that version's options.\n");
     return 0;
   }
   trace::Session& session = s.session;

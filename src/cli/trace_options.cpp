@@ -84,6 +84,8 @@ void qualify(TraceSettings& s, std::string_view expression) {
         trace::read_words(list, {"attach", "exit", "path-resolution", "personality", "thread-execve", "superseded"});
   } else if (is_among(key, {"decode-fds", "decode-fd"})) {
     read_descriptor_details(list, style);
+  } else if (key == "namespace") {
+    s.session.watch.wants_namespaces = trace::read_words(list, {"new"}).contains("new");
   } else if (is_among(key, {"decode-pids", "decode-pid"})) {
     const trace::NameSet kinds = trace::read_words(list, {"comm", "pidns"});
     style.names_processes = kinds.contains("comm");
@@ -197,7 +199,7 @@ std::vector<Option> output_options(TraceSettings& s) {
        [&form](OptionText time) { form.overhead = trace::read_time(time); }},
       {"-q,--quiet,--silent,--silence", "[=NOTICES]", group, "No notices of attaching. -qq: no exits either",
        [&s](OptionText list) { list.empty() ? void(++s.quiet) : qualify(s, "quiet=" + list); }},
-      {"--tips", "[=WHICH]", group, "Taken for strace's sake: there are none", [](OptionText) {}},
+      {"--color,--tips", "[=HOW]", group, "Taken for strace's sake: the log has neither", [](OptionText) {}},
       {"-V,--version", "", group, "The version, and that of strace whose options these are",
        setter(s.asks_for_version)},
   };
@@ -228,6 +230,7 @@ std::vector<Option> argument_options(TraceSettings& s) {
       {"-Y", "", group, "The program of each pid", setter(style.names_processes)},
       {"--pidns-translation", "", group, "Our own pid for each in another namespace", setter(style.translates_pids)},
       expression_option(s, "--decode-pids", "DETAILS", group, "comm (-Y), pidns, or both"),
+      expression_option(s, "--namespace", "new", group, "The namespaces that unshare and setns enter"),
       {"-N,--arg-names", "", group, "The arguments' names", setter(s.session.layout.has_argument_names)},
   };
 }

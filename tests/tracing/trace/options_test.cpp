@@ -124,7 +124,13 @@ TEST_F(TraceOptions, WhatNewerStracesTake) {
   EXPECT_THAT(log_with("--always-show-pid -e close"), testing::MatchesRegex(R"(\[pid +[0-9]+\] close\(3\) = 0.)"));
   EXPECT_EQ(log_with("--syscall-limit=2 -e umask"), "umask(022) = 022\numask(022) = 022\n");
   EXPECT_EQ(sh("binsmith trace -o log --argv0=other sh -c 'echo $0'"), "other\n");
-  EXPECT_THAT(sh("binsmith trace -V"), testing::StartsWith("strace -- version 6."));
+  if (geteuid() == 0) {
+    EXPECT_EQ(
+        sh(R"sh(unshare -u true || exit 0; own=$(binsmith trace -o log --namespace=new unshare -u readlink /proc/self/ns/uts)
+                      grep -qF "= 0 ($own)" log || grep unshare log)sh"),
+        "");
+  }
+  EXPECT_THAT(sh("binsmith trace -V"), testing::StartsWith("strace -- version 7."));
 }
 
 TEST_F(TraceOptions, ItCanDetachAndStillEndAsTheCommandDoes) {

@@ -9,6 +9,7 @@
 
 #include "trace/fast/code_editor.h"
 #include "trace/live/filter.h"
+#include "trace/live/proc.h"
 #include "trace/live/registers.h"
 
 namespace binsmith::trace {
@@ -20,6 +21,26 @@ bool poke(const Tracee& tracee, const std::vector<Injection::Poke>& pokes) {
   return std::ranges::count_if(pokes, [&](const Injection::Poke& it) {
            return CodeEditor(tracee.thread).write(tracee.call.registers()[it.argument], it.bytes);
          }) > 0;
+}
+
+std::string namespaces_entered(const Tracee& tracee, const Syscall& syscall) {
+  if (syscall.name != "unshare" && syscall.name != "setns") return {};
+  const Registers& arguments = tracee.call.registers();
+  if (syscall.name == "setns" && arguments[1] == 0) return proc_link(tracee.thread, fmt::format("fd/{}", arguments[0]));
+  constexpr auto kinds = std::to_array<std::pair<uint64_t, const char*>>({{CLONE_NEWCGROUP, "ns/cgroup"},
+                                                                          {CLONE_NEWIPC, "ns/ipc"},
+                                                                          {CLONE_NEWNS, "ns/mnt"},
+                                                                          {CLONE_NEWNET, "ns/net"},
+                                                                          {CLONE_NEWPID, "ns/pid"},
+                                                                          {CLONE_NEWTIME, "ns/time"},
+                                                                          {CLONE_NEWUSER, "ns/user"},
+                                                                          {CLONE_NEWUTS, "ns/uts"}});
+  std::string names;
+  for (const auto& [flag, link] : kinds) {
+    if ((arguments[syscall.name == "setns" ? 1 : 0] & flag) != 0)
+      names.append(names.empty() ? "" : ", ").append(proc_link(tracee.thread, link));
+  }
+  return names;
 }
 
 }  // namespace
@@ -231,6 +252,8 @@ Time CallWatcher::leave(Tracee& tracee, int64_t value, bool is_error, Event even
     event.result = call.result();
     event.error = call.error();
     event.note = call.note();
+    if (watch_.wants_namespaces && !is_error && event.note.empty())
+      event.note = data = namespaces_entered(tracee, syscall);
     if (tracee.dumps_data) event.data = data = call.transferred();
   } else if (is_error) {
     event.result = "-1";

@@ -19,6 +19,7 @@ struct Watch {
   bool wants_actions = false;
   size_t stack_frames = 0;  // How many to give for each event.
   bool wants_source_lines = false;
+  bool wants_namespaces = false;  // As the note of a call that enters some.
   bool wants_system_time = false;
 
   // The rest say where a thread must stop though it could record. The log goes where its own output does:
