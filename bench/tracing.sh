@@ -11,27 +11,37 @@ tracing_inputs() {
   printf '#include <iostream>\n#include <map>\nint main() { std::cout << std::map<int, int>().size(); }\n' >"$scratch/one.cpp"
 }
 
-# tracing_row TITLE COMMAND...
+# tracing_row CORES TITLE COMMAND...
 tracing_row() {
-  local title=$1 log=$scratch/log
-  shift
+  local on=(taskset -c "$1") title=$2 log=$scratch/log
+  shift 2
   forget_runs
   for _ in {1..5}; do
-    measure native "$@"
-    measure strace strace -f -o "$log" "$@"
-    measure trace "$binsmith" trace -f -o "$log" "$@"
-    measure strace-stderr strace -f "$@"
-    measure trace-stderr "$binsmith" trace -f "$@"
-    measure explain "$binsmith" explain -- "$@"
+    measure native "${on[@]}" "$@"
+    measure strace "${on[@]}" strace -f -o "$log" "$@"
+    measure trace "${on[@]}" "$binsmith" trace -f -o "$log" "$@"
+    measure stopping "${on[@]}" "$binsmith" trace -f --capture=ptrace -o "$log" "$@"
+    measure strace-stderr "${on[@]}" strace -f "$@"
+    measure trace-stderr "${on[@]}" "$binsmith" trace -f "$@"
+    measure explain "${on[@]}" "$binsmith" explain -- "$@"
   done
-  row "$title" "$(best native wall)" "$(best strace wall)" "$(beside trace strace)" "$(best strace-stderr wall)" \
+  row "$title" "$(best native wall)" "$(best strace wall)" "$(beside trace strace)" "$(beside stopping strace)" \
     "$(beside trace-stderr strace-stderr)" "$(best explain wall)" \
     "$(awk -v native="$(best native wall)" -v ours="$(best explain wall)" -v peer="$(best strace wall)" \
       'BEGIN { printf "%.2f", (ours - native) / (peer - native) }')"
 }
 
+tracing_table() { # TITLE CORES
+  table "$1" 'Alone' 'strace -f -o' 'trace -f -o' 'With --capture=ptrace' 'Without -o' 'explain' 'explain adds, of what strace adds'
+  tracing_row "$2" 'dd bs=1' dd if=/dev/zero of=/dev/null bs=1 count=20000
+  tracing_row "$2" 'find' find /usr/include -size +1000k
+  tracing_row "$2" 'g++' g++ -c "$scratch/one.cpp" -o "$scratch/one.o"
+  tracing_row "$2" 'make -j2' make -sB -j2 -C "$scratch/project"
+  tracing_row "$2" '100 times true' sh -c "$(printf '/bin/true; %.0s' {1..100})"
+}
+
 beside() { # OURS PEER
-  awk -v ours="$(best "$1" wall)" -v peer="$(best "$2" wall)" 'BEGIN { printf "%s (%.2fx)", ours, peer / ours }'
+  awk -v ours="$(best "$1" wall)" -v peer="$(best "$2" wall)" 'BEGIN { printf "%s (%.1fx)", ours, peer / ours }'
 }
 
 # A real log of a build, over and over under a shell that then fails. Each round has process ids of its own.
@@ -57,11 +67,8 @@ bench_tracing() {
   # shellcheck disable=SC2034 # measure reads it.
   local expected_status=0
   tracing_inputs
-  table 'Wall s' 'Alone' 'strace -f -o' 'trace -f -o' 'strace -f' 'trace -f' 'explain' 'explain adds, of what strace adds'
-  tracing_row 'dd bs=1' dd if=/dev/zero of=/dev/null bs=1 count=20000
-  tracing_row 'find' find /usr/include -size +1000k
-  tracing_row 'g++' g++ -c "$scratch/one.cpp" -o "$scratch/one.o"
-  tracing_row 'make -j2' make -sB -j2 -C "$scratch/project"
+  tracing_table 'One core, wall s' 0
+  tracing_table 'Two cores, wall s' 0,1
 
   large_log >"$scratch/log"
   forget_runs
