@@ -36,12 +36,18 @@ trace::Launch::User read_user(OptionText text) {
   if (const auto [id, group] = cut(text, ':'); contains(text, ":"))
     return {static_cast<uid_t>(read_count(id, 0, UINT32_MAX - 1)),
             static_cast<gid_t>(read_count(group, 0, UINT32_MAX - 1))};
-  const passwd* entry = getpwnam(text.c_str());
-  if (entry == nullptr) throw Error("there is no user {}", text);
-  trace::Launch::User user{entry->pw_uid, entry->pw_gid, std::vector<gid_t>(NGROUPS_MAX)};
-  int count = NGROUPS_MAX;
-  getgrouplist(text.c_str(), user.group, user.groups.data(), &count);
-  user.groups.resize(static_cast<size_t>(std::min(count, NGROUPS_MAX)));
+  // getpwnam would load the system's modules for directories into a static program.
+  using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+  const File users(std::fopen("/etc/passwd", "re"), std::fclose), groups(std::fopen("/etc/group", "re"), std::fclose);
+  const passwd* entry = nullptr;
+  while (users && (entry = fgetpwent(users.get())) != nullptr && entry->pw_name != text) continue;
+  if (entry == nullptr) throw Error("/etc/passwd has no user {}; give UID:GID", text);
+  trace::Launch::User user{entry->pw_uid, entry->pw_gid, {entry->pw_gid}};
+  while (const group* each = groups ? fgetgrent(groups.get()) : nullptr) {
+    for (char* const* member = each->gr_mem; *member != nullptr; ++member) {
+      if (*member == text && each->gr_gid != user.group) user.groups.push_back(each->gr_gid);
+    }
+  }
   return user;
 }
 

@@ -157,18 +157,19 @@ TEST_F(Recording, UnderAStormOfSignalsEachCallIsMadeAndLoggedOnce) {
 
 TEST_F(Recording, QueuedSignalsKeepTheirOrderAndInterruptAsAsked) {
   make(R"c(
-    int ends[2], next;
+    int ends[2], back[2], next;
     void handle(int number, siginfo_t* info, void* context) { if (info->si_int != next++) puts("out of order"); }
     int main(void) {
       struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_RESTART};
       struct timespec left;
       char c;
-      sigaction(SIGRTMIN, &action, NULL), pipe(ends), many_calls(NULL), usleep(1), read(-1, &c, 1);
+      sigaction(SIGRTMIN, &action, NULL), pipe(ends), pipe(back), many_calls(NULL), usleep(1), read(-1, &c, 1);
       if (fork() == 0) {
         for (int i = 0; i < 200; ++i) usleep(i % 8 ? 0 : 2000), sigqueue(getppid(), SIGRTMIN, (union sigval){i});
-        write(ends[1], "x", 1), usleep(1200000), sigqueue(getppid(), SIGRTMIN, (union sigval){200}), _exit(0);
+        write(ends[1], "x", 1), read(back[0], &c, 1), usleep(1500000), sigqueue(getppid(), SIGRTMIN, (union sigval){200}), _exit(0);
       }
       printf("%ld\n", read(ends[0], &c, 1));
+      write(back[1], "x", 1);
       int result = nanosleep(&(struct timespec){100}, &left);
       printf("%d %d %d %d\n", result, errno, left.tv_sec < 99, next);
     })c");
