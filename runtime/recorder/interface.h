@@ -112,6 +112,12 @@ struct Plan {
   uint16_t first_rule[calls];
   Piece pieces[768];
   Rule rules[512];  // The first declines.
+
+  constexpr const Rule& rule_for(uint64_t number, const uint64_t* arguments) const {
+    const Rule* rule = &rules[first_rule[number]];
+    while (rule->test.holds(arguments) == rule->is_negated) ++rule;
+    return *rule;
+  }
 };
 
 inline constexpr size_t plan_offset = 0x2000;

@@ -5,9 +5,9 @@
 // `head` has moved past it, in one store.
 //
 // It should not fault either. The tracer hides the SIGSEGV, but if that signal is blocked, the kernel has by then reset
-// the program's handler, and it is some time before that is put right. So a page is read only once the kernel has read it for us. Whatever is out of the
-// ordinary, such as a bad pointer or a record that does not fit, is left to the tracer, which then sees the call as if
-// we were not there.
+// the program's handler, and it is some time before that is put right. So a page is read only once the kernel has read
+// it for us. Whatever is out of the ordinary, such as a bad pointer or a record that does not fit, is left to the
+// tracer, which then sees the call as if we were not there.
 #include "kernel.h"
 
 namespace binsmith::recorder {
@@ -109,8 +109,7 @@ class RecordWriter {
   bool is_readable(uint64_t address) {
     const uint64_t page = address / page_size;
     if (page == lane_.stack_pointer / page_size || (page == lane_.readable_page && page != 0)) return true;
-    if (page == 0 || call(sys_rt_sigprocmask, ~uint64_t{0}, address & ~uint64_t{7}, 0, 8) == -efault)
-      return false;
+    if (page == 0 || call(sys_rt_sigprocmask, ~uint64_t{0}, address & ~uint64_t{7}, 0, 8) == -efault) return false;
     lane_.readable_page = page;
     return true;
   }
@@ -241,8 +240,7 @@ bool opens_something_dull(const Lane& lane, uint8_t path_argument) {
 // Returns whether to make the call here.
 extern "C" bool before_call(Lane& lane) {
   if (lane.number >= Plan::calls) return false;
-  const Rule* rule = &plan().rules[plan().first_rule[lane.number]];
-  while (rule->test.holds(lane.arguments) == rule->is_negated) ++rule;
+  const Rule* rule = &plan().rule_for(lane.number, lane.arguments);
   lane.rule = rule;
   if (rule->action == Rule::Action::decline || rule->check == Rule::Check::range) lane.readable_page = 0;
   if (rule->action == Rule::Action::decline) return false;

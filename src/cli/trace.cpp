@@ -74,8 +74,7 @@ void lay_out_lines(TraceSettings& s, const std::string& own_name) {
   const bool is_to_file = !session.output.empty();
   const bool has_several = s.follows > 0 || session.attached.size() + (session.command.arguments.empty() ? 0 : 1) > 1;
   const bool has_ids = (has_several && !session.has_file_for_each_thread) || s.always_shows_ids;
-  if (is_to_file) layout.ids = has_ids ? Layout::Ids::always : Layout::Ids::none;
-  if (!is_to_file && s.always_shows_ids) layout.ids = Layout::Ids::always_bracketed;
+  if (is_to_file || s.always_shows_ids) layout.ids = has_ids ? Layout::Ids::always : Layout::Ids::none;
   layout.has_program = session.watch.style.names_processes;
   if (s.clock > 0) {
     layout.clock = s.clock > 2 ? Layout::Clock::since_epoch : Layout::Clock::of_day;

@@ -121,7 +121,7 @@ TEST_F(TraceOptions, WhatNewerStracesTake) {
   EXPECT_THAT(log_with("-e fds=3"), testing::MatchesRegex("write\\(3[^\n]*\npread64\\(3[^\n]*\nclose\\(3\\) = 0\n"));
   EXPECT_THAT(log_with("-N -e pread64"),
               testing::MatchesRegex(R"(pread64\(fd=3, buf="hello, world.*", count=40, offset=0\) = 24.)"));
-  EXPECT_THAT(log_with("--always-show-pid -e close"), testing::MatchesRegex(R"(\[pid +[0-9]+\] close\(3\) = 0.)"));
+  EXPECT_THAT(log_with("--always-show-pid -e close"), testing::MatchesRegex(R"([0-9]+ +close\(3\) = 0.)"));
   EXPECT_EQ(log_with("--syscall-limit=2 -e umask"), "umask(022) = 022\numask(022) = 022\n");
   EXPECT_EQ(sh("binsmith trace -o log --argv0=other sh -c 'echo $0'"), "other\n");
   if (geteuid() == 0) {

@@ -23,6 +23,8 @@ constexpr std::string_view counting = R"c(
     if (switches() - before > 300) write(2, "stopped\n", 8);
     return unused;
   }
+  int read_code(void) { return *(volatile char*)umask; }
+  void start(void* (*work)(void*)) { pthread_t thread; pthread_create(&thread, NULL, work, NULL); }
   int refuse(int call, int action, int flags) {
     struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 1),
                                   BPF_STMT(BPF_RET, action), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
@@ -230,11 +232,176 @@ TEST_F(Recording, AProgramFindsItsCodeAndTheLibrarysAsInTheirFiles) {
       const std::string errors =
           sh(fmt::format("{}./program | cksum >alone; {{ {}{} ./program | cksum | cmp - alone; }} 2>&1",
                          has_keys ? "export ALL=1; " : "", trace, options));
-      if (has_keys || flags.empty()) {
-        EXPECT_EQ(errors, "") << flags << options;
-      }
+      const bool is_recorded = flags.empty() || (has_keys && options.empty());
+      EXPECT_EQ(errors, is_recorded ? "" : "stopped\nstopped\n") << flags << options;
     }
   }
+}
+
+TEST_F(Recording, TheKernelCanReadItsCodeToo) {
+  make(R"c(
+    #include <sys/socket.h>
+    #include <sys/uio.h>
+    asm(".text; path: .asciz \"/dev/null\"; .p2align 2");
+    extern char path[];
+    int main(void) {
+      for (int way = 0; way < 3; ++way, wait(NULL)) {
+        if (fork() != 0) continue;
+        int ends[2], failures = 0;
+        char copy[16] = "";
+        struct iovec code = {umask, 16}, into = {copy, 16};
+        socketpair(AF_UNIX, SOCK_DGRAM, 0, ends), many_calls(NULL);
+        if (way == 0 && sendmsg(ends[0], &(struct msghdr){.msg_iov = &code, .msg_iovlen = 1}, 0) > 0) read(ends[1], copy, 16);
+        if (way == 1) process_vm_readv(getpid(), &into, 1, &code, 1, 0);
+        for (int i = 0; way == 2 && i < 200; ++i) failures += access(path, F_OK) != 0;
+        return printf("%d %d\n", memcmp(copy, umask, 16) == 0, failures), 0;
+      }
+    })c",
+       "-static");
+  expect_as_alone();
+  expect_as_alone("-e umask");
+}
+
+TEST_F(Recording, ReadingCodeWithSignalsBlockedKeepsTheHandlerOfFaults) {
+  make(R"c(
+    #include <setjmp.h>
+    sigjmp_buf back;
+    volatile int faults;
+    void handle(int number) { ++faults, siglongjmp(back, 1); }
+    void* fault(void* unused) { sigsetjmp(back, 1), *(volatile int*)8 = 1; }
+    int main(void) {
+      for (int way = 0; way < 12; ++way) {
+        int status;
+        if (fork() != 0) { wait(&status), dprintf(1, "%d\n", status); continue; }
+        struct sigaction action = {.sa_handler = handle, .sa_flags = way == 0 ? SA_RESETHAND : 0};
+        sigset_t all;
+        sigaction(SIGSEGV, &action, NULL), many_calls(NULL);
+        if (way == 1) system("true");
+        if (way > 1) for (start(fault); faults < 50;) usleep(100);
+        sigfillset(&all), sigprocmask(SIG_BLOCK, &all, NULL), read_code();
+        sigaction(SIGSEGV, NULL, &action), sigprocmask(SIG_BLOCK, NULL, &all);
+        _exit(action.sa_handler != handle || !sigismember(&all, SIGSEGV));
+      }
+    })c");
+  expect_as_alone();
+}
+
+// Much memory makes fork slow, so that the other thread acts in the middle of it.
+TEST_F(Recording, AChildCanReadCodeWhateverItsParentsOtherThreadsDoMeanwhile) {
+  make(R"c(
+    volatile int delay;
+    void complain(int number) { write(1, "child is hurt\n", 14), _exit(1); }
+    void* meddle(void* unused) { while (!delay) usleep(10); usleep(delay); delay % 2 ? _exit(0) : read_code(); }
+    int main(void) {
+      signal(SIGSEGV, complain), signal(SIGALRM, complain);
+      for (int round = 0; round < 24; ++round, wait(NULL)) {
+        if (fork() != 0) continue;
+        many_calls(NULL), start(meddle);
+        char* memory = mmap(NULL, 32 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        madvise(memory, 32 << 20, MADV_NOHUGEPAGE), memset(memory, 1, 32 << 20);
+        delay = 50 + 31 * round;
+        for (int i = 0; i < 3; ++i) if (fork() == 0) alarm(10), read_code(), _exit(0);
+        _exit(0);
+      }
+    })c");
+  expect_as_alone();
+}
+
+TEST_F(Recording, ChangingTheLibraryCutsNoOtherThreadsCallShort) {
+  make(R"c(
+    int ends[2];
+    char data[200000];
+    void* fill(void* unused) { many_calls(NULL), printf("%ld\n", write(ends[1], data, sizeof data)), close(ends[1]); }
+    int main(void) {
+      pipe(ends), start(fill), read(ends[0], data, 1), usleep(100000);
+      mprotect((void*)((long)umask & -65536), 65536, PROT_READ | PROT_EXEC), usleep(100000);
+      while (read(ends[0], data, sizeof data) > 0) continue;
+    })c");
+  EXPECT_EQ(expect_as_alone(), "");
+}
+
+TEST_F(Recording, GivesBackItsMemoryBeforeThatIsCounted) {
+  make(R"c(
+    int ends[2];
+    pthread_barrier_t all;
+    void* idle(void* unused) { char c; many_calls(NULL), pthread_barrier_wait(&all), read(ends[0], &c, 1); }
+    int main(void) {
+      pthread_t threads[20];
+      pthread_attr_t small;
+      pipe(ends), pthread_barrier_init(&all, NULL, 21), pthread_attr_init(&small), pthread_attr_setstacksize(&small, 1 << 17);
+      for (int i = 0; i < 20; ++i) pthread_create(&threads[i], &small, idle, NULL);
+      pthread_barrier_wait(&all), usleep(50000), setrlimit(RLIMIT_AS, &(struct rlimit){10 << 20, 10 << 20});
+      printf("%d\n", mmap(NULL, 2 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+      close(ends[1]);
+      for (int i = 0; i < 20; ++i) pthread_join(threads[i], NULL);
+    })c");
+  EXPECT_EQ(expect_as_alone(), "");
+  EXPECT_EQ(read("log").find("SIGSEGV"), std::string::npos);
+}
+
+TEST_F(Recording, AProgramMayStepItselfAndStartAnUntracedChild) {
+  make(R"c(
+    #include <sched.h>
+    volatile int steps;
+    void count(int number) { if (++steps > 9999) _exit(1); }
+    int main(void) {
+      int status;
+      long arguments[8] = {CLONE_UNTRACED, 0, 0, 0, SIGCHLD};
+      many_calls(NULL), signal(SIGTRAP, count);
+      if (syscall(SYS_clone3, arguments, sizeof arguments) == 0) write(1, "child\n", 6), _exit(0);
+      wait(&status);
+    #ifdef __x86_64__
+      asm volatile("pushf; orl $256, (%rsp); popf");
+      umask(022);
+      asm volatile("pushf; andl $~256, (%rsp); popf");
+    #endif
+      printf("%d %d\n", status, steps > 3);
+    })c");
+  EXPECT_EQ(expect_as_alone(), "");
+}
+
+TEST_F(Recording, ACoreFileHasEveryThreadsStack) {
+  if (run("ulimit -c unlimited && grep -qx core /proc/sys/kernel/core_pattern").status != 0)
+    GTEST_SKIP() << "core files go elsewhere";
+  make(R"c(
+    volatile int is_ready;
+    void* sleeper(void* unused) { many_calls(NULL), usleep(1), is_ready = 1, sleep(100); }
+    int main(void) { for (start(sleeper); !is_ready;) usleep(1000); usleep(100000), abort(); })c");
+  run("ulimit -c unlimited; " + std::string(trace) + "./program");
+  EXPECT_THAT(sh("gdb -batch -ex 'thread apply all bt' program core*"), HasSubstr(" sleeper ("));
+}
+
+// The server has one file, "program", and answers just enough to have it run.
+TEST_F(Recording, AProgramMayRunFromATracedFuseServer) {
+  if (run("unshare -m test -w /dev/fuse").status != 0) GTEST_SKIP() << "FUSE cannot be mounted here";
+  make(R"c(
+    #include <linux/fuse.h>
+    #include <sys/mount.h>
+    #include <sys/uio.h>
+    char request[1 << 18], data[1 << 18];
+    int main(int argc, char** argv) {
+      if (argc > 1) return many_calls(NULL), puts("ran"), 0;
+      int device = open("/dev/fuse", O_RDWR), file = open("program", O_RDONLY);
+      sprintf(data, "fd=%d,rootmode=40000,user_id=0,group_id=0", device);
+      if (mkdir("mounted", 0700) || mount("test", "mounted", "fuse", 0, data)) return 1;
+      if (fork() == 0) return system("mounted/program again"), umount2("mounted", MNT_DETACH);
+      for (struct fuse_in_header* in = (void*)request; read(device, request, sizeof request) > 0;) {
+        struct fuse_attr it = {2, lseek(file, 0, SEEK_END), .mode = 0100755, .nlink = 1};
+        struct fuse_read_in* wanted = (void*)(in + 1);
+        long size = -ENOSYS;
+        #define ANSWER(type, ...) *(struct type*)data = (struct type){__VA_ARGS__}, size = sizeof(struct type)
+        if (in->opcode == FUSE_INIT) ANSWER(fuse_init_out, 7, 31, .max_write = 4096);
+        if (in->opcode == FUSE_LOOKUP) ANSWER(fuse_entry_out, 2, .attr = it);
+        if (in->opcode == FUSE_GETATTR && in->nodeid == 2) ANSWER(fuse_attr_out, .attr = it);
+        if (in->opcode == FUSE_OPEN) ANSWER(fuse_open_out);
+        if (in->opcode == FUSE_READ) size = pread(file, data, wanted->size, wanted->offset);
+        struct fuse_out_header out = {sizeof out + (size > 0 ? size : 0), size < 0 ? size : 0, in->unique};
+        writev(device, (struct iovec[]){{&out, sizeof out}, {data, out.len - sizeof out}}, 2);
+      }
+    })c",
+       "-static");
+  for (const char* options : {"--capture=recorder", "-k -e umask"})
+    EXPECT_EQ(sh(fmt::format("rm -rf mounted; unshare -m binsmith trace -f {} -o log ./program", options)), "ran\n");
 }
 
 TEST_F(Recording, GeneratedCodeIsLeftAloneAndLogged) {
@@ -275,6 +442,17 @@ TEST_F(Recording, AProgramsOwnFilterSeesOnlyItsCallsAndHidesNone) {
     })c");
   EXPECT_EQ(expect_as_alone(), "");
   EXPECT_EQ(count("getppid.*EXDEV"), "10\n");
+}
+
+TEST_F(Recording, AFilterFromAnotherThreadHoldsAfterExecve) {
+  make(R"c(
+    void* confine(void* unused) { refuse(SYS_memfd_create, SECCOMP_RET_KILL_PROCESS, SECCOMP_FILTER_FLAG_TSYNC); }
+    int main(int argc, char** argv) {
+      pthread_t thread;
+      pthread_create(&thread, NULL, argc > 1 ? many_calls : confine, NULL), pthread_join(thread, NULL);
+      return argc > 1 ? 0 : execl(argv[0], argv[0], "again", NULL);
+    })c");
+  expect_as_alone();
 }
 
 TEST_F(Recording, AProgramMayMapOverUsOrChangeTheLibrary) {

@@ -12,8 +12,8 @@
 #include "base/text.h"
 #include "elf/file.h"
 #include "elf/tables.h"
+#include "trace/calls/memory.h"
 #include "trace/fast/code_editor.h"
-#include "trace/live/proc.h"
 
 namespace binsmith::trace {
 namespace {
@@ -57,16 +57,16 @@ std::shared_ptr<AddressSpace> AddressSpace::copy() const {
   auto child = std::make_shared<AddressSpace>(program_, files_);
   child->modules_ = modules_;
   child->callers_ = callers_;
-  child->fault_action_ = fault_action_;
   child->vdso_ = vdso_;
   child->calls_to_wait_ = calls_after_fork;
   child->has_recorder_ = has_recorder_;
-  child->is_withdrawn_ = is_withdrawn_;
+  child->has_patches_ = has_patches_;
+  child->is_closed_ = is_closed_;
   return child;
 }
 
 void AddressSpace::learn(uint64_t call, Errands& errands) {
-  if (is_withdrawn_ || has_threads_) return;
+  if (is_closed_ || has_threads_) return;
   if (calls_to_wait_ > 0) return void(--calls_to_wait_);
   Module* module = module_for(call, false, errands);
   if (module == nullptr || !start_recording(errands)) return;
@@ -76,7 +76,7 @@ void AddressSpace::learn(uint64_t call, Errands& errands) {
 }
 
 void AddressSpace::expect_threads(uint64_t call, Errands& errands) {
-  if (std::exchange(has_threads_, true) || is_withdrawn_) return;
+  if (std::exchange(has_threads_, true) || is_closed_) return;
   module_for(call, true, errands);
   for (const Caller& caller : std::vector(callers_)) module_for(caller.call, true, errands);
   if (modules_.empty() || !start_recording(errands)) return;
@@ -98,8 +98,8 @@ AddressSpace::Module* AddressSpace::module_for(uint64_t call, bool is_urgent, Er
   if (Module* module = module_at(call)) return module;
   auto caller = std::ranges::find_if(callers_, [&](const Caller& it) { return call >= it.start && call < it.end; });
   const bool is_new = caller == callers_.end();
-  if (is_withdrawn_ || (is_new ? callers_.size() == most_callers
-                               : caller->is_given_up || (++caller->calls < calls_before_veiling && !is_urgent)))
+  if (is_closed_ || (is_new ? callers_.size() == most_callers
+                            : caller->is_given_up || (++caller->calls < calls_before_veiling && !is_urgent)))
     return nullptr;
 
   const std::vector<Mapping> mappings = mappings_of(errands.thread());
@@ -109,7 +109,7 @@ AddressSpace::Module* AddressSpace::module_for(uint64_t call, bool is_urgent, Er
   const bool is_mapped = mapping != mappings.end();
   if (is_new)
     caller = callers_.insert(caller, {is_mapped ? mapping->start : call, is_mapped ? mapping->end : call + 1, call});
-  std::shared_ptr<CodeFile> file = is_mapped ? files_.behind(*mapping) : nullptr;
+  std::shared_ptr<CodeFile> file = is_mapped ? files_.behind(errands.thread(), *mapping) : nullptr;
   if (file && !file->is_trusted() && is_new && !is_urgent) return nullptr;
   caller->is_given_up = true;
   Module* module = file ? add_module(*mapping, std::move(file), errands) : nullptr;
@@ -135,6 +135,7 @@ AddressSpace::Module* AddressSpace::add_module(const Mapping& mapping, std::shar
   module.stubs = static_cast<uint64_t>(stubs);
   module.file = std::move(file);
   modules_.push_back(std::move(module));
+  has_patches_ = true;
   publish_ranges();
   return &modules_.back();
 }
@@ -147,7 +148,7 @@ bool AddressSpace::add_recorder(Errands& errands) {
   has_recorder_ =
       !has_limited_memory(errands.thread()) && errands.call_instead(SYS_mmap, mapping) == static_cast<int64_t>(start) &&
       CodeEditor(errands.thread()).write(start, program_.bytes()) && errands.run(recorder::Errand::settle) > 0;
-  is_withdrawn_ = !has_recorder_;
+  is_closed_ = !has_recorder_;
   return has_recorder_;
 }
 
@@ -192,9 +193,14 @@ void AddressSpace::patch(Module& module, Tid thread) const {
   if (editor.write(first_stub, stubs)) editor.commit();
 }
 
-void AddressSpace::withdraw(Errands& errands) {
-  if (std::exchange(is_withdrawn_, true)) return;
+void AddressSpace::close() {
+  is_closed_ = true;
   if (shared_) shared_->control().is_on = 0;
+}
+
+void AddressSpace::withdraw(Errands& errands) {
+  close();
+  if (!std::exchange(has_patches_, false)) return;
   CodeEditor editor(errands.thread());
   for (const Module& module : modules_) {
     for (size_t at = 0; at < module.patched; ++at) {
@@ -210,12 +216,27 @@ void AddressSpace::withdraw(Errands& errands) {
   }
 }
 
+void AddressSpace::shrink(Errands& errands) {
+  if (shared_ && has_recorder_) shared_->unmap_lanes(errands);
+}
+
+bool AddressSpace::fits(const std::vector<Mapping>& mappings) const {
+  return std::ranges::all_of(modules_, [&](const Module& module) {
+    return std::ranges::any_of(mappings, [&](const Mapping& it) { return it.contains(module.stubs); });
+  });
+}
+
 bool AddressSpace::overlaps(uint64_t start, uint64_t size) const {
-  return has_recorder_ && (intersects(start, size, SharedPart::whole_range()) ||
-                           std::ranges::any_of(modules_, [&](const Module& module) {
-                             return intersects(start, size, {module.start, module.end}) ||
-                                    intersects(start, size, {module.stubs, module.stubs + stubs_size});
-                           }));
+  const auto is_overlapped = [&](const Module& it) { return intersects(start, size, {it.start, it.end}); };
+  return overlaps_own_mappings(start, size) || (has_recorder_ && std::ranges::any_of(modules_, is_overlapped));
+}
+
+bool AddressSpace::overlaps_own_mappings(uint64_t start, uint64_t size) const {
+  const auto is_overlapped = [&](const Module& it) {
+    return intersects(start, size, {it.stubs, it.stubs + stubs_size});
+  };
+  return has_recorder_ &&
+         (intersects(start, size, SharedPart::whole_range()) || std::ranges::any_of(modules_, is_overlapped));
 }
 
 void AddressSpace::forget_range(uint64_t start, uint64_t size) {
@@ -226,21 +247,14 @@ void AddressSpace::forget_range(uint64_t start, uint64_t size) {
   }
 }
 
-void AddressSpace::note_fault_action(Tid thread, Remote action) {
-  fault_action_ = read_value<decltype(fault_action_)>(thread, action).value_or(fault_action_);
+bool AddressSpace::count_fault() {
+  constexpr unsigned occasional = 8;
+  return ++faults_ > occasional;
 }
 
-void AddressSpace::repair_fault_action(Errands& errands) const {
-  const uint64_t handler = fault_action_[0], flags = fault_action_[1];
-  if (handler == 0 || (flags & SA_RESETHAND) != 0 || !has_recorder_ || has_handler(errands.thread(), SIGSEGV)) return;
-  const uint64_t place = recorder_address() + RECORDER_PRIVATE + sizeof(uint64_t);
-  write_value(errands.thread(), Remote{place}, fault_action_);
-  errands.call(SYS_rt_sigaction, SIGSEGV, place, 0, sizeof(uint64_t));
-  if (handler != reinterpret_cast<uint64_t>(SIG_IGN)) errands.block(SIGSEGV);
-}
-
-bool AddressSpace::was_veiled(uint64_t address) const {
-  return std::ranges::any_of(modules_, [&](const Module& it) { return it.file->is_veiled() && it.contains(address); });
+const CodeFile* AddressSpace::veiled_file_at(uint64_t address) const {
+  const auto found = std::ranges::find_if(modules_, [&](const Module& module) { return module.contains(address); });
+  return found != modules_.end() && found->file->is_veiled() ? found->file.get() : nullptr;
 }
 
 std::optional<StubStep> AddressSpace::step_at(uint64_t pc) const {

@@ -1,7 +1,6 @@
 // What we have put into the memory of a process: the recorder, stubs, and the jumps to them.
 #pragma once
 
-#include "trace/calls/memory.h"
 #include "trace/fast/code_file.h"
 #include "trace/fast/shared_part.h"
 
@@ -28,7 +27,6 @@ class AddressSpace {
   // Null until the recorder is at work.
   SharedPart* shared() const { return shared_.get(); }
   bool has_recorder() const { return has_recorder_; }
-  bool is_withdrawn() const { return is_withdrawn_; }
   bool has_threads() const { return has_threads_; }
 
   // A call that the recorder would have taken has stopped, at the instruction `call`.
@@ -39,17 +37,28 @@ class AddressSpace {
 
   // Puts the code back as it was, for good. Stubs and recorder stay, as threads may be in them.
   void withdraw(Errands& errands);
-  void forbid() { is_withdrawn_ = true; }
+  bool has_patches() const { return has_patches_; }
+
+  // Nothing more is patched or recorded, but what has been patched may still be.
+  void close();
+  bool is_closed() const { return is_closed_; }
+
+  // Gives back nearly all the memory that we take. A thread that is in the recorder faults, and is taken out then.
+  void shrink(Errands& errands);
+
+  // Whether a process with these mappings can be a copy of it.
+  bool fits(const std::vector<Mapping>& mappings) const;
 
   // Whether anything of ours is there. Once it is withdrawn, the program may put something else in its place.
   bool overlaps(uint64_t start, uint64_t size) const;
+  bool overlaps_own_mappings(uint64_t start, uint64_t size) const;
   void forget_range(uint64_t start, uint64_t size);
 
-  // A fault that finds SIGSEGV blocked resets its handler and unblocks it, before we can say that the fault was ours.
-  void note_fault_action(Tid thread, Remote action);
-  void repair_fault_action(Errands& errands) const;
+  // A fault that the program handles. True once there have been so many that more are to be expected.
+  bool count_fault();
 
-  bool was_veiled(uint64_t address) const;
+  // Null if there is none. It stays known when the veil has been lifted.
+  const CodeFile* veiled_file_at(uint64_t address) const;
 
   // The step of a stub or a detour at `pc`, with its place as an address. Empty if there is none.
   std::optional<StubStep> step_at(uint64_t pc) const;
@@ -77,12 +86,13 @@ class AddressSpace {
   std::vector<Module> modules_;
   std::vector<Caller> callers_;
   std::unique_ptr<SharedPart> shared_;
-  std::array<uint64_t, 4> fault_action_{};  // As rt_sigaction takes it.
   uint64_t vdso_ = 0;
   unsigned calls_to_wait_ = 0;
+  unsigned faults_ = 0;
   bool has_recorder_ = false;
   bool has_threads_ = false;
-  bool is_withdrawn_ = false;
+  bool has_patches_ = false;  // Or a veil.
+  bool is_closed_ = false;
 };
 
 }  // namespace binsmith::trace

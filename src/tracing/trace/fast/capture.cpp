@@ -25,6 +25,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "trace/fast/hazards.h"
 #include "trace/live/proc.h"
 
 namespace binsmith::trace {
@@ -51,10 +52,16 @@ bool is_to_run_a_handler(Tid thread, int signal) {
 FastCapture::Thread& FastCapture::thread_of(Tracee& tracee) {
   Thread& thread = threads_[&tracee];
   if (thread.tracee != nullptr) return thread;
-  // It is our own child, or an orphan of whose memory we know nothing.
+  // It is our own child, or an orphan whose birth was never reported.
+  const std::vector<Mapping> mappings = unclaimed_.empty() ? std::vector<Mapping>() : mappings_of(tracee.thread);
+  const auto left = std::ranges::find_if(unclaimed_, [&](const Heritage& it) { return it.space->fits(mappings); });
+  if (left != unclaimed_.end()) {
+    thread = {{left->space->copy(), std::make_shared<FaultAction>(*left->fault_action), left->lineage}};
+  } else {
+    thread.space = std::make_shared<AddressSpace>(program_, files_);
+  }
   thread.tracee = &tracee;
-  thread.space = std::make_shared<AddressSpace>(program_, files_);
-  thread.space->forbid();
+  thread.space->close();
   return thread;
 }
 
@@ -82,8 +89,12 @@ void FastCapture::drain(const Moment& until) {
       report_next(thread, until.clock - until.steady);
       time = next_time(thread);
     } while (time && *time < others);
-    ready_.back().first = time.value_or(0);
-    time ? void(std::ranges::push_heap(ready_, std::greater())) : ready_.pop_back();
+    if (time) {
+      ready_.back().first = *time;
+      std::ranges::push_heap(ready_, std::greater());
+    } else {
+      ready_.pop_back();
+    }
   }
 }
 
@@ -105,7 +116,7 @@ void FastCapture::report_next(Thread& thread, Time clock_offset) {
 // lane, which spares each call the question of whose it is.
 void FastCapture::give_lane(Thread& thread) {
   SharedPart* shared = thread.space->shared();
-  if (thread.reader || shared == nullptr || thread.space->is_withdrawn()) return;
+  if (thread.reader || shared == nullptr || thread.space->is_closed()) return;
   recorder::Lane* lane = &shared->first_lane();
   if (thread.space->has_threads()) {
     const Tid id = thread.tracee->thread;
@@ -128,15 +139,14 @@ void FastCapture::take_lane(Thread& thread) {
   std::erase(with_lanes_, &thread);
 }
 
-void FastCapture::end_birth(Thread& thread) { births_ -= std::exchange(thread.clone_flags, {}) ? 1U : 0U; }
+void FastCapture::end_birth(Thread& thread) { births_ -= std::exchange(thread.for_child, {}) ? 1U : 0U; }
 
 void FastCapture::note_birth(Tracee& parent, Tracee& child) {
   Thread& maker = thread_of(parent);
-  Thread& made = threads_[&child] = {.tracee = &child, .lineage = maker.lineage};
-  const uint64_t flags = maker.clone_flags.value_or(0);
-  made.space = (flags & CLONE_VM) != 0 ? maker.space : maker.space->copy();
-  made.lineage.may_have_other_id |= maker.moves_its_children || (flags & CLONE_NEWPID) != 0;
-  made.lineage.shuns_recorder |= (flags & CLONE_NEWTIME) != 0;
+  if (!maker.for_child) return;
+  Thread& made = threads_[&child] = {*maker.for_child, &child};
+  // If another thread has withdrawn the patches meanwhile, the child may have all of them, some or none.
+  if (maker.space->is_closed()) made.space->close();
   end_birth(maker);
 }
 
@@ -144,12 +154,20 @@ void FastCapture::note_exec(Tracee& tracee) {
   Thread& thread = thread_of(tracee);
   take_lane(thread);
   thread.space = std::make_shared<AddressSpace>(program_, files_);
-  if (thread.lineage.shuns_recorder) thread.space->forbid();
+  thread.fault_action = std::make_shared<FaultAction>(thread.fault_action->without_handler());
+  thread.has_read_code = false;
+  if (thread.lineage.shuns_recorder || tracee.own_filter.exists()) thread.space->close();
 }
 
 void FastCapture::forget(Tracee& tracee) {
+  constexpr size_t most_unclaimed = 64;
   Thread& thread = thread_of(tracee);
   take_lane(thread);
+  if (thread.for_child && thread.for_child->space->has_recorder()) {
+    unclaimed_.push_front(*thread.for_child);
+    unclaimed_.front().space = thread.for_child->space->copy();
+    if (unclaimed_.size() > most_unclaimed) unclaimed_.pop_back();
+  }
   end_birth(thread);
   threads_.erase(&tracee);
 }
@@ -166,10 +184,10 @@ bool FastCapture::takes_call(Tracee& tracee, const SyscallInfo& info, const Mome
     Errands errands(stops_, program_, tracee.thread, info.seccomp.nr);
     prepare_for(thread, syscall, info, errands);
     // A call whose entry has been reported must not be made to start again.
-    if (syscall.is_native && !tracee.has_entered && !thread.clone_flags) {
+    if (syscall.is_native && !tracee.has_entered && !thread.for_child) {
       if (program_.takes(syscall.number, std::to_array(info.seccomp.args)))
         space.learn(info.instruction_pointer - call_instruction.size(), errands);
-      if (!thread.reader && space.has_threads() && space.shared() != nullptr && !space.is_withdrawn() &&
+      if (!thread.reader && space.has_threads() && space.shared() != nullptr && !space.is_closed() &&
           space.shared()->can_grow())
         space.shared()->grow(errands);
     }
@@ -182,17 +200,18 @@ bool FastCapture::takes_call(Tracee& tracee, const SyscallInfo& info, const Mome
 
 // Apart from the doorbell, the recorder's calls stop only while a thread stops at every call.
 bool FastCapture::takes_own_call(Thread& thread, const SyscallInfo& info, const Moment& now) {
-  const auto [start, end] = SharedPart::whole_range();
-  const uint64_t step = info.instruction_pointer - start;
-  const bool is_on_our_stack = info.stack_pointer >= start && info.stack_pointer < end;
-  if (!thread.space->has_recorder() || (step >= recorder::plan_offset && !is_on_our_stack)) return false;
+  if (!thread.space->has_recorder() || !SharedPart::is_in_recorder(info.instruction_pointer, info.stack_pointer))
+    return false;
   if (!thread.reader) return true;
 
-  if (info.op == PTRACE_SYSCALL_INFO_SECCOMP && step != program_.directory().rung) {
+  const uint64_t step = info.instruction_pointer - recorder_address();
+  const bool is_filters = info.op == PTRACE_SYSCALL_INFO_SECCOMP;
+  if (is_filters && step != program_.directory().rung) {
     thread.space->shared()->control().clock = 0;  // The vDSO cannot tell the time by itself.
-  } else if (info.op == PTRACE_SYSCALL_INFO_SECCOMP) {
-    const bool turns = static_cast<recorder::Bell>(info.seccomp.args[1]) == recorder::Bell::turn;
-    turns ? thread.reader->turn() : evacuate(thread, evacuation_of(thread), now);
+  } else if (is_filters && static_cast<recorder::Bell>(info.seccomp.args[1]) == recorder::Bell::turn) {
+    thread.reader->turn();
+  } else if (is_filters) {
+    evacuate(thread, evacuation_of(thread), now);
   } else if (info.op == PTRACE_SYSCALL_INFO_ENTRY && step == program_.directory().call + call_instruction.size()) {
     // It makes this call as if from the program's own instruction, and we see the return ourselves.
     drain(now);
@@ -230,7 +249,11 @@ void FastCapture::evacuate(Thread& thread, Evacuation evacuation, const Moment& 
       tracee.wait.restart();
     }
   }
-  from == From::kernel || from == From::program ? cpu->apply() : cpu->apply_without_call();
+  if (from == From::kernel || from == From::program) {
+    cpu->apply();
+  } else {
+    cpu->apply_without_call();
+  }
   calls_.leave_recorded(tracee, result, nullptr, {now.clock, now.steady});
 }
 
@@ -238,7 +261,7 @@ void FastCapture::note_pause(Tracee& tracee, const Moment& now, bool is_for_good
   Thread& thread = thread_of(tracee);
   const Evacuation evacuation = evacuation_of(thread);
   const bool is_in_doubt = evacuation.from == From::call && Cpu::rewinds_early && !is_for_good;
-  is_in_doubt ? drain(now) : evacuate(thread, evacuation, now);
+  evacuate(thread, is_in_doubt ? Evacuation() : evacuation, now);
   give_lane(thread);
 }
 
@@ -257,19 +280,31 @@ bool FastCapture::takes_signal(Tracee& tracee, siginfo_t& info, const Moment& no
     return tracee.awaits_entry = true;
   }
   evacuate(thread, evacuation, now, info.si_signo);
+  if (info.si_code > 0 && takes_fault(thread, info, evacuation)) return true;
+  if (info.si_signo == SIGSEGV) thread.fault_action->note_delivery();
+  return false;
+}
 
+bool FastCapture::takes_fault(Thread& thread, const siginfo_t& info, const Evacuation& evacuation) {
   AddressSpace& space = *thread.space;
-  if ((info.si_signo != SIGSEGV && info.si_signo != SIGBUS) || info.si_code <= 0) return false;
-  const bool reads_code = info.si_signo == SIGSEGV && info.si_code == SEGV_PKUERR &&
-                          info.si_pkey == recorder::veil_key &&
-                          space.was_veiled(reinterpret_cast<uint64_t>(info.si_addr));
-  // Another thread has unmapped what the recorder was copying, or the vDSO.
-  const bool is_recorders = evacuation.from == From::before_call || evacuation.from == From::after_call;
-  if (!reads_code && !is_recorders) return false;
-  Errands errands(stops_, program_, tracee.thread, std::nullopt);
-  if (reads_code) space.withdraw(errands);
+  const int signal = info.si_signo;
+  const bool reads_code = signal == SIGSEGV && info.si_code == SEGV_PKUERR && info.si_pkey == recorder::veil_key &&
+                          space.veiled_file_at(reinterpret_cast<uint64_t>(info.si_addr)) != nullptr &&
+                          !std::exchange(thread.has_read_code, true);
+  const bool steps_into_stub = signal == SIGTRAP && info.si_code == TRAP_TRACE && evacuation.cpu;
+  // Another thread has unmapped what the recorder was copying, or its lane, or the vDSO.
+  const bool is_recorders = (signal == SIGSEGV || signal == SIGBUS) && evacuation.from != From::program;
+
+  // Between a read of veiled code and our repair, a fault in another thread would find no handler. So a program that
+  // lives on faults, as some collectors of garbage do, loses the veil. Its own fault comes again when it goes on.
+  const bool is_habit = signal == SIGSEGV && info.si_code != SI_KERNEL && can_veil() && space.has_threads() &&
+                        space.has_patches() && space.count_fault();
+  if (!reads_code && !steps_into_stub && !is_recorders && !is_habit) return false;
+
+  Errands errands(stops_, program_, thread.tracee->thread, std::nullopt);
+  if (!is_recorders) withdraw(thread, errands);
   if (is_recorders && space.shared() != nullptr) space.shared()->control().clock = 0;
-  space.repair_fault_action(errands);
+  if ((reads_code || is_recorders) && space.has_recorder()) thread.fault_action->repair(errands);
   return true;
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "trace/fast/evacuation.h"
+#include "trace/fast/fault_action.h"
 #include "trace/fast/lane_reader.h"
 #include "trace/live/call_watcher.h"
 
@@ -14,7 +15,7 @@ namespace binsmith::trace {
 class FastCapture {
  public:
   FastCapture(const Watch& watch, CallWatcher& calls, Stops& stops)
-      : watch_(watch), calls_(calls), stops_(stops), program_(watch) {}
+      : watch_(watch), calls_(calls), stops_(stops), program_(watch), files_(watch) {}
 
   // Reports what was recorded up to then, in the order in which it happened.
   void drain(const Moment& until);
@@ -39,14 +40,20 @@ class FastCapture {
     bool may_have_other_id = false;  // Than we know it by, as in a container.
   };
 
-  struct Thread {
-    Tracee* tracee = nullptr;
+  // What a thread is born with.
+  struct Heritage {
     std::shared_ptr<AddressSpace> space;
+    std::shared_ptr<FaultAction> fault_action = std::make_shared<FaultAction>();
+    Lineage lineage;
+  };
+
+  struct Thread : Heritage {
+    Tracee* tracee = nullptr;
     std::optional<LaneReader> reader;
     Snapshot snapshot;
-    Lineage lineage;
     bool moves_its_children = false;  // Into another namespace of process ids.
-    std::optional<uint64_t> clone_flags;
+    bool has_read_code = false;
+    std::optional<Heritage> for_child;  // While it is making one.
     std::deque<siginfo_t> held_signals;
     std::vector<int> carriers_to_send;
   };
@@ -60,13 +67,15 @@ class FastCapture {
   bool takes_own_call(Thread& thread, const SyscallInfo& info, const Moment& now);
   Evacuation evacuation_of(const Thread& thread) const;
   void evacuate(Thread& thread, Evacuation evacuation, const Moment& now, int signal = 0);
+  bool takes_fault(Thread& thread, const siginfo_t& info, const Evacuation& evacuation);
   static void unload_carrier(Thread& thread, siginfo_t& info);
 
   // precautions.cpp
   void prepare_for(Thread& thread, const Syscall& syscall, const SyscallInfo& info, Errands& errands);
   void prepare_for_task(Thread& thread, const Syscall& syscall, const SyscallInfo& info, Errands& errands);
   void prepare_for_view(Thread& thread, const Syscall& syscall, const Registers& arguments, Errands& errands) const;
-  void give_up_range(Thread& thread, uint64_t start, uint64_t size, Errands& errands);
+  void give_up_range(Thread& thread, uint64_t start, uint64_t size, Errands& errands) const;
+  void withdraw(Thread& thread, Errands& errands) const;
 
   const Watch& watch_;
   CallWatcher& calls_;
@@ -76,6 +85,7 @@ class FastCapture {
   std::unordered_map<const Tracee*, Thread> threads_;
   std::vector<Thread*> with_lanes_;
   std::vector<std::pair<uint64_t, Thread*>> ready_;  // By the time of their next records.
+  std::deque<Heritage> unclaimed_;  // Of threads that were killed as they made a child. The latest is first.
   size_t births_ = 0;
 };
 

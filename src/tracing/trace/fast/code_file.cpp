@@ -1,9 +1,10 @@
 // A program may read its own code: to check it, to unpack it or to copy a function. It must then find what it would
 // have found alone. Where the processor has protection keys, patched code is veiled: it runs, but a read of it faults,
-// and the tracer puts the original back before the read is tried again. Any file can then be patched.
+// and the tracer puts the original back before the read is tried again. The kernel cannot read it either, so
+// a call that is given a pointer into it must be seen in time. If all calls are decoded, any file can be patched.
 //
-// Without keys, we patch only files whose code is nobody's own: the C library, the loader, and Go's run-time in a
-// program that has no C in it.
+// Otherwise, and without keys, we patch only files whose code is nobody's own: the C library, the loader, and Go's
+// run-time in a program that has no C in it.
 #include "trace/fast/code_file.h"
 
 #include <sys/stat.h>
@@ -17,10 +18,11 @@
 #include "base/text.h"
 #include "elf/file.h"
 #include "trace/fast/hazards.h"
-#include "trace/live/proc.h"
 
 namespace binsmith::trace {
 namespace {
+
+constexpr size_t most_code_files = 1000;
 
 bool is_of_the_c_library(std::string_view path) {
   return std::ranges::any_of(split("libc.so libc-2. libpthread.so libpthread-2. ld-linux ld-2. ld-musl", " "),
@@ -32,21 +34,6 @@ bool is_pure_go(const elf::File& file) {
 }
 
 }  // namespace
-
-std::vector<Mapping> mappings_of(Tid thread) {
-  const std::string text = proc_file(thread, "maps");
-  std::vector<Mapping> mappings;
-  for (std::string_view line : split_lines(text)) {
-    std::array<std::string_view, 5> words;  // START-END MODE OFFSET DEVICE INODE
-    for (std::string_view& word : words) std::tie(word, line) = cut(line, ' ');
-    if (!contains(words[1], "x")) continue;
-    const auto [start, end] = cut(words[0], '-');
-    mappings.push_back({parse_number(start, 16).value_or(0), parse_number(end, 16).value_or(0),
-                        parse_number(words[2], 16).value_or(0), parse_number(words[4]).value_or(0), words[1] == "r-xp",
-                        std::string(trim(line))});
-  }
-  return mappings;
-}
 
 CodeFile::CodeFile(std::string path) : path_(std::move(path)) {
   Budget budget;
@@ -114,13 +101,22 @@ void CodeFile::learn_all(const RecorderProgram& program) {
   });
 }
 
-std::shared_ptr<CodeFile> CodeFiles::behind(const Mapping& mapping) {
+CodeFiles::CodeFiles(const Watch& watch)
+    : sees_every_pointer_(watch.wants_text && watch.selection.calls.is_all() && watch.selection.conditions.empty()) {}
+
+bool CodeFiles::is_safe_to_touch(Tid thread, const Mapping& mapping) {
+  if (safe_to_touch_.contains({mapping.device, mapping.inode})) return true;
+  if (may_be_served_by_a_tracee(thread, mapping)) return false;
+  if (safe_to_touch_.size() == most_code_files) safe_to_touch_.clear();
+  return safe_to_touch_.emplace(mapping.device, mapping.inode).second;
+}
+
+std::shared_ptr<CodeFile> CodeFiles::behind(Tid thread, const Mapping& mapping) {
   struct stat file{};
-  if (!mapping.is_private_code || !mapping.path.starts_with('/') || stat(mapping.path.c_str(), &file) != 0 ||
-      !S_ISREG(file.st_mode) || file.st_ino != mapping.inode)
+  if (!mapping.is_private_code || !mapping.path.starts_with('/') || !is_safe_to_touch(thread, mapping) ||
+      stat(mapping.path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) || file.st_ino != mapping.inode)
     return nullptr;
-  constexpr size_t most_files = 1000;
-  if (known_.size() == most_files) known_.clear();
+  if (known_.size() == most_code_files) known_.clear();
   const auto [place, is_new] =
       known_.try_emplace({file.st_dev, file.st_ino, static_cast<uint64_t>(file.st_size),
                           static_cast<uint64_t>(file.st_ctim.tv_sec), static_cast<uint64_t>(file.st_ctim.tv_nsec)});
@@ -130,7 +126,7 @@ std::shared_ptr<CodeFile> CodeFiles::behind(const Mapping& mapping) {
     return nullptr;
   }
   const std::shared_ptr<CodeFile>& code = place->second;
-  return code && (code->is_trusted() || code->is_veiled()) ? code : nullptr;
+  return code && (code->is_trusted() || (code->is_veiled() && sees_every_pointer_)) ? code : nullptr;
 }
 
 }  // namespace binsmith::trace

@@ -7,22 +7,9 @@
 
 #include "trace/fast/program.h"
 #include "trace/fast/site.h"
+#include "trace/live/mappings.h"
 
 namespace binsmith::trace {
-
-// A line of /proc/PID/maps.
-struct Mapping {
-  uint64_t start = 0;
-  uint64_t end = 0;
-  uint64_t offset = 0;
-  uint64_t inode = 0;
-  bool is_private_code = false;
-  std::string path;
-
-  bool contains(uint64_t address) const { return address >= start && address < end; }
-};
-
-std::vector<Mapping> mappings_of(Tid thread);
 
 class CodeFile {
  public:
@@ -65,12 +52,18 @@ class CodeFile {
 
 class CodeFiles {
  public:
+  explicit CodeFiles(const Watch& watch);
+
   // Null if its code must be left alone.
-  std::shared_ptr<CodeFile> behind(const Mapping& mapping);
+  std::shared_ptr<CodeFile> behind(Tid thread, const Mapping& mapping);
 
  private:
+  bool is_safe_to_touch(Tid thread, const Mapping& mapping);
+
   using Identity = std::array<uint64_t, 5>;
   std::map<Identity, std::shared_ptr<CodeFile>> known_;
+  std::set<std::pair<uint64_t, uint64_t>> safe_to_touch_;  // Devices and inodes.
+  bool sees_every_pointer_;
 };
 
 }  // namespace binsmith::trace

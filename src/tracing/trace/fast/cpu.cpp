@@ -42,6 +42,11 @@ void Cpu::go_to(uint64_t pc) { registers_.rip = pc; }
 void Cpu::set_result(int64_t result) { registers_.rax = static_cast<uint64_t>(result); }
 void Cpu::set_number(uint64_t number) { registers_.rax = number; }
 
+void Cpu::stop_stepping() {
+  constexpr uint64_t trap_flag = 0x100;
+  registers_.eflags &= ~trap_flag;
+}
+
 void Cpu::set_arguments(const Registers& arguments) {
   user_regs_struct& r = registers_;
   std::tie(r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9) = std::tuple_cat(arguments);
@@ -94,6 +99,7 @@ uint64_t Cpu::number() const { return registers_.regs[8]; }
 void Cpu::go_to(uint64_t pc) { registers_.pc = pc; }
 void Cpu::set_result(int64_t result) { registers_.regs[0] = static_cast<uint64_t>(result); }
 void Cpu::set_number(uint64_t number) { registers_.regs[8] = number; }
+void Cpu::stop_stepping() {}  // NOLINT(readability-convert-member-functions-to-static): here only a debugger can.
 void Cpu::set_arguments(const Registers& arguments) { std::ranges::copy(arguments, registers_.regs); }
 
 void Cpu::set_flags(uint64_t parked) {

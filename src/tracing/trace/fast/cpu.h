@@ -28,6 +28,7 @@ class Cpu {
   void set_arguments(const Registers& arguments);
   void set_result(int64_t result);
   void set_number(uint64_t number);
+  void stop_stepping();  // A program can have itself trapped after each instruction.
 
   // For a thread in the recorder. It has parked some registers below its stack, or has put them all in its lane. The
   // first returns an address in the stub that it came by, or the site's own; nothing if the stack cannot be read.

@@ -47,6 +47,7 @@ int64_t Errands::run(recorder::Errand errand, std::array<uint64_t, 5> arguments)
   Cpu cpu = saved_.value();
   cpu.set_arguments({static_cast<uint64_t>(errand), a, b, c, d, e});
   cpu.go_to(recorder_address() + program_.directory().errand);
+  cpu.stop_stepping();
   cpu.apply_without_call();
   return finish(false);
 }

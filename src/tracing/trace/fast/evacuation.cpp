@@ -40,12 +40,9 @@ Evacuation plan_evacuation(Tid thread, const AddressSpace& space, const recorder
   if (!cpu) return {};
   if (const std::optional<StubStep> step = space.step_at(cpu->pc())) return out_of_stub(*cpu, *step);
 
-  // The recorder also calls the vDSO, and is then known by its stack.
+  if (!SharedPart::is_in_recorder(cpu->pc(), cpu->stack_pointer())) return {};
   const uint64_t step = cpu->pc() - recorder_address();
-  const auto [start, end] = SharedPart::whole_range();
-  const bool is_on_our_stack = cpu->stack_pointer() >= start && cpu->stack_pointer() < end;
-  if (step >= recorder::plan_offset && !is_on_our_stack) return {};
-  if (is_on_our_stack || step >= directory.saved)
+  if (SharedPart::holds_stack(cpu->stack_pointer()) || step >= directory.saved)
     return lane != nullptr ? out_of_lane(*cpu, step, *lane, directory) : Evacuation();
 
   const std::optional<uint64_t> origin = cpu->unpark(step, directory);

@@ -1,6 +1,7 @@
 #include "trace/fast/hazards.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <csignal>
 
@@ -34,7 +35,14 @@ Hazardous hazard_of(const Syscall& syscall) {
   // Those of shadow stacks are 0x5001 and on.
   if (is_in("arch_prctl")) return {Hazard::confines, {.mask = 0xffffff00, .value = 0x5000}};
   if (is_in("rt_sigaction")) return {Hazard::sets_fault_action, {.mask = UINT32_MAX, .value = SIGSEGV}};
-  if (can_veil() && is_in("write pwrite64 writev pwritev pwritev2 sendto vmsplice")) return {Hazard::reads_buffer};
+  if (can_veil() && is_in("write pwrite64 writev pwritev pwritev2 sendto sendmsg vmsplice"))
+    return {Hazard::reads_buffer};
+  if (can_veil() && is_in("process_vm_readv")) return {Hazard::reads_memory};
+  if (is_in("mlockall")) return {Hazard::counts_memory};
+  if (is_in("setrlimit prlimit64")) {
+    const uint8_t resource = syscall.name == "setrlimit" ? 0 : 1;
+    return {Hazard::counts_memory, {.mask = UINT32_MAX, .value = RLIMIT_AS, .argument = resource}};
+  }
   return {};
 }
 

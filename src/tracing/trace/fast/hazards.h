@@ -13,6 +13,8 @@ enum class Hazard : uint8_t {
   starts_task,        // A thread, or a child that shares the memory or has a copy of it.
   changes_mappings,   // Those that its first two arguments cover.
   reads_buffer,       // The kernel cannot read veiled code either.
+  reads_memory,       // Whole buffers, and perhaps past the veil.
+  counts_memory,      // Ours would count too.
   sets_fault_action,  // What SIGSEGV does, which a fault of ours may reset.
   changes_view,       // Of files, process ids or time.
   confines,           // It may forbid what the recorder does, or keep us from looking.

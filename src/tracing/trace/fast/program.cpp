@@ -87,9 +87,10 @@ class PlanWriter {
   }
 
   static recorder::Piece first_bytes_written_by(const Syscall& syscall) {
-    const bool has_vectors = syscall.signature->arguments[1].writer == type::vectors;
     using Shape = recorder::Piece::Shape;
-    return {.shape = has_vectors ? Shape::vectors : Shape::bytes, .pointer = 1, .count = 2, .most = 1};
+    Writer* const kind = syscall.signature->arguments[1].writer;
+    if (kind == type::message) return {.shape = Shape::message, .pointer = 1, .most = 1};
+    return {.shape = kind == type::vectors ? Shape::vectors : Shape::bytes, .pointer = 1, .count = 2, .most = 1};
   }
 
   // Their data is wanted whole, or their output must keep its place among the log's lines. False if that is all of
@@ -159,10 +160,7 @@ bool RecorderProgram::may_take(uint64_t number) const {
 }
 
 bool RecorderProgram::takes(uint64_t number, const Registers& arguments) const {
-  if (!may_take(number)) return false;
-  const Rule* rule = &plan_.rules[plan_.first_rule[number]];
-  while (rule->test.holds(arguments.data()) == rule->is_negated) ++rule;
-  return rule->action != RuleAction::decline;
+  return may_take(number) && plan_.rule_for(number, arguments.data()).action != RuleAction::decline;
 }
 
 }  // namespace binsmith::trace

@@ -41,6 +41,14 @@ recorder::Control::Range SharedPart::whole_range() {
   return {recorder_address(), recorder_address() + RECORDER_SHARED + largest_shared_part};
 }
 
+bool SharedPart::holds_stack(uint64_t stack_pointer) {
+  return stack_pointer >= whole_range().start && stack_pointer < whole_range().end;
+}
+
+bool SharedPart::is_in_recorder(uint64_t pc, uint64_t stack_pointer) {
+  return pc - recorder_address() < recorder::plan_offset || holds_stack(stack_pointer);
+}
+
 Lane& SharedPart::lane(size_t index) const { return *reinterpret_cast<Lane*>(memory_ + offset_of_lane(index)); }
 
 void SharedPart::expect_threads() {
@@ -80,6 +88,11 @@ void SharedPart::grow(Errands& errands) {
   if (!can_grow_) return;
   seated_.resize(more);
   for (size_t index = more; index-- > count;) free_.push_back(index);
+}
+
+void SharedPart::unmap_lanes(Errands& errands) {
+  if (!std::exchange(has_lanes_, false)) return;
+  errands.call(SYS_mremap, recorder_address() + RECORDER_SHARED, size_with_lanes(seated_.size()), size_with_lanes(0));
 }
 
 }  // namespace binsmith::trace

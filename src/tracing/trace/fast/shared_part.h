@@ -22,6 +22,10 @@ class SharedPart {
   // The addresses that the recorder takes in a process, or may come to.
   static recorder::Control::Range whole_range();
 
+  // The recorder also calls the vDSO, and is then known by its stack.
+  static bool holds_stack(uint64_t stack_pointer);
+  static bool is_in_recorder(uint64_t pc, uint64_t stack_pointer);
+
   recorder::Control& control() const { return *reinterpret_cast<recorder::Control*>(memory_); }
 
   // Until this is called, whichever thread runs uses the first lane.
@@ -35,6 +39,9 @@ class SharedPart {
   bool can_grow() const { return free_.empty() && can_grow_; }
   void grow(Errands& errands);
 
+  // Only from the process. We can still read them.
+  void unmap_lanes(Errands& errands);
+
  private:
   explicit SharedPart(char* memory) : memory_(memory) {}
 
@@ -45,6 +52,7 @@ class SharedPart {
   std::vector<Tid> seated_ = {0};  // In each lane that the process has mapped.
   std::vector<size_t> free_;
   bool can_grow_ = true;
+  bool has_lanes_ = true;
 };
 
 }  // namespace binsmith::trace

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "trace/calls/memory.h"
 #include "trace/fast/code_editor.h"
 #include "trace/live/filter.h"
 #include "trace/live/proc.h"
@@ -21,6 +22,15 @@ bool poke(const Tracee& tracee, const std::vector<Injection::Poke>& pokes) {
   return std::ranges::count_if(pokes, [&](const Injection::Poke& it) {
            return CodeEditor(tracee.thread).write(tracee.call.registers()[it.argument], it.bytes);
          }) > 0;
+}
+
+// A child that escaped us would keep the filter, and each call that it stops would fail.
+void keep_child_traced(Tid thread, const Syscall& syscall, const Registers& registers) {
+  constexpr uint64_t untraced = CLONE_UNTRACED;
+  if (syscall.name == "clone" && (registers[0] & untraced) != 0) set_argument(thread, 0, registers[0] & ~untraced);
+  if (syscall.name != "clone3") return;
+  const uint64_t flags = read_value<uint64_t>(thread, Remote{registers[0]}).value_or(0);
+  if ((flags & untraced) != 0) write_value(thread, Remote{registers[0]}, flags & ~untraced);
 }
 
 std::string namespaces_entered(const Tracee& tracee, const Syscall& syscall) {
@@ -175,9 +185,7 @@ Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers&
   tracee.entered = now;
   tracee.injection = nullptr;
   tracee.wait.enter(tracee.thread, plan.wait, registers, now.steady);
-  // A child that escaped us would keep the filter, and each call that it stops would fail.
-  if (watch_.uses_kernel_filter && syscall.is_native && syscall.name == "clone" && (registers[0] & CLONE_UNTRACED) != 0)
-    set_argument(tracee.thread, 0, registers[0] & ~uint64_t{CLONE_UNTRACED});
+  if (watch_.uses_kernel_filter && syscall.is_native) keep_child_traced(tracee.thread, syscall, registers);
 
   tracee.call.start(tracee.thread, syscall, registers, snapshot);
   tracee.is_reported = plan.is_selected && !is_launching_ && !is_looking_away_ &&

@@ -33,7 +33,7 @@ std::vector<Reason> reasons_to_stop(const Syscall& call, const Watch& watch) {
     const Condition* condition = selection.condition_for(call);
     reasons.push_back(condition != nullptr ? Reason{condition->test()} : Reason());
   }
-  if (has_word("execve seccomp prctl", call.name)) reasons.emplace_back();
+  if (has_word("execve seccomp prctl clone3", call.name)) reasons.emplace_back();
   if (call.name == "clone") reasons.push_back({{.mask = CLONE_UNTRACED, .value = CLONE_UNTRACED}});
   if (const PatientWait::Kind* wait = PatientWait::kind_of(call))
     reasons.push_back(wait->is_milliseconds ? Reason{is_not_zero(static_cast<size_t>(wait->timeout))} : Reason());

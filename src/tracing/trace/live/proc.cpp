@@ -16,6 +16,17 @@ namespace {
 
 std::string proc_path(Tid thread, std::string_view name) { return fmt::format("/proc/{}/{}", thread, name); }
 
+std::vector<int> numbers_in(const std::string& folder) {
+  std::vector<int> numbers;
+  DIR* entries = opendir(folder.c_str());
+  if (entries == nullptr) return numbers;
+  while (const dirent* entry = readdir(entries)) {
+    if (const auto number = parse_number(entry->d_name)) numbers.push_back(static_cast<int>(*number));
+  }
+  closedir(entries);
+  return numbers;
+}
+
 }  // namespace
 
 std::string read_pseudo_file(const std::string& path) {
@@ -36,16 +47,9 @@ std::vector<std::string> strings_in(std::string_view list) {
   return strings;
 }
 
-std::vector<int> proc_numbers(Tid thread, std::string_view folder) {
-  std::vector<int> numbers;
-  DIR* entries = opendir(proc_path(thread, folder).c_str());
-  if (entries == nullptr) return numbers;
-  while (const dirent* entry = readdir(entries)) {
-    if (const auto number = parse_number(entry->d_name)) numbers.push_back(static_cast<int>(*number));
-  }
-  closedir(entries);
-  return numbers;
-}
+std::vector<int> proc_numbers(Tid thread, std::string_view folder) { return numbers_in(proc_path(thread, folder)); }
+
+std::vector<Tid> all_processes() { return numbers_in("/proc"); }
 
 std::string_view proc_value(std::string_view text, std::string_view key) {
   for (const std::string_view line : split_lines(text)) {

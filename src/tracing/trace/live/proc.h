@@ -20,6 +20,8 @@ std::vector<std::string> strings_in(std::string_view list);
 // The entries of "task" or "fd", in order.
 std::vector<int> proc_numbers(Tid thread, std::string_view folder);
 
+std::vector<Tid> all_processes();
+
 // What follows "KEY:" on its line of a file such as status.
 std::string_view proc_value(std::string_view text, std::string_view key);
 uint64_t proc_number(std::string_view text, std::string_view key, int base = 10);

@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace binsmith::trace {
@@ -39,9 +41,15 @@ std::optional<Stop> Stops::next_of(Tid thread) {
     const std::optional<Stop> stop = wait(0);
     if (!stop && errno == EINTR) continue;
     if (!stop || stop->thread == thread) return stop;
-    stop->event() == PTRACE_EVENT_EXIT ? void(ptrace(PTRACE_CONT, stop->thread, 0, 0)) : put_back(*stop);
+    if (stop->event() == PTRACE_EVENT_EXIT) {
+      ptrace(PTRACE_CONT, stop->thread, 0, 0);
+    } else {
+      put_back(*stop);
+    }
   }
 }
+
+bool Stops::has_one_waiting(Tid thread) const { return std::ranges::count(waiting_, thread, &Stop::thread) > 0; }
 
 std::optional<SyscallInfo> syscall_info(Tid thread) {
   SyscallInfo info{};

@@ -42,6 +42,7 @@ class Stops {
 
   void put_back(const Stop& stop) { waiting_.push_back(stop); }
   bool has_some_waiting() const { return !waiting_.empty(); }
+  bool has_one_waiting(Tid thread) const;
 
  private:
   std::optional<Stop> wait(int flags) const;

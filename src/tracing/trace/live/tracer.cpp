@@ -20,6 +20,7 @@
 #include "trace/live/tracer.h"
 
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -39,6 +40,15 @@ bool stops_a_job(int signal) {
   return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 bool asks_to_end(int signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGQUIT || signal == SIGHUP; }
+
+bool is_to_dump_core(Tid thread, int signal) {
+  constexpr std::array dumping = {SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS};
+  rlimit limit{};
+  if (std::ranges::count(dumping, signal) == 0 || prlimit(thread, RLIMIT_CORE, nullptr, &limit) != 0) return false;
+  const std::string status = limit.rlim_cur != 0 ? proc_file(thread, "status") : "";
+  const uint64_t survived = proc_number(status, "SigCgt", 16) | proc_number(status, "SigIgn", 16);
+  return !status.empty() && (survived >> (signal - 1) & 1) == 0;
+}
 
 Tid event_message(Tid thread) {
   unsigned long message = 0;
@@ -205,7 +215,18 @@ void Tracer::handle_signal(Tracee& tracee, const Stop& stop) {
   if (info.si_code != SI_USER || info.si_pid != getpid()) last_delivered_[signal] = stop.when.steady;
   tracee.took_sigsys = signal == SIGSYS;
   calls_.report_signal(tracee, info, stop.when);
+  if (fast_ && is_to_dump_core(stop.thread, signal)) halt_siblings(tracee);
   resume(tracee, signal);
+}
+
+// That takes them out of the recorder, through which no debugger could unwind.
+void Tracer::halt_siblings(const Tracee& tracee) {
+  std::vector<Tid> siblings;
+  for (const auto& [thread, other] : tracees_) {
+    if (other.process == tracee.process && other.is_in_recorded_call) siblings.push_back(thread);
+  }
+  for (const Tid thread : siblings) ptrace(PTRACE_INTERRUPT, thread, 0, 0);
+  for (const Tid thread : siblings) halt(thread);
 }
 
 void Tracer::handle_end(const Stop& stop) {
@@ -266,7 +287,8 @@ void Tracer::handle_birth(Tracee& parent, const Moment& now) {
 void Tracer::handle_event(Tracee& tracee, const Stop& stop) {
   const int signal = WSTOPSIG(stop.status);
   const int event = stop.event();
-  if (fast_) event == PTRACE_EVENT_STOP ? fast_->note_pause(tracee, stop.when) : fast_->drain(stop.when);
+  if (fast_ && event == PTRACE_EVENT_STOP) fast_->note_pause(tracee, stop.when);
+  if (fast_ && event != PTRACE_EVENT_STOP) fast_->drain(stop.when);
   if (event == PTRACE_EVENT_EXEC) {
     Tracee& survivor = handle_exec(tracee, stop.when);
     if (fast_) fast_->note_exec(survivor);
@@ -344,6 +366,8 @@ Tracee& Tracer::add_child(Tid parent, Tid child, Tid process, const Moment& now)
 }
 
 void Tracer::resume(const Tracee& tracee, int signal) const {
+  // It has come to another stop in the middle of an errand, and that is yet to be answered.
+  if (stops_.has_one_waiting(tracee.thread)) return;
   const bool runs_freely = is_filtering_ && tracee.syscall == nullptr && !tracee.awaits_entry &&
                            !tracee.strict.needs_every_stop() && !tracee.own_filter.exists();
   ptrace(runs_freely ? PTRACE_CONT : PTRACE_SYSCALL, tracee.thread, 0, signal);

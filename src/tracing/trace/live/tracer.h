@@ -79,6 +79,7 @@ class Tracer {
   void detach(const Stop& stop);
   void remove(Tracee& tracee, const Moment& now);
   void handle_signal(Tracee& tracee, const Stop& stop);
+  void halt_siblings(const Tracee& tracee);
   void handle_end(const Stop& stop);
   void handle_event(Tracee& tracee, const Stop& stop);
   void report_seccomp_kill(const Tracee& tracee, const Moment& now);

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
-#include "trace/live/proc.h"
+#include "trace/live/mappings.h"
 
 namespace binsmith::trace {
 namespace {
@@ -19,28 +19,20 @@ constexpr size_t most_address_spaces = 8;  // Each holds its files open.
 constexpr Dwfl_Callbacks callbacks{.find_elf = dwfl_linux_proc_find_elf,
                                    .find_debuginfo = dwfl_build_id_find_debuginfo};
 
-// The heap and stacks change all the time, and hold no code.
-std::string mapped_code(Tid thread) {
-  const std::string maps = proc_file(thread, "maps");
-  std::string code;
-  for (const std::string_view line : split_lines(maps)) {
-    if (contains(cut(line, ' ').second.substr(0, 4), "x")) code += line;
-  }
-  return code;
-}
-
 }  // namespace
 
 class Unwinder::AddressSpace {
  public:
-  AddressSpace(Tid process, Tid thread, std::string code) : process_(process), code_(std::move(code)) {
+  AddressSpace(Tid process, Tid thread, std::vector<Mapping> code) : process_(process), code_(std::move(code)) {
+    if (std::ranges::any_of(code_, [&](const Mapping& it) { return may_be_served_by_a_tracee(thread, it); }))
+      dwfl_.reset();
     if (!dwfl_) return;
     dwfl_linux_proc_report(dwfl_.get(), thread);
     dwfl_report_end(dwfl_.get(), nullptr, nullptr);
     dwfl_linux_proc_attach(dwfl_.get(), thread, true);
   }
 
-  bool is(Tid process, std::string_view code) const { return process == process_ && code == code_; }
+  bool is(Tid process, const std::vector<Mapping>& code) const { return process == process_ && code == code_; }
 
   std::vector<Frame> frames(Tid thread) {
     struct Walk {
@@ -80,7 +72,7 @@ class Unwinder::AddressSpace {
   }
 
   Tid process_;
-  std::string code_;
+  std::vector<Mapping> code_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> dwfl_{dwfl_begin(&callbacks), dwfl_end};
   std::unordered_map<uint64_t, Frame> known_;
 };
@@ -89,7 +81,7 @@ Unwinder::Unwinder() = default;
 Unwinder::~Unwinder() = default;
 
 std::vector<Frame> Unwinder::frames(Tid process, Tid thread) {
-  std::string code = mapped_code(thread);
+  std::vector<Mapping> code = mappings_of(thread);
   const auto found = std::ranges::find_if(recent_, [&](const AddressSpace& space) { return space.is(process, code); });
   if (found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);

@@ -11,7 +11,7 @@ namespace binsmith::trace {
 
 struct Layout {
   // With `when_several`, "[pid N]" stands only while more than one thread lives.
-  enum class Ids : uint8_t { none, when_several, always, always_bracketed };
+  enum class Ids : uint8_t { none, when_several, always };
 
   enum class Clock : uint8_t { none, of_day, since_epoch };
 
