@@ -17,6 +17,7 @@ struct Cause {
   Kind kind = Kind::exit;
   ProcessId process = no_process;
   Tid thread = 0;
+  std::vector<Tid> other_sides;  // Of a deadlock.
   std::string program;
   std::string summary;
   bool is_guess = false;

@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "explain/makers.h"
 #include "explain/messages.h"
 #include "explain/suspects.h"
 #include "trace/calls/syscall.h"
@@ -57,6 +58,15 @@ bool has_own_reason(const History& history, ProcessId id, Order since) {
   });
 }
 
+const Failure* file_missed_by(const History& history, ProcessId id) {
+  const std::vector<Suspect> suspects = suspects_in(history, id);
+  const Failure* reason = could_not_start(history[id]) ? &*history[id].dossier->failed_exec
+                          : !suspects.empty() && suspects.front().standing == Suspect::Standing::convicted
+                              ? suspects.front().failure
+                              : nullptr;
+  return reason != nullptr && reason->error == "ENOENT" ? reason : nullptr;
+}
+
 class CulpritSearch {
  public:
   explicit CulpritSearch(const History& history, ProcessId root)
@@ -76,7 +86,8 @@ class CulpritSearch {
   Culprit descend(Culprit from) const {
     for (ProcessId child = blamed_child(from.process); child != no_process; child = blamed_child(child)) {
       const Process& parent = history_[from.process];
-      const bool is_told = parent.dossier && reports_a_child(parent.dossier->words().headline());
+      const bool is_told =
+          schedules_jobs(parent) || (parent.dossier && reports_a_child(parent.dossier->words().headline()));
       if (!was_last(from.process, history_[child]) && status_of(parent.end) != status_of(history_[child].end) &&
           !is_told)
         from.doubt = fmt::format("{} went on after {} failed, and ended with another status", parent.name(),
@@ -105,7 +116,12 @@ class CulpritSearch {
                                                             is_pipe(version.path) ? "to a pipe" : version.path,
                                                             history_[step.process].name()));
           const bool was_got_over = history_[writer].parent == reader && got_over(reader, history_[writer]);
-          if (failed_unnoticed(history_[writer]) && !was_got_over) return next;
+          if (was_got_over) continue;
+          if (failed_unnoticed(history_[writer])) return next;
+          if (!is_pipe(version.path) && writer == version.author() && gave_up_quietly(history_[writer])) {
+            next.doubt = fmt::format("{} gave no sign that {} was not whole", history_[writer].name(), version.path);
+            return next;
+          }
         }
       }
     }
@@ -118,19 +134,36 @@ class CulpritSearch {
            (process.end.is_crash() || (process.is_loud && !process.is_silenced));
   }
 
+  // It was stopped, or was told to be silent. Many programs answer a question with 1, and write their output in full.
+  static bool gave_up_quietly(const Process& process) {
+    return process.has_executed && process.end.is_failure() && process.end.signal != "SIGPIPE" &&
+           process.end.status != 1;
+  }
+
+  // A parent that runs jobs collects what they say, and prints it itself.
+  static bool was_heard(const Process& parent, const Process& child) {
+    if (child.is_loud || schedules_jobs(parent)) return true;
+    const std::string headline = child.dossier ? child.dossier->errors.headline() : "";
+    if (headline.empty() || !parent.dossier) return false;
+    const auto repeats = [&](const Words::Line& line) { return contains(line.text, headline); };
+    return std::ranges::any_of(parent.dossier->errors.lines(), repeats) ||
+           std::ranges::any_of(parent.dossier->output.lines(), repeats);
+  }
+
   bool was_last(ProcessId parent, const Process& child) const { return last_work_[parent] < child.last; }
 
   // Zero or less if the parent hardly failed because of it.
   int blame(ProcessId id, const Process& child) const {
     const End& end = history_[id].end;
     const bool is_last = was_last(id, child);
+    const bool is_heard = was_heard(history_[id], child);
     if (status_of(end) == status_of(child.end))
-      return (status_of(end) == 1 ? 5 : 7) + (child.is_loud ? 4 : 0) + (is_last ? 6 : 0) - (child.is_silenced ? 4 : 0);
+      return (status_of(end) == 1 ? 5 : 7) + (is_heard ? 4 : 0) + (is_last ? 6 : 0) - (child.is_silenced ? 4 : 0);
     // What a parent stops itself, or stops listening to, is an effect. Only a time-out leaves nothing else to blame.
     if (child.end.signal == "SIGPIPE" || child.was_ended_by_parent) return is_last && child.was_ended_by_parent ? 1 : 0;
     if (end.kind == End::Kind::killed) return 0;
     if (child.is_silenced) return is_last ? 2 : 0;
-    return (child.is_loud ? 6 : 0) + (is_last ? 2 : 0) + (could_not_start(child) && is_last ? 4 : 0);
+    return (is_heard ? 6 : 0) + (is_last ? 2 : 0) + (could_not_start(child) && is_last ? 4 : 0);
   }
 
   // Whether the parent took the child's failure in its stride, and failed later for a reason of its own.
@@ -157,7 +190,9 @@ class CulpritSearch {
     std::tuple<int, bool, Order> best_rank{1, false, 0};
     for (const ProcessId child : children->second) {
       const Process& process = history_[child];
-      const std::tuple rank(blame(id, process), !cleans_up(process), process.last);
+      // Jobs that were under way go on after one has failed, and may fail for want of what that was to make.
+      const Order recency = schedules_jobs(history_[id]) ? history_.order() - process.last : process.last;
+      const std::tuple rank(blame(id, process), !cleans_up(process), recency);
       if (process.last > history_[id].last || rank < best_rank) continue;
       best = child;
       best_rank = rank;
@@ -176,6 +211,9 @@ Culprit find_culprit(const History& history, ProcessId root) {
   const CulpritSearch search(history, root);
   Culprit culprit = search.descend({root});
   const Process& process = history[culprit.process];
+  if (const Failure* miss = file_missed_by(history, culprit.process)) {
+    if (std::optional<Culprit> maker = maker_of_missing(history, culprit.process, *miss)) return search.descend(*maker);
+  }
   if (process.end.kind == End::Kind::killed || could_not_start(process) || has_own_reason(history, culprit.process, 0))
     return culprit;
   if (std::optional<Culprit> masked = search.follow_inputs(culprit.process)) {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "explain/evidence.h"
 #include "explain/libraries.h"
+#include "explain/makers.h"
 #include "explain/meanings.h"
 #include "explain/messages.h"
 #include "explain/suspects.h"
@@ -121,11 +122,24 @@ void diagnose_end(const History& history, Cause& cause) {
   if (const std::string_view fault = reported_fault(*process.dossier); !fault.empty())
     return diagnose_signal(history, fault, cause);
   const std::vector<Suspect> suspects = suspects_in(history, cause.process);
-  if (blame_foreign_library(process, suspects.empty() ? nullptr : suspects.front().failure, cause)) return;
+  if (blame_library(history, suspects, cause)) return;
   if (suspects.empty() || suspects.front().standing == Standing::possible)
     return diagnose_exit(history, suspects, cause);
   cause.is_guess = suspects.front().standing == Standing::likely;
   diagnose_failed_call(history, *suspects.front().failure, cause);
+}
+
+void extend(std::string& sentence, std::string_view more) { sentence.insert(sentence.size() - 1, more); }
+
+// To be killed is seldom the cause. A time-out only ends what was already stuck.
+void add_what_kept_it(const Dossier& dossier, Cause& cause) {
+  if (dossier.stuck.empty() || cause.kind == Cause::Kind::limit) return;
+  std::string_view state = dossier.stuck.front();
+  state.remove_suffix(1);
+  if (cause.kind == Cause::Kind::failed_call) return cause.add("Told to end", dossier.stuck);
+  extend(cause.summary,
+         fmt::format("{} at this point: {}", cause.kind == Cause::Kind::signal ? "," : "; it was told to end", state));
+  cause.add("Waiting", {dossier.stuck.begin() + 1, dossier.stuck.end()});
 }
 
 }  // namespace
@@ -135,6 +149,9 @@ Cause diagnose(const History& history, const Culprit& culprit) {
   Cause cause{.process = culprit.process, .thread = process.pid, .program = std::string(process.program)};
   if (process.dossier) {
     diagnose_end(history, cause);
+    add_what_kept_it(*process.dossier, cause);
+    const std::string flaw = cause.kind != Cause::Kind::failed_call ? flaw_of_input(history, culprit.process) : "";
+    if (!flaw.empty()) extend(cause.summary, "; " + flaw);
   } else {
     cause.kind = process.end.kind == End::Kind::killed ? Cause::Kind::signal : Cause::Kind::exit;
     cause.summary = fmt::format("{} ended with {}, too many failures ago for more to be remembered.", process.name(),

@@ -27,13 +27,13 @@ std::string frame_text(const Frame& frame) {
                                            : fmt::format("{}+{:#x}", base_name(frame.module), frame.address);
   if (frame.function.empty()) return place;
   return fmt::format("{}  {}", elide_end(symbols::demangle(frame.function), 100),
-                     frame.source.empty() ? place : frame.source);
+                     frame.source.empty() ? place : elide_start(frame.source, 60));
 }
 
 }  // namespace
 
-void add_backtrace(std::span<const Frame> frames, Cause& cause) {
-  constexpr size_t most_lines = 12;
+void add_backtrace(std::span<const Frame> frames, Cause& cause, std::optional<Tid> thread) {
+  const size_t most_lines = thread ? 8 : 12;
   std::vector<std::string> lines;
   size_t at = 0;
   for (; at < frames.size() && lines.size() < most_lines; ++at) {
@@ -46,6 +46,7 @@ void add_backtrace(std::span<const Frame> frames, Cause& cause) {
     if (frames[at].function == "main") at = frames.size() - 1;
   }
   if (at < frames.size()) lines.push_back(fmt::format("and {} more", counted(frames.size() - at, "frame")));
+  if (thread) lines.insert(lines.begin(), fmt::format("thread {}:", *thread));
   cause.add("Backtrace", std::move(lines));
 }
 
@@ -53,6 +54,10 @@ std::string place_of(std::span<const Frame> frames) {
   const auto own = std::ranges::find_if_not(frames, is_runtime);
   if (own != frames.end() && !own->function.empty()) return elide_end(symbols::demangle(own->function), 80);
   return !frames.empty() && own != frames.begin() ? elide_end(symbols::demangle(frames.front().function), 80) : "";
+}
+
+bool names_own_function(std::span<const Frame> frames) {
+  return std::ranges::any_of(frames, [](const Frame& frame) { return !frame.function.empty() && !is_runtime(frame); });
 }
 
 void add_inputs(const History& history, Cause& cause) {
@@ -64,10 +69,20 @@ void add_inputs(const History& history, Cause& cause) {
     std::string& line = lines.emplace_back(input->path);
     if (!input->version) continue;
     const Version& version = history.flow()[*input->version];
-    if (version.author() != no_process) line += ", written by " + with_pid(history[version.author()]);
-    if (version.deleter != no_process) line += ", and later deleted by " + with_pid(history[version.deleter]);
+    if (version.author() != no_process) line += ", written by " + history[version.author()].with_pid();
+    if (version.deleter != no_process) line += ", and later deleted by " + history[version.deleter].with_pid();
   }
   cause.add("Last read", std::move(lines));
+}
+
+void add_search(const Failure& failure, Cause& cause) {
+  if (!was_searched_for(failure)) return;
+  std::vector<std::string> folders;
+  for (const std::string& path : failure.sought) {
+    const std::string_view folder = folder_of(path);
+    folders.emplace_back(folder.empty() ? "." : folder.substr(0, std::max<size_t>(folder.size() - 1, 1)));
+  }
+  cause.add("Sought in", {some_of(folders, 10)});
 }
 
 void add_last_words(const Process& process, Cause& cause) {
@@ -105,11 +120,6 @@ void add_command(const History& history, Cause& cause) {
   if (dossier->are_arguments_cut && !never_started)
     lines.emplace_back("(the log cuts arguments short; trace with -s 4096 to have them whole)");
   cause.add("Command", std::move(lines));
-}
-
-std::string with_pid(const Process& process) {
-  return process.pid != 0 && !process.program.empty() ? fmt::format("{} (pid {})", process.name(), process.pid)
-                                                      : process.name();
 }
 
 std::optional<int64_t> soft_limit(const Process& process, std::string_view resource) {

@@ -6,16 +6,18 @@
 
 namespace binsmith::explain {
 
-void add_backtrace(std::span<const trace::Frame> frames, Cause& cause);
+// `thread` is given if it is one of several.
+void add_backtrace(std::span<const trace::Frame> frames, Cause& cause, std::optional<Tid> thread = {});
+
 void add_inputs(const History& history, Cause& cause);
+void add_search(const Failure& failure, Cause& cause);
 void add_last_words(const Process& process, Cause& cause);
 void add_command(const History& history, Cause& cause);
 
 // The innermost function that is the program's own, or else the innermost that has a name.
 std::string place_of(std::span<const trace::Frame> frames);
 
-// "cc1 (pid 12)"
-std::string with_pid(const Process& process);
+bool names_own_function(std::span<const trace::Frame> frames);
 
 // The limit's soft value, if the process is known to have one.
 std::optional<int64_t> soft_limit(const Process& process, std::string_view resource);

@@ -6,16 +6,13 @@
 
 #include "base/text.h"
 #include "explain/diagnosis.h"
+#include "explain/excerpt.h"
 #include "explain/hang.h"
+#include "explain/makers.h"
 #include "explain/redaction.h"
 
 namespace binsmith::explain {
 namespace {
-
-bool is_waiting(const Standstill::Member& member) {
-  return std::ranges::any_of(
-      member.threads, [](const Standstill::Waiter& waiter) { return !waiter.call.empty() || waiter.is_stopped; });
-}
 
 // A log that was filtered, joined or misread may start with a process that is not the command. The command is the one
 // that ends last, of those that nothing is seen to start. If the first was started as commands are, the others may be
@@ -54,33 +51,28 @@ std::optional<Cause> doubt_success(Explanation& explanation) {
   return {};
 }
 
+std::optional<Cause> hidden_by_success(const History& history) {
+  const std::optional<Culprit> culprit = swallowed_failure(history);
+  if (!culprit) return {};
+  Cause cause = diagnose(history, *culprit);
+  cause.summary.insert(0, "The command exited with 0, but ");
+  if (!history[culprit->process].end.is_crash()) cause.guess("the script may expect that failure");
+  cause.advise("with set -e -o pipefail, a shell fails if any part of a pipeline does");
+  return cause;
+}
+
 // The first process is the command. If it was attached to, others may stand beside it.
 std::optional<Cause> find_cause(Explanation& explanation) {
   const History& history = explanation.history;
   explanation.has_ended = !history.processes().empty();
   if (history.processes().empty()) return {};
   if (history[0].end.is_failure()) return diagnose(history, find_culprit(history, 0));
-  if (history[0].end.has_come()) return explanation.log ? doubt_success(explanation) : std::nullopt;
-
+  if (history[0].end.has_come()) {
+    const std::optional<Cause> doubt = explanation.log ? doubt_success(explanation) : std::nullopt;
+    return doubt ? doubt : hidden_by_success(history);
+  }
   explanation.has_ended = false;
-  // A log that was cut short often stops at the crash that it was made to show.
-  ProcessId last = 0;
-  for (ProcessId id = 0; id < history.processes().size(); ++id) {
-    if (history[id].end.is_failure() && (last == 0 || history[id].last > history[last].last)) last = id;
-  }
-  constexpr Order near_the_end = 20;
-  const bool is_detached = history[0].end.kind == End::Kind::detached;
-  if (last != 0 && history[last].is_loud &&
-      (history.order() - history[last].last < near_the_end || (is_detached && history[last].end.is_crash()))) {
-    Cause cause = diagnose(history, find_culprit(history, last));
-    cause.guess("the log stops before the command ends, and this is the last failure in it");
-    return cause;
-  }
-  const Standstill standstill = standstill_in(history);
-  if (!standstill.members.contains(0) || !is_waiting(standstill.members.at(0))) return {};
-  Cause cause = explain_hang(history, standstill, 0);
-  if (!is_detached) cause.guess("this is what it was doing where the log stops; it may have gone on");
-  return cause;
+  return explain_excerpt(history);
 }
 
 // People paste reports, and programs read them under a limit of 4,000 characters.
@@ -88,6 +80,7 @@ void make_presentable(Cause& cause) {
   constexpr size_t most_in_all = 3700;
   cause.program = elide_start(printable(cause.program), 300);
   cause.summary = elide_end(printable(cause.summary), 600);
+  if (cause.summary.starts_with("the traced process")) cause.summary[0] = 'T';
   // What to do comes after what was seen.
   std::ranges::stable_sort(cause.evidence, {}, [](const Exhibit& exhibit) {
     return exhibit.title == "Try" ? 2 : exhibit.title == "Command" ? 1 : 0;
@@ -126,17 +119,27 @@ std::vector<ProcessId> Explanation::chain() const {
 void conclude(Explanation& explanation) {
   if (!explanation.cause) explanation.cause = find_cause(explanation);
   const History& history = explanation.history;
+  std::optional<Cause>& cause = explanation.cause;
+  std::optional<Timing>& timing = explanation.timing = time_run(history);
+  const Dossier* dossier = cause ? history[cause->process].dossier.get() : nullptr;
+  if (dossier != nullptr && dossier->stuck.empty() && cause->kind != Cause::Kind::blocked && timing &&
+      timing->is_mostly_waiting())
+    cause->add("Time", {timing->summary});
   if (history.forgotten() > 0)
     explanation.notes.push_back(
         fmt::format("{} processes are not listed, to save memory.", with_commas(history.forgotten())));
   if (history.flow().is_cut())
     explanation.notes.emplace_back("So many files were written that the later ones were not followed.");
   hide_secrets(explanation);
-  if (explanation.cause) make_presentable(*explanation.cause);
+  if (cause) make_presentable(*cause);
+  if (timing) timing->summary = elide_end(printable(timing->summary), 600);
   for (std::string& note : explanation.notes) note = printable(note);
 }
 
 void explain_logs(std::span<const std::string> paths, const trace::LogOptions& options, Explanation& out) {
+  out.history.ask_what_keeps = [&](ProcessId id, bool) {
+    return what_keeps(out.history, standstill_in(out.history), id);
+  };
   out.log = trace::read_logs(paths, out.history, options);
   if (out.log->unreadable > 0)
     out.notes.push_back(fmt::format("{} could not be read. The first: {}.", counted(out.log->unreadable, "record"),

@@ -3,6 +3,7 @@
 
 #include "explain/cause.h"
 #include "explain/record/history.h"
+#include "explain/timing.h"
 #include "trace/log/reader.h"
 
 namespace binsmith::explain {
@@ -10,6 +11,7 @@ namespace binsmith::explain {
 struct Explanation {
   History history;
   std::optional<Cause> cause;
+  std::optional<Timing> timing;
   bool has_ended = true;           // False if a log stops before its command does, or may hide how it ended.
   std::vector<std::string> notes;  // What was not seen, or was left running.
   std::optional<trace::LogSummary> log;

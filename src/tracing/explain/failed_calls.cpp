@@ -7,8 +7,11 @@
 #include "base/text.h"
 #include "explain/diagnosis.h"
 #include "explain/evidence.h"
+#include "explain/live/holders.h"
+#include "explain/live/obstacle.h"
 #include "explain/meanings.h"
 #include "explain/messages.h"
+#include "explain/record/targets.h"
 
 namespace binsmith::explain {
 namespace {
@@ -51,8 +54,7 @@ constexpr auto verbs = std::to_array<Phrase>({
     {"newfstatat", "look at"},
     {"access", "use"},
     {"faccessat", "use"},
-    {"mmap", "map memory"},
-    {"mremap", "map memory"},
+    {"mmap", "map"},
     {"clone", "start a process or thread"},
     {"fork", "start a process"},
     {"vfork", "start a process"},
@@ -70,29 +72,18 @@ std::string action_of(const Failure& failure) {
   const auto* verb =
       std::ranges::find_if(verbs, [&](const Phrase& phrase) { return failure.call.starts_with(phrase.first); });
   const std::string subject = is_pipe(failure.subject) ? "a pipe" : failure.subject;
-  if (verb == verbs.end() || (subject.empty() && !contains(verb->second, "start") && verb->second != "map memory"))
+  if (subject.empty() && (failure.call.starts_with("mmap") || failure.call == "mremap")) return "map memory";
+  if (verb == verbs.end() || (subject.empty() && !contains(verb->second, "start")))
     return fmt::format("complete {}{}{}", failure.call, subject.empty() ? "" : " on ", subject);
   if ((verb->second == "look at" || verb->second == "use") && failure.error == "ENOENT") return "find " + subject;
   const bool is_move = failure.call.starts_with("rename") && failure.error == "ENOENT";
   return fmt::format("{}{}{}", is_move ? "rename" : verb->second, subject.empty() ? "" : " ", subject);
 }
 
-bool was_searched_for(const Failure& failure) { return failure.error == "ENOENT" && failure.sought.size() > 1; }
-
 bool is_command(const Failure& failure, const Process& process) {
   const auto is_in_bin = [](const std::string& path) { return folder_of(path).ends_with("bin/"); };
   return was_searched_for(failure) &&
          (process.end.status == 127 || std::ranges::count_if(failure.sought, is_in_bin) > 1);
-}
-
-void add_search(const Failure& failure, Cause& cause) {
-  if (!was_searched_for(failure)) return;
-  std::vector<std::string> folders;
-  for (const std::string& path : failure.sought) {
-    const std::string_view folder = folder_of(path);
-    folders.emplace_back(folder.empty() ? "." : folder.substr(0, std::max<size_t>(folder.size() - 1, 1)));
-  }
-  cause.add("Sought in", {some_of(folders, 10)});
 }
 
 void add_removal(const History& history, const Failure& failure, Cause& cause) {
@@ -101,10 +92,10 @@ void add_removal(const History& history, const Failure& failure, Cause& cause) {
     if (!id) continue;
     const Version& version = history.flow()[*id];
     if (version.deleter != no_process) {
-      cause.add("Deleted", {fmt::format("{} removed {}", with_pid(history[version.deleter]), path)});
+      cause.add("Deleted", {fmt::format("{} removed {}", history[version.deleter].with_pid(), path)});
     } else if (version.author() != no_process) {
       cause.add("Too early", {fmt::format("{} wrote {} afterwards, so a dependency may be missing",
-                                          with_pid(history[version.author()]), path)});
+                                          history[version.author()].with_pid(), path)});
     }
   }
 }
@@ -127,6 +118,39 @@ void add_descriptors(const Process& process, Cause& cause) {
   if (most != counts.end() && most->second > 3)
     lines.push_back(fmt::format("{} are open on {}", most->second, most->first));
   cause.add("Descriptors", std::move(lines));
+}
+
+// What stood in the way, as far as the run showed that or this machine still does.
+Obstacle obstacle_to(const History& history, const Process& process, const Failure& failure) {
+  if (failure.is_injected) return {};
+  const bool is_run = failure.call.starts_with("exec");
+  const bool is_lock =
+      has_word("flock fcntl fcntl64", failure.call) && has_word("EAGAIN EWOULDBLOCK EACCES", failure.error);
+  const std::string path = joined(process.dossier->folder, failure.subject);
+  const auto holder = [&](const auto& look_up, const std::string& subject, std::string_view deed) -> Obstacle {
+    const std::string name = failure.holder.empty() && history.is_live ? look_up(subject) : failure.holder;
+    return name.empty() ? Obstacle() : Obstacle{fmt::format("{} {}", name, deed), "wait for that process, or end it"};
+  };
+  if (is_lock) return holder(holder_of_lock, path, "holds the lock");
+  if (failure.error == "EADDRINUSE") return holder(listener_on, failure.subject, "listens there");
+  if (failure.error == "ETXTBSY" && !is_run) {
+    Obstacle obstacle = holder(runner_of, path, "is running it");
+    obstacle.remedy = "remove the file first, or write a new one and rename that over it";
+    return obstacle;
+  }
+  if (failure.error == "ETXTBSY") {
+    Obstacle obstacle = holder(writer_of, path, "has it open for writing");
+    obstacle.remedy = "close it before it is run, and do not fork while it is open: a child keeps it until its execve";
+    return obstacle;
+  }
+  const bool is_there = history.is_live && !history.serves_files && failure.subject.starts_with('/');
+  if (!is_there) return {};
+  for (const std::string& sought : was_searched_for(failure) ? failure.sought : std::vector{path}) {
+    Obstacle obstacle = obstacle_on_path(sought, failure, process.dossier->credentials);
+    // A search passes folders that are not there as a matter of course.
+    if (!obstacle.what.empty() && (!was_searched_for(failure) || contains(obstacle.what, "link"))) return obstacle;
+  }
+  return {};
 }
 
 void say_command_is_missing(const Process& process, const Failure& failure, Cause& cause) {
@@ -159,8 +183,12 @@ void diagnose_failed_call(const History& history, const Failure& failure, Cause&
     return say_command_is_missing(process, failure, cause);
 
   const std::string action = was_searched_for(failure) ? fmt::format("find {}", name) : action_of(failure);
-  cause.summary = fmt::format("{} exited with {}{} because it could not {}: {}.", process.name(), process.end.status,
-                              cause.is_guess ? ", probably" : "", action, error_text(failure, meaning));
+  const std::string outcome = process.end.has_come() ? fmt::format(" exited with {}{} because it", process.end.status,
+                                                                   cause.is_guess ? ", probably" : "")
+                                                     : "";
+  const Obstacle obstacle = obstacle_to(history, process, failure);
+  cause.summary = fmt::format("{}{} could not {}: {}{}.", process.name(), outcome, action, error_text(failure, meaning),
+                              obstacle.what.empty() ? "" : ", as " + obstacle.what);
   if (cause.is_guess)
     cause.add("A guess", {fmt::format("it did not say so, but it did little more after that {} failed", failure.call)});
   add_search(failure, cause);
@@ -168,6 +196,7 @@ void diagnose_failed_call(const History& history, const Failure& failure, Cause&
   if (failure.error == "EMFILE" && meaning.reason.empty()) add_descriptors(process, cause);
   if (failure.subject.ends_with('\r'))
     cause.advise("the name ends in a carriage return, so it comes from a file with CRLF line endings");
+  if (!obstacle.remedy.empty()) return cause.advise(obstacle.remedy);
   if (failure.is_path && failure.error == "EACCES")
     cause.advise(fmt::format("namei -l {} shows the owners and modes on the way", shell_quoted(failure.subject)));
   if (!meaning.advice.empty()) cause.advise(std::string(meaning.advice));
@@ -184,9 +213,11 @@ void diagnose_failed_start(const History& history, Cause& cause) {
     return;
   }
   cause.program = obstacle.empty() ? failure.subject : process.dossier->obstructed;
-  cause.summary = fmt::format("{} could not be started{}: {}.", cause.program,
-                              obstacle.empty() ? "" : ", as " + obstacle, error_text(failure, meaning_of(failure)));
-  if (!process.dossier->remedy.empty()) return cause.advise(process.dossier->remedy);
+  const auto [what, remedy] =
+      obstacle.empty() ? obstacle_to(history, process, failure) : Obstacle{obstacle, process.dossier->remedy};
+  cause.summary = fmt::format("{} could not be started{}: {}.", cause.program, what.empty() ? "" : ", as " + what,
+                              error_text(failure, meaning_of(failure)));
+  if (!remedy.empty()) return cause.advise(remedy);
   if (failure.error == "ENOENT")
     cause.advise("if the file is there, its #! interpreter or ELF loader is not, or its #! line ends in CRLF");
   if (failure.error == "EACCES")

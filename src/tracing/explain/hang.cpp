@@ -65,7 +65,7 @@ class HangSearch {
 
   bool is_busy(ProcessId id) const {
     return std::ranges::any_of(waits_.at(id), [](const Wait& wait) {
-      return wait.kind == Wait::Kind::running || wait.kind == Wait::Kind::sleep;
+      return wait.kind == Wait::Kind::running || wait.kind == Wait::Kind::sleep || wait.kind == Wait::Kind::loop;
     });
   }
 
@@ -103,7 +103,7 @@ std::string doing(const History& history, const Path& path, size_t at) {
   const Process& own = history[wait.process];
   const Process& helper = history[path.waits[*next]->process];
   const std::string other = &helper == &own               ? "it itself"
-                            : helper.name() == own.name() ? with_pid(helper)
+                            : helper.name() == own.name() ? helper.with_pid()
                                                           : helper.name();
   switch (wait.kind) {
     case Wait::Kind::pipe_data: return fmt::format("{} whose write end {} keeps open", wait.doing, other);
@@ -119,37 +119,70 @@ void blame(const History& history, const Path& path, Cause& cause) {
   const size_t culprit = decisive ? path.after(waiter).value_or(waiter) : waiter;
   cause.process = path.waits[culprit]->process;
   cause.thread = path.waits[culprit]->thread;
+  if (!path.waits[culprit]->advice.empty()) cause.advise(path.waits[culprit]->advice);
   cause.summary =
       fmt::format("{}{} {}{}.", path.is_deadlock() ? "Deadlock: " : "", history[path.waits[waiter]->process].name(),
                   doing(history, path, waiter), culprit != waiter ? " while it " + doing(history, path, culprit) : "");
 }
 
-void add_waits(const History& history, const Path& path, Cause& cause) {
-  constexpr size_t most_lines = 10;
+// The waits of a deadlock, or else none.
+std::vector<const Wait*> sides_of(const Waits& waits, const Path& path) {
+  if (path.loop) return {path.waits.begin() + static_cast<ptrdiff_t>(*path.loop), path.waits.end()};
+  std::vector<const Wait*> sides;
+  for (const Wait& wait : waits.at(path.waits.back()->process)) {
+    if (wait.is_deadlock && path.is_deadlock()) sides.push_back(&wait);
+  }
+  return sides;
+}
+
+void add_waits(const History& history, const Waits& waits, const Path& path, Cause& cause) {
+  constexpr size_t most_lines = 10, most_other_sides = 5;
   std::vector<std::string> lines;
-  for (size_t at = path.waits.size() - std::min(most_lines, path.waits.size()); at < path.waits.size(); ++at) {
-    const Wait& wait = *path.waits[at];
+  const auto add = [&](const Wait& wait, const std::string& what) {
     const Process& process = history[wait.process];
-    lines.push_back(fmt::format("{}{} {}", with_pid(process),
-                                wait.thread != process.pid ? fmt::format(", thread {},", wait.thread) : "",
-                                doing(history, path, at)));
+    const bool names_thread = wait.thread != process.pid || (wait.is_deadlock && process.has_threads);
+    lines.push_back(
+        fmt::format("{}{} {}", process.with_pid(), names_thread ? fmt::format(", thread {},", wait.thread) : "", what));
+  };
+  for (size_t at = path.waits.size() - std::min(most_lines, path.waits.size()); at < path.waits.size(); ++at)
+    add(*path.waits[at], doing(history, path, at));
+  for (const Wait* side : sides_of(waits, path)) {
+    if (side->thread == cause.thread || cause.other_sides.size() == most_other_sides) continue;
+    cause.other_sides.push_back(side->thread);
+    if (!path.loop) add(*side, side->doing);
   }
   if (lines.size() > 1 || cause.thread != history[cause.process].pid) cause.add("Waiting", std::move(lines));
+}
+
+Cause who_waits(const History& history, const Standstill& standstill, ProcessId root) {
+  const Waits waits = waits_in(history, standstill);
+  const Path path = HangSearch(waits).path_from(root);
+  Cause cause{.kind = Cause::Kind::blocked, .process = root, .thread = history[root].pid};
+  cause.summary = history[root].name() + " did not finish.";
+  if (!path.waits.empty()) {
+    blame(history, path, cause);
+    add_waits(history, waits, path, cause);
+  }
+  cause.program = history[cause.process].program;
+  return cause;
 }
 
 }  // namespace
 
 Cause explain_hang(const History& history, const Standstill& standstill, ProcessId root) {
-  const Waits waits = waits_in(history, standstill);
-  const Path path = HangSearch(waits).path_from(root);
-  Cause cause{.kind = Cause::Kind::blocked, .process = root, .thread = history[root].pid};
-  cause.summary = history[root].name() + " did not finish.";
-  if (!path.waits.empty()) blame(history, path, cause);
-  cause.program = history[cause.process].program;
-  add_waits(history, path, cause);
+  Cause cause = who_waits(history, standstill, root);
   add_last_words(history[cause.process], cause);
   add_command(history, cause);
   return cause;
+}
+
+std::vector<std::string> what_keeps(const History& history, const Standstill& standstill, ProcessId id) {
+  if (!standstill.members.contains(id)) return {};
+  const Cause cause = who_waits(history, standstill, id);
+  std::vector lines{cause.summary};
+  const auto waiting = std::ranges::find(cause.evidence, "Waiting", &Exhibit::title);
+  if (waiting != cause.evidence.end()) lines.insert(lines.end(), waiting->lines.begin(), waiting->lines.end());
+  return lines;
 }
 
 }  // namespace binsmith::explain

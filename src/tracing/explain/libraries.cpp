@@ -8,6 +8,10 @@
 
 #include "base/text.h"
 #include "elf/names.h"
+#include "explain/evidence.h"
+#include "explain/live/hidden_library.h"
+#include "explain/messages.h"
+#include "explain/record/targets.h"
 
 namespace binsmith::explain {
 namespace {
@@ -57,8 +61,6 @@ std::string skipped_by_linker(const Process& process) {
   return {};
 }
 
-}  // namespace
-
 bool blame_foreign_library(const Process& process, const Failure* suspect, Cause& cause) {
   if (const std::string path = skipped_by_linker(process); !path.empty()) {
     cause.kind = Cause::Kind::failed_call;
@@ -83,6 +85,109 @@ bool blame_foreign_library(const Process& process, const Failure* suspect, Cause
     return true;
   }
   return false;
+}
+
+// What one file asked of another in vain.
+struct Want {
+  std::string needer;
+  std::string name;
+  std::string provider;  // Only for a version.
+};
+
+std::string_view last_field_of(std::string_view text) { return text.substr(text.rfind(' ') + 1); }
+
+// "NEEDER: undefined symbol: NAME", or "PROVIDER: version `NAME' not found (required by NEEDER)".
+std::optional<Want> want_in(std::string_view line) {
+  constexpr std::string_view symbol = ": undefined symbol: ", version = ": version `", needer = "(required by ";
+  if (const size_t at = line.find(symbol); at != std::string_view::npos) {
+    const std::string_view rest = line.substr(at + symbol.size());
+    return Want{std::string(last_field_of(line.substr(0, at))), std::string(rest.substr(0, rest.find_first_of(", ")))};
+  }
+  const size_t at = line.find(version), by = line.find(needer, at);
+  if (by == std::string_view::npos) return {};
+  return Want{std::string(cut(line.substr(by + needer.size()), ')').first),
+              std::string(cut(line.substr(at + version.size()), '\'').first),
+              std::string(last_field_of(line.substr(0, at)))};
+}
+
+bool blame_stale_library(const History& history, const Process& process, Cause& cause) {
+  const Dossier& dossier = *process.dossier;
+  const std::vector<Words::Line> lines = dossier.errors.lines();
+  std::optional<Want> want = want_in(dossier.errors.headline());
+  if (!want && !lines.empty()) want = want_in(lines.back().text);
+  // A linker says so too, of its own inputs.
+  if (!want || want->needer.ends_with("error")) return false;
+  const std::string needer =
+      joined(dossier.folder, contains(want->needer, "/") ? want->needer : std::string(process.program));
+  const std::string lacks = fmt::format("the {} {}", want->provider.empty() ? "symbol" : "version", want->name);
+  const auto hidden =
+      history.is_live && !history.serves_files ? find_hidden_library(dossier, needer, want->name) : std::nullopt;
+  std::vector<std::string> own;
+  for (const Library& library : dossier.libraries) {
+    if (!is_of_the_system(library.path) && library.path != needer) own.push_back(library.path);
+  }
+  cause.kind = Cause::Kind::failed_call;
+  if (hidden) {
+    cause.summary = fmt::format("{} loaded {}, which lacks {} and hides {}, which has it.", process.name(),
+                                hidden->loaded, lacks, hidden->hidden);
+  } else if (!want->provider.empty()) {
+    cause.summary = fmt::format("{} loaded {}, which lacks {}: it is older than the one that {} was built with.",
+                                process.name(), want->provider, lacks, base_name(want->needer));
+  } else {
+    cause.summary = fmt::format("{} could not go on, as none of its libraries has {}, which {} needs.", process.name(),
+                                lacks, base_name(want->needer));
+    if (!own.empty()) cause.add("Loaded", {some_of(own, 6) + ", besides the system's"});
+  }
+  if (!dossier.library_path.empty()) cause.add("Sought in", {"LD_LIBRARY_PATH=" + dossier.library_path});
+  cause.advise(hidden ? "remove the stale copy, or take its folder off LD_LIBRARY_PATH or the run path"
+                      : "use the libraries that it was built with, or build it again against these");
+  return true;
+}
+
+// The library that asked for a missing one. A log shows only that it was opened just before.
+const Library* needer_of(const History& history, const Dossier& dossier, const Failure& miss) {
+  for (auto library = dossier.libraries.rbegin(); library != dossier.libraries.rend(); ++library) {
+    if (history.is_live && !history.serves_files
+            ? needs_library(library->path, base_name(miss.subject))
+            : library->progress == miss.progress && !is_of_the_system(library->path))
+      return &*library;
+  }
+  return nullptr;
+}
+
+// Programs seldom pass on what dlopen said, and never whose need it was.
+bool blame_missing_dependency(const History& history, const Process& process, std::span<const Suspect> suspects,
+                              Cause& cause) {
+  constexpr uint64_t little_work = 20;
+  const Dossier& dossier = *process.dossier;
+  for (const auto& [miss, standing, score] : suspects) {
+    const bool is_convicted = standing == Suspect::Standing::convicted;
+    const Library* needer =
+        miss->error == "ENOENT" && is_library(miss->subject) ? needer_of(history, dossier, *miss) : nullptr;
+    // The program may blame the library that it asked for, which is there.
+    const bool is_blamed = needer != nullptr && mentions(dossier.words().headline(), base_name(needer->path));
+    if (needer == nullptr || (!is_convicted && !is_blamed && dossier.progress > miss->progress + little_work)) {
+      if (is_convicted) return false;
+      continue;
+    }
+    cause.kind = Cause::Kind::failed_call;
+    cause.is_guess = !is_convicted && !is_blamed;
+    cause.summary = fmt::format(
+        "{} exited with {}{} because it could not load {}: that needs {}, which is missing (ENOENT).", process.name(),
+        process.end.status, cause.is_guess ? ", probably" : "", needer->path, base_name(miss->subject));
+    add_search(*miss, cause);
+    cause.advise("install it, or put its folder on LD_LIBRARY_PATH");
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool blame_library(const History& history, std::span<const Suspect> suspects, Cause& cause) {
+  const Process& process = history[cause.process];
+  return blame_foreign_library(process, suspects.empty() ? nullptr : suspects.front().failure, cause) ||
+         blame_stale_library(history, process, cause) || blame_missing_dependency(history, process, suspects, cause);
 }
 
 }  // namespace binsmith::explain

@@ -1,12 +1,12 @@
-// The loader passes over a library that is for another machine without a word, and then says that there is none.
+// The loader's messages leave out its reasons: which library it passed over, which stale one won, and who asked for it.
 #pragma once
 
 #include "explain/cause.h"
+#include "explain/suspects.h"
 
 namespace binsmith::explain {
 
-// Fills in the cause, if the process could not load a library that it had opened. `suspect` is its likeliest failed
-// call, or null.
-bool blame_foreign_library(const Process& process, const Failure* suspect, Cause& cause);
+// Fills in the cause, if a library is to blame for the failure of its process.
+bool blame_library(const History& history, std::span<const Suspect> suspects, Cause& cause);
 
 }  // namespace binsmith::explain

@@ -16,14 +16,18 @@ void learn_from(const Words& words, report::Secrets& secrets) {
 
 void hide_in_processes(History& history) {
   std::unordered_map<std::string_view, std::string_view> programs;
+  const auto add = [&](std::string_view program) {
+    if (programs.try_emplace(program).second) history.secrets.spare(base_name(program));
+  };
   for (ProcessId id = 0; id < history.processes().size(); ++id) {
-    const auto [shown, is_new] = programs.try_emplace(history[id].program);
-    if (is_new) history.secrets.spare(base_name(history[id].program));
+    add(history[id].program);
+    std::ranges::for_each(history[id].earlier_programs, add);
   }
   for (auto& [program, shown] : programs) shown = history.intern(history.secrets.hidden(program));
   for (ProcessId id = 0; id < history.processes().size(); ++id) {
     Process& process = history[id];
     process.program = programs.at(process.program);
+    for (std::string_view& program : process.earlier_programs) program = programs.at(program);
     process.command = process.has_executed ? history.secrets.hidden(process.command) : "";
   }
 }
@@ -40,6 +44,10 @@ void hide_secrets(Explanation& explanation) {
   hide_in_processes(history);
   const auto hide = [&](std::string& text) { text = history.secrets.hidden(text); };
   std::ranges::for_each(explanation.notes, hide);
+  if (explanation.timing) {
+    hide(explanation.timing->summary);
+    for (Timing::Pause& pause : explanation.timing->pauses) hide(pause.words);
+  }
   if (!explanation.cause) return;
   hide(explanation.cause->program);
   hide(explanation.cause->summary);

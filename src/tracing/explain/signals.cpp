@@ -84,7 +84,7 @@ std::string circumstances(const History& history, const Process& process, std::s
   if (signal == "SIGKILL" && !delivery.info.forbidden_call.empty())
     return ", as it had entered seccomp's strict mode, which forbids " + delivery.info.forbidden_call;
   if (delivery.sender != no_process && &history[delivery.sender] != &process)
-    return ", sent by " + with_pid(history[delivery.sender]);
+    return ", sent by " + history[delivery.sender].with_pid();
   if (delivery.sender == no_process && sender && *sender != process.pid && process.pid != 0)
     return fmt::format(", sent by pid {}, which was not traced", *sender);
   if (delivery.sender == no_process && signal == "SIGKILL") return ", which no traced process sent";
@@ -108,7 +108,7 @@ void add_hints(const History& history, std::string_view signal, const Delivery& 
     const ProcessId reader = version ? history.flow()[*version].reader : no_process;
     cause.add("Reader",
               {reader != no_process && reader != cause.process
-                   ? fmt::format("{} ({}) had closed the pipe", with_pid(history[reader]), history[reader].end.text())
+                   ? fmt::format("{} ({}) had closed the pipe", history[reader].with_pid(), history[reader].end.text())
                    : "whoever read its output had gone"});
   } else if (last != nullptr) {
     cause.add("Just before", {fmt::format("{} {} failed with {}", last->call, last->subject, last->error)});
@@ -137,12 +137,14 @@ void diagnose_signal(const History& history, std::string_view signal, Cause& cau
 
   const std::string what =
       with_words(signal, delivery.info) + (process.is_seen ? circumstances(history, process, signal, delivery) : "");
-  cause.summary =
-      process.end.kind == End::Kind::killed
-          ? fmt::format("{} died of {}.",
-                        process.is_seen ? process.name() : fmt::format("A child of {}", process.name()), what)
-          : fmt::format("{} crashed with {}, reported that, and exited with {}.", process.name(), what,
-                        process.end.status);
+  if (process.end.kind == End::Kind::killed) {
+    cause.summary = fmt::format("{}{} died of {}.", process.is_seen ? "" : "A child of ", process.name(), what);
+  } else if (process.end.has_come()) {
+    cause.summary =
+        fmt::format("{} crashed with {}, reported that, and exited with {}.", process.name(), what, process.end.status);
+  } else {
+    cause.summary = fmt::format("{} got {}.", process.name(), what);
+  }
   add_hints(history, signal, delivery, cause);
 }
 

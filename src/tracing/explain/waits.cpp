@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "explain/loops.h"
 
 namespace binsmith::explain {
 namespace {
@@ -31,11 +32,28 @@ class Survey {
     }
   }
 
+  // A loop of calls is a wait too, unless the call that it is in says more.
   std::vector<Wait> waits_of(ProcessId id, const Waiter& waiter) const {
+    std::vector<Wait> waits = waits_in_call(id, waiter);
+    const std::vector<Waiter>& threads = standstill_.members.at(id).threads;
+    const Wait::Kind kind = waits.front().kind;
+    // Most programs with threads have some that idle in a loop.
+    const bool is_main = threads.size() == 1 || (waiter.thread == history_[id].pid && kind != Wait::Kind::thread);
+    if (kind > Wait::Kind::child || kind == Wait::Kind::mutex || waits.front().is_deadlock) return waits;
+    const bool may_poll = kind == Wait::Kind::sleep || (is_main && (waiter.has_just_called || !waiter.call.empty()));
+    std::optional<Rut> rut = may_poll ? polling_of(history_, id) : std::nullopt;
+    if (!rut && is_main && waiter.has_just_called && kind != Wait::Kind::child) rut = rut_of(history_, waiter.thread);
+    if (rut) waits.push_back({Wait::Kind::loop, id, waiter.thread, rut->doing, {}, false, rut->advice});
+    return waits;
+  }
+
+ private:
+  std::vector<Wait> waits_in_call(ProcessId id, const Waiter& waiter) const {
     const std::string& call = waiter.call;
     Wait wait{Wait::Kind::other, id, waiter.thread, "waits in " + call};
     if (std::optional<Wait> only = single_wait(wait, waiter)) return {*std::move(only)};
-    if (call.starts_with("futex")) wait = plain(wait, Wait::Kind::thread, "waits in futex for another thread");
+    if (call.starts_with("futex")) wait = on_thread(wait, waiter);
+    if (wait.is_deadlock) return {wait};
 
     const auto* transfer = std::get_if<action::Transfer>(&waiter.action);
     const Slot* source = transfer != nullptr ? source_that_may_wait(id, *transfer) : nullptr;
@@ -52,7 +70,6 @@ class Survey {
     return {plain(wait, Wait::Kind::child, "waits for its child")};
   }
 
- private:
   // Of the two ends of a copy, the source is likelier to be what it waits for, unless that is a plain file.
   const Slot* source_that_may_wait(ProcessId id, const action::Transfer& transfer) const {
     if (!transfer.to) return &transfer.from.value();
@@ -77,7 +94,8 @@ class Survey {
     const trace::Action& does = waiter.action;
     if (const auto* lock = std::get_if<action::Lock>(&does); lock != nullptr && lock->may_wait)
       return on_lock(wait, call, lock->file);
-    if (std::holds_alternative<action::AwaitMutex>(does)) return on_mutex(wait, waiter);
+    if (const auto* wake = std::get_if<action::AwaitWake>(&does); wake != nullptr && wake->is_for_mutex)
+      return on_mutex(wait, waiter);
     if (contains(call, "sleep") || call == "restart_syscall") return plain(wait, Wait::Kind::sleep, "sleeps");
     if (const auto* transfer = std::get_if<action::Transfer>(&does);
         transfer != nullptr && source_that_may_wait(wait.process, *transfer) == nullptr)
@@ -94,14 +112,57 @@ class Survey {
     return {};
   }
 
+  bool joins(ProcessId id, const action::AwaitWake& wake) const {
+    const std::vector<Waiter>& threads = standstill_.members.at(id).threads;
+    return !wake.is_private && wake.value != 0 &&
+           std::ranges::count(threads, static_cast<Tid>(wake.value), &Waiter::thread) > 0;
+  }
+
+  // Whatever its locks are made of, nobody is left to release one. Only a log that has its start shows all its threads.
+  bool is_at_a_dead_end(ProcessId id) const {
+    const auto waits_for_a_sibling = [&](const Waiter& waiter) {
+      const auto* wake = std::get_if<action::AwaitWake>(&waiter.action);
+      return wake != nullptr && !waiter.is_stopped && !wake->has_timeout && (wake->is_private || joins(id, *wake));
+    };
+    const auto [known, is_new] = dead_ends_.try_emplace(id);
+    if (is_new) {
+      known->second = (history_[id].has_executed || history_[id].parent != no_process) && history_.shows_transfers &&
+                      std::ranges::all_of(standstill_.members.at(id).threads, waits_for_a_sibling);
+    }
+    return known->second;
+  }
+
+  Wait on_thread(Wait wait, const Waiter& waiter) const {
+    const auto* wake = std::get_if<action::AwaitWake>(&waiter.action);
+    if (wake != nullptr && joins(wait.process, *wake))
+      return plain(wait, Wait::Kind::thread, fmt::format("waits for its thread {} to end", wake->value));
+    wait.is_deadlock = is_at_a_dead_end(wait.process);
+    if (!wait.is_deadlock) return plain(wait, Wait::Kind::thread, "waits in futex for another thread");
+    return at_dead_end(wait, "another thread");
+  }
+
+  Wait at_dead_end(Wait wait, std::string_view awaited) const {
+    const size_t threads = standstill_.members.at(wait.process).threads.size();
+    wait.is_deadlock = true;
+    if (threads == 1 && !history_[wait.process].has_executed)
+      wait.advice =
+          "fork copies a lock but not the thread that holds it: execute a program in the child, or fork first";
+    return plain(wait, Wait::Kind::mutex,
+                 fmt::format("waits in futex for {}, {}", awaited,
+                             threads == 1 ? "and has no other thread" : "and so do all its threads"));
+  }
+
   Wait on_mutex(Wait wait, const Waiter& waiter) const {
     const std::vector<Waiter>& threads = standstill_.members.at(wait.process).threads;
     const auto owner_of = [&](const Waiter& one) {
       return std::ranges::find(threads, one.mutex_owner, &Waiter::thread);
     };
     auto owner = owner_of(waiter);
-    if (waiter.mutex_owner == 0 || owner == threads.end())
-      return plain(wait, Wait::Kind::mutex, "waits in futex for a mutex that is not released");
+    if (waiter.mutex_owner == 0 || owner == threads.end()) {
+      return is_at_a_dead_end(wait.process)
+                 ? at_dead_end(wait, "a mutex")
+                 : plain(wait, Wait::Kind::mutex, "waits in futex for a mutex that is not released");
+    }
     for (size_t step = 0; step < threads.size() && owner != threads.end() && owner->thread != waiter.thread; ++step)
       owner = owner_of(*owner);
     wait.is_deadlock = owner != threads.end() && owner->thread == waiter.thread;
@@ -114,9 +175,12 @@ class Survey {
 
   std::vector<Wait> on_polled(const Wait& wait, const Waiter& waiter) const {
     std::vector<Wait> waits;
-    for (const Slot& descriptor : polled_by(waiter)) {
+    for (const Slot& descriptor : polled_by(wait.process, waiter)) {
       if (!opened(wait.process, descriptor).target.starts_with("anon_inode:"))
         waits.push_back(on_descriptor(wait, descriptor, true));
+    }
+    if (const auto* poll = std::get_if<action::Poll>(&waiter.action)) {
+      for (const Slot& descriptor : poll->awaited_for_writing) waits.push_back(on_descriptor(wait, descriptor, false));
     }
     // An event loop keeps a pipe to wake itself.
     if (waits.size() > 1 || !waiter.polled.empty())
@@ -158,8 +222,16 @@ class Survey {
       wait.kind = Wait::Kind::outside;
       const bool is_terminal = own.target.starts_with("/dev/pts/") || own.target.starts_with("/dev/tty");
       const bool is_input = descriptor.number == 0 && own.target != "standard input";
-      wait.doing = fmt::format("waits to {} {}{}", reads ? "read from" : "write to",
-                               is_terminal ? "the terminal" : name, is_input ? ", its standard input" : "");
+      const Dossier* dossier = history_[wait.process].dossier.get();
+      const bool has_asked = dossier != nullptr && dossier->asked_socket == descriptor.number;
+      wait.doing = fmt::format("waits to {} {}{}",
+                               reads       ? "read from"
+                               : has_asked ? "connect or write to"
+                                           : "write to",
+                               is_terminal ? "the terminal" : name,
+                               is_input    ? ", its standard input"
+                               : has_asked ? ", which does not answer"
+                                           : "");
     }
     return wait;
   }
@@ -179,10 +251,14 @@ class Survey {
   }
 
   // The descriptors that it waits to read.
-  static std::vector<Slot> polled_by(const Waiter& waiter) {
+  std::vector<Slot> polled_by(ProcessId id, const Waiter& waiter) const {
     const auto* poll = std::get_if<action::Poll>(&waiter.action);
     std::vector<Slot> descriptors = poll != nullptr ? poll->awaited : std::vector<Slot>();
     for (const int number : waiter.polled) descriptors.push_back({number});
+    // A log does not say what epoll watches.
+    const Dossier* dossier = history_[id].dossier.get();
+    if (poll != nullptr && poll->epoll && descriptors.empty() && dossier != nullptr && dossier->asked_socket >= 0)
+      descriptors.push_back({dossier->asked_socket});
     return descriptors;
   }
 
@@ -190,6 +266,7 @@ class Survey {
   const Standstill& standstill_;
   std::unordered_map<ProcessId, std::vector<ProcessId>> children_;
   std::multimap<std::string_view, std::pair<ProcessId, const Opened*>> open_on_;
+  mutable std::unordered_map<ProcessId, bool> dead_ends_;
 };
 
 }  // namespace

@@ -12,8 +12,9 @@ struct Standstill {
     std::string call;  // Empty if it is running.
     trace::Action action;
     bool is_stopped = false;
-    std::vector<int> polled;  // What an epoll descriptor watches.
-    Tid mutex_owner = 0;      // If it waits for a mutex, and the run is live.
+    std::vector<int> polled;      // What an epoll descriptor watches.
+    bool has_just_called = true;  // It has not been computing for long.
+    Tid mutex_owner = 0;          // If it waits for a mutex, and the run is live.
   };
 
   struct Member {
@@ -38,6 +39,7 @@ struct Wait {
     mutex,
     running,
     child,
+    loop,
     outside,
     stopped,
     pipe_data,
@@ -51,6 +53,7 @@ struct Wait {
   std::string doing;               // "waits for a lock on /x"
   std::vector<ProcessId> helpers;  // Those that could end it.
   bool is_deadlock = false;        // Among the threads of its process.
+  std::string advice;
 
   bool is_for_holder() const { return kind >= Kind::pipe_data; }
 };

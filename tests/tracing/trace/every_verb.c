@@ -107,6 +107,7 @@ int main(int count, char** arguments) {
   syscall(SYS_getrlimit, RLIMIT_STACK, &limit);
   getrandom(buffer, 16, 0);
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 2, 0);
+  usleep(1);
   signal(SIGUSR1, ignore);
   raise(SIGUSR1);
   execl("/no/such", "such", (char*)0);

@@ -21,6 +21,11 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int timed_out = W_EXITCODE(124, 0);
 
+Witness::Means means_for(const LiveOptions& options) {
+  if (!trace::is_filter_harmless()) return Witness::Means::ptrace;
+  return options.may_record ? Witness::Means::recorder : Witness::Means::filter;
+}
+
 class LiveRun {
  public:
   explicit LiveRun(const LiveOptions& options)
@@ -33,6 +38,7 @@ class LiveRun {
     witness_.on_signal = [this](Tid thread) { add_stack_if_blamed(thread); };
     const Clock::time_point start = Clock::now();
     const auto goes_on = [&] {
+      witness_.look_at_waits();
       const bool is_late =
           options_.timeout && std::chrono::duration<double>(Clock::now() - start).count() >= *options_.timeout;
       return !tracer_.command_status() && !is_late;
@@ -61,7 +67,10 @@ class LiveRun {
 
   void take_standstill(bool was_interrupted) {
     const Standstill standstill = live_standstill(explanation_.history, was_interrupted);
-    if (standstill.members.contains(0)) hang_ = explain_hang(explanation_.history, standstill, 0);
+    if (!standstill.members.contains(0)) return;
+    hang_ = explain_hang(explanation_.history, standstill, 0);
+    stacks_wanted_ = hang_->other_sides;
+    stacks_wanted_.insert(stacks_wanted_.begin(), hang_->thread);
   }
 
   void note_interrupt() {
@@ -71,16 +80,18 @@ class LiveRun {
   }
 
   void add_stack_if_blamed(Tid thread) {
-    if (!hang_ || hang_->thread != thread || std::ranges::count(hang_->evidence, "Backtrace", &Exhibit::title) > 0)
-      return;
+    if (std::erase(stacks_wanted_, thread) == 0 || !hang_) return;
     const std::vector<trace::Frame> frames = witness_.stack_of(thread);
-    if (!place_of(frames).empty()) add_backtrace(frames, *hang_);
+    if (names_own_function(frames))
+      add_backtrace(frames, *hang_, hang_->other_sides.empty() ? std::nullopt : std::optional(thread));
   }
 
   // Ends all but the daemons, which have left both the session and their parents.
   void end_hang() {
     take_standstill(false);
-    if (hang_ && tracer_.halt(hang_->thread)) add_stack_if_blamed(hang_->thread);
+    for (const Tid thread : std::vector(stacks_wanted_)) {
+      if (tracer_.halt(thread)) add_stack_if_blamed(thread);
+    }
     explanation_.cause = std::move(hang_);
     explanation_.notes.push_back(
         fmt::format("The command was killed after {} s (--timeout).", options_.timeout.value_or(0)));
@@ -107,20 +118,21 @@ class LiveRun {
     for (const Tid pid : tracer_.processes()) {
       const ProcessId id = explanation_.history.process_of(pid);
       if (id != no_process && !explanation_.history[id].end.has_come())
-        names.push_back(with_pid(explanation_.history[id]));
+        names.push_back(explanation_.history[id].with_pid());
     }
-    if (!names.empty())
-      explanation_.notes.push_back(
-          fmt::format("Left running: {}. The tracer (pid {}) stays behind until then, as they cannot work without it.",
-                      some_of(names), getpid()));
+    if (names.empty()) return;
+    std::string& note = explanation_.notes.emplace_back(fmt::format("Left running: {}.", some_of(names)));
+    if (tracer_.must_linger())
+      note += fmt::format(" The tracer (pid {}) stays behind until then, as they cannot work without it.", getpid());
   }
 
   const LiveOptions& options_;
   Explanation explanation_;
-  const trace::Watch watch_ = Witness::watch(options_.may_record && trace::is_filter_harmless());
+  const trace::Watch watch_ = Witness::watch(means_for(options_));
   Witness witness_;
   trace::Tracer tracer_;
   std::optional<Cause> hang_;
+  std::vector<Tid> stacks_wanted_;
   Clock::time_point interrupted_;
 };
 

@@ -3,16 +3,17 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <thread>
 
 #include "base/descriptor.h"
 #include "base/text.h"
+#include "explain/live/holders.h"
 #include "explain/live/interrupted_call.h"
 #include "trace/calls/call.h"
 #include "trace/live/proc.h"
+#include "trace/live/stops.h"
 
 namespace binsmith::explain {
 namespace {
@@ -58,8 +59,8 @@ Standstill::Waiter waiter_at(Tid thread) {
   call.start(thread, syscall, current->arguments);
   waiter.call = syscall.name;
   waiter.action = call.view().action();
-  if (const auto* mutex = std::get_if<trace::action::AwaitMutex>(&waiter.action))
-    waiter.mutex_owner = owner_of_mutex(thread, mutex->address);
+  if (const auto* wake = std::get_if<trace::action::AwaitWake>(&waiter.action); wake != nullptr && wake->is_for_mutex)
+    waiter.mutex_owner = owner_of_mutex(thread, wake->address);
   const auto* poll = std::get_if<trace::action::Poll>(&waiter.action);
   const std::string watched = poll != nullptr && poll->epoll ? descriptor_info(thread, *poll->epoll) : "";
   for (const std::string_view line : split_lines(watched)) {
@@ -74,19 +75,7 @@ void let_settle(Tid thread, Clock::time_point deadline) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
-// "1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF". Those that wait have "->" after the colon.
-std::optional<Tid> holder_of_lock(const struct stat& file) {
-  const std::string locks = trace::read_pseudo_file("/proc/locks");
-  const std::string identity = fmt::format("{:02x}:{:02x}:{}", major(file.st_dev), minor(file.st_dev), file.st_ino);
-  for (const std::string_view line : split_lines(locks)) {
-    const std::vector<std::string_view> words = split(line, " ");
-    if (words.size() > 5 && words[5] == identity && parse_number(words[4]))
-      return static_cast<Tid>(*parse_number(words[4]));
-  }
-  return {};
-}
-
-void look_at_descriptors(const History& history, ProcessId id, Standstill& standstill) {
+void look_at_descriptors(ProcessId id, Standstill& standstill) {
   Standstill::Member& member = standstill.members.at(id);
   const Tid thread = member.threads.back().thread;
   const Descriptors recorded = std::exchange(member.descriptors, {});
@@ -107,10 +96,8 @@ void look_at_descriptors(const History& history, ProcessId id, Standstill& stand
       const auto* lock = std::get_if<trace::action::Lock>(&waiter.action);
       return lock != nullptr && lock->file.number == number;
     });
-    const std::optional<Tid> holder = may_wait ? holder_of_lock(*status) : std::nullopt;
-    if (holder && history.process_of(*holder) == no_process)
-      standstill.outside_lock_holders[opened->target] =
-          fmt::format("{} (pid {})", trim(proc_file(*holder, "comm")), *holder);
+    if (std::string holder = may_wait ? holder_of_lock(opened->target) : ""; !holder.empty())
+      standstill.outside_lock_holders[opened->target] = std::move(holder);
     member.descriptors[number] = *std::move(opened);
   }
 }
@@ -136,8 +123,10 @@ Standstill live_standstill(const History& history, bool was_interrupted) {
       if (was_interrupted) let_settle(waiter.thread, deadline);
       Standstill::Waiter now = waiter_at(waiter.thread);
       if (!now.call.empty() || !was_interrupted) waiter = std::move(now);
+      const std::optional<Time> last_call = history.threads().at(waiter.thread).entered_at;
+      waiter.has_just_called = last_call && trace::Moment::now().clock - *last_call < std::chrono::seconds(1);
     }
-    look_at_descriptors(history, id, standstill);
+    look_at_descriptors(id, standstill);
   }
   return standstill;
 }

@@ -13,6 +13,8 @@
 #include "base/descriptor.h"
 #include "base/replaced_files.h"
 #include "base/text.h"
+#include "explain/hang.h"
+#include "explain/live/holders.h"
 #include "explain/live/obstacle.h"
 #include "explain/live/snapshot.h"
 #include "explain/record/targets.h"
@@ -77,6 +79,21 @@ void look_at_libraries(Tid thread, Dossier& dossier) {
         header_of(fmt::format("/proc/{}/{}/{}", thread, library.path.starts_with('/') ? "root" : "cwd", library.path));
 }
 
+// Each line of ids ends in the one that counts for files.
+Credentials credentials_of(Tid thread) {
+  const std::string status = trace::proc_file(thread, "status");
+  const auto numbers = [&](std::string_view key) {
+    std::vector<uint64_t> all;
+    for (const std::string_view word : split(trace::proc_value(status, key), " \t"))
+      all.push_back(parse_number(word).value_or(0));
+    return all;
+  };
+  const std::vector<uint64_t> users = numbers("Uid"), groups = numbers("Gid");
+  Credentials credentials{users.empty() ? 0 : users.back(), numbers("Groups")};
+  if (!groups.empty()) credentials.groups.push_back(groups.back());
+  return credentials;
+}
+
 void measure_memory(Tid thread, Dossier& dossier) {
   const auto limit = dossier.limits.find("RLIMIT_AS");
   if (limit != dossier.limits.end() && limit->second.soft)
@@ -85,36 +102,38 @@ void measure_memory(Tid thread, Dossier& dossier) {
 
 }  // namespace
 
-trace::Watch Witness::watch(bool records) {
+trace::Watch Witness::watch(Means means) {
   using Test = trace::Condition::Kind;
+  using enum trace::Verb;
   trace::Watch watch{.style = {.string_limit = 128, .targets = trace::Style::Targets::paths},
                      .follows_children = true,
-                     .uses_kernel_filter = true,
-                     .uses_recorder = records,
+                     .uses_kernel_filter = means != Means::ptrace,
+                     .uses_recorder = means == Means::recorder,
                      .shows_seccomp_kills = true,
                      .wants_text = false,
                      .wants_actions = true};
+  trace::Selection& selection = watch.selection;
+  selection.dumped_writes = {{"2"}};
+  if (means == Means::ptrace) return watch;
+
+  watch.verbs_without_targets = {read, close, close_range, duplicate, control, map, poll, select, epoll};
+  // Its target is to be seen as it was before the signal.
+  watch.held_calls = {"kill"};
   // Any other file may hold a secret, and is read before the thread can remove it.
   watch.dull_names = split(
       "^/usr/lib ^/usr/include/ ^/usr/share/ ^/usr/local/lib ^/usr/local/include/ ^/lib ^/proc/ ^/sys/ "
       "^/etc/ld.so ^/dev/null $.h $.hpp $.c $.cc $.cpp $.s $.o $.a $.so $.rs $.rlib $.go $.pyc $.class $.jar",
       " ");
-  trace::Selection& selection = watch.selection;
   selection.calls = {};
-  // We ask the kernel what a descriptor is, and so need no dup, close or read.
-  using enum trace::Verb;
   selection.add_calls({open, look, make, link, set_mode, change, change_link, mount, remove, rename, enter_folder});
-  selection.add_calls(
-      {control, lock, make_pipe, make_socket_pair, make_socket, make_descriptor, accept, connect, bind});
-  selection.add_calls(
-      {get_option, write, copy, send_file, map, resize, use, execute, exit, send_signal, set_limit, ask});
+  selection.add_calls({close, close_range, duplicate, control, lock, make_pipe, make_descriptor});
+  selection.add_calls({make_socket_pair, make_socket, accept, connect, bind, get_option});
+  selection.add_calls({read, write, copy, send_file, map, resize, use, poll, select, epoll, sleep});
+  selection.add_calls({execute, exit, send_signal, set_limit, ask});
   selection.calls.names.insert({"seccomp", "prctl"});
-  selection.dumped_writes = {{"2"}};
-  // glibc's fstat comes this way, the loader maps small pieces, and of fcntl only locks matter.
+  // glibc's fstat comes this way.
   selection.conditions = {{"newfstatat", 3, Test::lacks_bits, AT_EMPTY_PATH},
                           {"statx", 2, Test::lacks_bits, AT_EMPTY_PATH},
-                          {"mmap", 1, Test::at_least, 4 * MiB},
-                          {"fcntl", 1, Test::at_least, F_SETLK},
                           {"prctl", 0, Test::lacks_bits, ~uint32_t{PR_SET_SECCOMP}},
                           {"prlimit64", 2, Test::at_least, 1}};
   return watch;
@@ -122,7 +141,10 @@ trace::Watch Witness::watch(bool records) {
 
 void Witness::introduce(Tid command) {
   history_.standard_error = opened_in(getpid(), STDERR_FILENO).value_or(Opened()).target;
-  history_.shows_transfers = true;
+  history_.shows_transfers = history_.is_live = true;
+  history_.ask_what_keeps = [this](ProcessId id, bool is_late) {
+    return what_keeps(history_, live_standstill(history_, is_late), id);
+  };
   history_.has_merged_streams = opened_in(getpid(), STDOUT_FILENO).value_or(Opened()).target == history_.standard_error;
   Dossier& dossier = *history_[history_.thread(command).process].dossier;
   dossier.start_folder = dossier.folder = trace::proc_link(getpid(), "cwd");
@@ -153,7 +175,8 @@ void Witness::take(const Event& event) {
   const bool fails = event.kind == Kind::entry && exit != nullptr && exit->status != 0;
   if ((is_exec && event.error.empty()) || fails) look_at_streams(event.thread, *process.dossier);
   if (fails || event.kind == Kind::signal) measure_memory(event.thread, *process.dossier);
-  if (fails && !serves_files_) look_at_libraries(event.thread, *process.dossier);
+  if (fails) process.dossier->credentials = credentials_of(event.thread);
+  if (fails && !history_.serves_files) look_at_libraries(event.thread, *process.dossier);
   history_.take(event);
   const auto* open = std::get_if<trace::action::Open>(&action);
   if (open != nullptr && has_returned && event.error.empty() && process.dossier)
@@ -161,6 +184,18 @@ void Witness::take(const Event& event) {
   if (is_exec && event.error.empty()) after_exec(event.thread, process);
   if (is_exec && !event.error.empty()) after_failed_exec(event, *process.dossier);
   if (event.kind == Kind::signal) after_signal(event, process);
+}
+
+// Afterwards it is too late to ask.
+void Witness::look_at_waits() {
+  const Time now = trace::Moment::now().clock;
+  for (const auto& [id, thread] : history_.threads()) {
+    const auto* lock = thread.call.empty() ? nullptr : std::get_if<trace::action::Lock>(&thread.action);
+    const Dossier* dossier = history_[thread.process].dossier.get();
+    if (lock != nullptr && dossier != nullptr && thread.holder.empty() && !history_.serves_files &&
+        now - thread.entered_at.value_or(now) < std::chrono::milliseconds(300))
+      history_.thread(id).holder = holder_of_lock(target_of(*dossier, lock->file));
+  }
 }
 
 void Witness::look_at_streams(Tid thread, Dossier& dossier) {
@@ -171,8 +206,8 @@ void Witness::look_at_streams(Tid thread, Dossier& dossier) {
 void Witness::after_open(const Event& event, int descriptor, const Dossier& dossier) {
   const auto found = dossier.descriptors->find(descriptor);
   if (found == dossier.descriptors->end() || !found->second.reads) return;
-  serves_files_ = serves_files_ || found->second.target == "/dev/fuse";
-  if (serves_files_) return;
+  history_.serves_files = history_.serves_files || found->second.target == "/dev/fuse";
+  if (history_.serves_files) return;
   const std::string& target = found->second.target;
   if (found->second.may_hold_secrets) {
     const std::string link = event.is_recorded ? target : fmt::format("/proc/{}/fd/{}", event.thread, descriptor);
@@ -183,15 +218,18 @@ void Witness::after_open(const Event& event, int descriptor, const Dossier& doss
 
 void Witness::after_exec(Tid thread, Process& process) const {
   Dossier& dossier = *process.dossier;
-  // We never see these closed, and would copy them into every descendant.
-  dossier.descriptors->erase(dossier.descriptors->upper_bound(STDERR_FILENO), dossier.descriptors->end());
   if (dossier.are_arguments_cut) {
     std::vector<std::string> whole = strings_in(trace::proc_file(thread, "cmdline"));
     dossier.are_arguments_cut = whole.empty();
     history_.secret_sources.learn_command(whole, history_.secrets);
     if (!whole.empty()) dossier.arguments = std::move(whole);
   }
-  history_.secrets.learn_environment(trace::proc_file(thread, "environ"));
+  const std::string environment = trace::proc_file(thread, "environ");
+  history_.secrets.learn_environment(environment);
+  constexpr std::string_view library_path = "LD_LIBRARY_PATH=";
+  for (std::string_view rest = environment; !rest.empty(); rest = cut(rest, '\0').second) {
+    if (rest.starts_with(library_path)) dossier.library_path = until_nul(rest.substr(library_path.size()));
+  }
   dossier.lost_privileges = privileges_of(joined(dossier.folder, std::string(process.program)));
   if (wants_environment_) dossier.environment_changes = environment_changes(thread);
 }

@@ -12,14 +12,20 @@ class Witness : public trace::EventSink {
  public:
   Witness(History& history, bool wants_environment) : history_(history), wants_environment_(wants_environment) {}
 
+  // How calls are to be seen. Only plain ptrace sees those that a filter around us refuses.
+  enum class Means : uint8_t { ptrace, filter, recorder };
+
   // What the tracer is to show it.
-  static trace::Watch watch(bool records = false);
+  static trace::Watch watch(Means means = Means::filter);
 
   // The command starts out as we are.
   void introduce(Tid command);
 
   void take(const trace::Event& event) override;
   bool needs_stopped_thread() const override { return true; }
+
+  // To be called now and then.
+  void look_at_waits();
 
   // Of a stopped thread, with source lines.
   std::vector<trace::Frame> stack_of(Tid thread);
@@ -38,7 +44,6 @@ class Witness : public trace::EventSink {
 
   History& history_;
   bool wants_environment_;
-  bool serves_files_ = false;  // Then to read a file could wait for a process that waits for us.
   trace::Unwinder unwinder_;
 };
 

@@ -18,7 +18,6 @@ void record_return(History& history, ProcessId id, const trace::Event& event) {
   Recorder recorder(history, id, event);
   switch (event.call->verb()) {
     case trace::Verb::ask:
-    case trace::Verb::map:
     case trace::Verb::make_socket_pair: return recorder.record_outcome();
     case trace::Verb::none:
     case trace::Verb::control_device:
@@ -27,6 +26,7 @@ void record_return(History& history, ProcessId id, const trace::Event& event) {
     case trace::Verb::select:
     case trace::Verb::epoll:
     case trace::Verb::futex:
+    case trace::Verb::sleep:
     case trace::Verb::draw_random:
       // These are so common that one success does not make up for an earlier failure.
       if (!event.error.empty()) recorder.record_outcome();

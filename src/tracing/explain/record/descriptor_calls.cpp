@@ -18,6 +18,7 @@ void Recorder::record(const action::Close& close) {
                                 [&](const auto& item) { return static_cast<unsigned>(item.first) > close.last; });
   for (auto item = first; item != end; ++item) item->second.closes_on_exec = true;
   if (!close.only_on_exec) descriptors().erase(first, end);
+  if (!descriptors().contains(dossier_.asked_socket)) dossier_.asked_socket = -1;
 }
 
 void Recorder::record(const action::Duplicate& duplicate) {
@@ -32,7 +33,11 @@ void Recorder::record(const action::SetCloseOnExec& setting) {
 }
 
 void Recorder::record(const action::Lock& lock) {
-  if (settle(target(lock.file))) opened(lock.file).holds_lock = !lock.unlocks;
+  const std::string file = target(lock.file);
+  note_probe(file, event_.error);
+  if (!settle(file)) return;
+  opened(lock.file).holds_lock = !lock.unlocks;
+  if (!lock.unlocks) history_.claim(id_, file);
 }
 
 void Recorder::record(const action::MakePair& pipe) {
@@ -41,8 +46,6 @@ void Recorder::record(const action::MakePair& pipe) {
   opened(pipe.first) = {name, true, false, pipe.closes_on_exec};
   opened(pipe.second) = {name, false, true, pipe.closes_on_exec};
   flow_.open_for_writing(id_, name, true);
-  // A live run does not see reads. The pipe is its maker's input until another process takes it.
-  if (pipe.first.target) flow_.read(id_, name);
 }
 
 void Recorder::record(const action::MakeDescriptor& making) {
@@ -56,6 +59,8 @@ void Recorder::record(const action::Connect& connect) {
   if (connect.address.empty()) return;
   opened(connect.socket).target = connect.address;
   opened(connect.socket).is_socket = true;
+  if (event_.name == "connect") dossier_.asked_socket = connect.socket.number;
+  if (event_.name == "bind" && event_.error.empty()) history_.claim(id_, port_of(connect.address));
   if (event_.error != "EINPROGRESS") settle_connection(event_.name, connect.address, event_.error);
 }
 
@@ -66,6 +71,7 @@ void Recorder::record(const action::AskSocketError& asked) {
 // A client tries each of a host's addresses on the same port.
 void Recorder::settle_connection(std::string_view call, std::string_view address, std::string_view error) {
   const std::string key = fmt::format("{}/{}", call, clamped(address, address.rfind(':') + 1));
+  note_probe(address, error);
   if (error.empty()) {
     dossier_.failures.forgive(key);
     dossier_.progress += 1;
@@ -81,16 +87,17 @@ void Recorder::record(const action::Transfer& transfer) {
 
 void Recorder::read(const trace::Slot& from) {
   Opened& source = opened(from);
+  if (from.number == dossier_.asked_socket && event_.error != "EAGAIN") dossier_.asked_socket = -1;
   if (!event_.error.empty()) {
     settle(target(from));
   } else if (is_pipe(source.target)) {
     flow_.read(id_, source.target);
-  } else if (source.may_hold_secrets || source.is_unread_library) {
+  } else if (!history_.is_live && (source.may_hold_secrets || source.is_unread_library)) {
     look_at_content(source);
   }
 }
 
-// What a log shows of a file. A live run sees no reads, and looks at the file itself.
+// What a call shows of a file. A live run looks at the file itself.
 void Recorder::look_at_content(Opened& source) {
   const bool may_be_header = std::exchange(source.is_unread_library, false) && !dossier_.libraries.empty();
   const std::vector<trace::Quoted> pieces = event_.call->data();
@@ -113,10 +120,12 @@ void Recorder::write(const trace::Slot& to) {
   std::string& sink = opened(to).target;
   if (to.target) sink = target(to);
   if (!event_.error.empty()) settle(sink);
-  flow_.write(id_, sink);
+  flow_.write(id_, sink, !event_.error.empty() && is_telling_failure() ? history_.intern(event_.error) : "");
+  if (opened(to).is_socket) dossier_.asked_socket = number;
   if (number != 1 && number != 2) return;
   // A shell writes `echo >&2` to descriptor 1. Where both streams go to one terminal, that looks like any output.
   const bool is_error = number == 2 || (sink == history_.standard_error && !history_.has_merged_streams);
+  if (is_error) dossier_.progress_at_complaint = dossier_.progress;
   process_.is_loud = process_.is_loud || (is_error && sink == history_.standard_error);
   if (number == 1 && is_pipe(sink) && history_.secret_sources.awaits_output() &&
       event_.call->verb() == trace::Verb::write) {
@@ -129,6 +138,11 @@ void Recorder::write(const trace::Slot& to) {
 void Recorder::hear(Words& words) {
   if (!event_.data.empty()) return words.add(event_.data, false, history_.order());
   for (const trace::Quoted& piece : event_.call->data()) words.add(piece.bytes, piece.is_cut, history_.order());
+}
+
+// Memory is short whatever is mapped, but other errors are about the file.
+void Recorder::record(const action::Map& map) {
+  settle(event_.error.empty() || event_.error == "ENOMEM" || map.file.number < 0 ? "" : target(map.file));
 }
 
 void Recorder::record(const action::Use& use) { settle(target(use.file)); }

@@ -53,6 +53,7 @@ void Failures::add(std::string_view key, Failure failure) {
   kept.subject = std::move(failure.subject);
   kept.is_path = failure.is_path;
   kept.is_injected = failure.is_injected;
+  kept.holder = std::move(failure.holder);
 }
 
 const Failure* Failures::find(std::string_view key) const {
@@ -62,6 +63,13 @@ const Failure* Failures::find(std::string_view key) const {
 
 void Failures::forgive(std::string_view key) {
   if (const auto found = by_key_.find(key); found != by_key_.end()) by_key_.erase(found);
+}
+
+bool is_seldom_forbidden(std::string_view call) {
+  return has_word(
+      "clone3 faccessat2 statx close_range getrandom pidfd_open epoll_pwait2 futex_waitv clock_gettime "
+      "clock_gettime64 clock_nanosleep_time64 futex_time64 personality memfd_create mmap mmap2",
+      call);
 }
 
 int weight_of(std::string_view call, std::string_view error) {
@@ -84,8 +92,18 @@ int weight_of(std::string_view call, std::string_view error) {
                error))
     return Weight::probe;
   if (error == "EISDIR" || error == "ENOTEMPTY") return Weight::miss;
+  if (error == "EPERM" && is_seldom_forbidden(call)) return Weight::rare;
   if (error == "EACCES" || error == "EPERM") return only_looks ? Weight::miss : Weight::refusal;
   return Weight::rare;
+}
+
+bool is_library(std::string_view path) {
+  return path.ends_with(".so") || path.ends_with(".node") ||
+         (contains(base_name(path), ".so.") && !path.ends_with(".cache"));
+}
+
+bool is_of_the_system(std::string_view library) {
+  return library.starts_with("/lib") || library.starts_with("/usr/lib");
 }
 
 bool is_routine_probe(std::string_view path) {

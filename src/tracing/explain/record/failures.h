@@ -20,7 +20,10 @@ struct Failure {
   uint64_t progress = 0;            // The process's, at that time.
   std::vector<std::string> sought;  // The first paths of the search, in order.
   size_t attempts = 0;
+  std::string holder;  // Who had the lock, the address or the file: "make (pid 12)".
 };
+
+inline bool was_searched_for(const Failure& failure) { return failure.error == "ENOENT" && failure.sought.size() > 1; }
 
 class Failures {
  public:
@@ -49,6 +52,12 @@ struct Weight {
 };
 
 int weight_of(std::string_view call, std::string_view error);
+
+// It needs no privilege, so EPERM from it has another cause.
+bool is_seldom_forbidden(std::string_view call);
+
+bool is_library(std::string_view path);
+bool is_of_the_system(std::string_view library);
 
 // Whether programs look for this path as a matter of course: locales, the loader's files, caches.
 bool is_routine_probe(std::string_view path);

@@ -8,12 +8,7 @@ namespace binsmith::explain {
 namespace {
 
 constexpr size_t most_inputs = 6;
-constexpr size_t most_libraries = 4;
-
-bool is_library(std::string_view path) {
-  return path.ends_with(".so") || path.ends_with(".node") ||
-         (contains(base_name(path), ".so.") && !path.ends_with(".cache"));
-}
+constexpr size_t most_libraries = 16;
 
 // The libraries and headers that every process reads say nothing about one.
 bool is_telling_input(std::string_view path) {
@@ -30,14 +25,22 @@ void Recorder::record(const action::Open& open) {
   const bool is_telling_name = history_.secret_sources.is_worth_reading(name, process_.program);
   const bool may_be_loaded = is_library(name);
   if (may_be_loaded) {
-    if (dossier_.libraries.size() == most_libraries) dossier_.libraries.erase(dossier_.libraries.begin());
-    dossier_.libraries.push_back({name});
+    // The system's own are seldom at fault.
+    std::vector<Dossier::Library>& libraries = dossier_.libraries;
+    if (libraries.size() == most_libraries) {
+      const auto dullest =
+          std::ranges::find_if(libraries.begin(), libraries.end() - 3, is_of_the_system, &Dossier::Library::path);
+      libraries.erase(dullest != libraries.end() - 3 ? dullest : libraries.begin());
+    }
+    libraries.push_back({.path = name, .progress = dossier_.progress + 1});
   }
   std::string target = open.opened.target.value_or(std::move(name));
   const bool replaces = open.writes && (open.truncates || open.is_exclusive);
   if (open.reads && !replaces && !open.is_folder) take_input(target);
   if (open.writes) flow_.open_for_writing(id_, target, replaces);
-  dossier_.progress += is_routine_probe(target) ? 0U : 1U;
+  // An interpreter reads its sources again to quote them in a traceback.
+  const bool is_quoted = dossier_.progress == dossier_.progress_at_complaint && target.ends_with(".py");
+  dossier_.progress += is_routine_probe(target) || is_quoted ? 0U : 1U;
   opened(open.opened) = {.target = std::move(target),
                          .reads = open.reads,
                          .writes = open.writes,
@@ -64,6 +67,7 @@ void Recorder::record(const action::Look& look) {
     settle_path(name);
     return;
   }
+  note_probe(name, {});
   const Failure* known = dossier_.failures.find(base_name(name));
   if (known != nullptr && known->error == "ENOENT") dossier_.failures.forgive(base_name(name));
   flow_.read(id_, name);

@@ -31,10 +31,13 @@ void Flow::open_for_writing(ProcessId process, std::string_view path, bool repla
   if (!known || versions_[*known].deleter != no_process) add(process, path);
 }
 
-void Flow::write(ProcessId process, std::string_view path) {
+void Flow::write(ProcessId process, std::string_view path, std::string_view error) {
   const std::optional<VersionId> known = find(path);
   if (!known || process >= lasting_places) return;
-  std::vector<ProcessId>& writers = versions_[*known].writers;
+  Version& version = versions_[*known];
+  if (!error.empty()) version.write_error = error;
+  if (version.reader != process) version.early_reader = version.reader;
+  std::vector<ProcessId>& writers = version.writers;
   if (!writers.empty() && writers.back() == process) return;
   std::erase(writers, process);
   if (writers.size() == most_writers) writers.erase(writers.begin());

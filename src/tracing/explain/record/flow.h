@@ -30,6 +30,8 @@ struct Version {
   std::vector<ProcessId> writers;  // Those that wrote to it or had it as standard output. The latest is last.
   ProcessId reader = no_process;   // The latest.
   ProcessId deleter = no_process;
+  ProcessId early_reader = no_process;  // One that read it before its last write.
+  std::string_view write_error;         // If a write to it failed. The history owns it.
 
   ProcessId author() const { return writers.empty() ? opener : writers.back(); }
 };
@@ -39,7 +41,7 @@ class Flow {
  public:
   // Unless it `replaces` the content, this continues a version that the run made.
   void open_for_writing(ProcessId process, std::string_view path, bool replaces);
-  void write(ProcessId process, std::string_view path);
+  void write(ProcessId process, std::string_view path, std::string_view error = {});
   std::optional<VersionId> read(ProcessId process, std::string_view path);
   void rename(ProcessId process, std::string_view from, std::string_view to);
   void remove(ProcessId process, std::string_view path);

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "explain/record/calls.h"
+#include "explain/record/targets.h"
+#include "explain/record/waiting.h"
 
 namespace binsmith::explain {
 namespace {
@@ -48,14 +50,20 @@ void History::take(const Event& event) {
   if (process.end.has_come()) return;
   process.last = order_;
   Dossier& dossier = dossier_of(id);
+  if (current->last_wait && event.time && event.kind != Kind::stack) settle_last_wait(*current, *event.time);
   current->is_stopped = event.kind == Kind::stop || (current->is_stopped && event.kind == Kind::detached);
   switch (event.kind) {
     case Kind::entry:
       current->call = event.name;
       current->entered = order_;
+      current->entered_at = event.time;
       if (!event.returns_at_once) current->action = event.call->action();
+      if (const auto* lock = event.time ? locking_in(event) : nullptr)
+        current->holder = holder_of(target_of(dossier, lock->file), id);
       return record_entry(*this, id, event);
     case Kind::return_:
+      last_calls_.add(event);
+      time_call(*current, event);
       // A call that is to be restarted is still what the thread waits in.
       if (event.has_outcome()) {
         current->last_call.swap(current->call);
@@ -77,6 +85,54 @@ void History::take(const Event& event) {
     case Kind::detached: process.end.kind = End::Kind::detached; return;
     default: return;
   }
+}
+
+void History::time_call(Thread& thread, const Event& event) {
+  Process& process = processes_[thread.process];
+  std::optional<Time> duration = event.duration;
+  if (!duration && event.time && thread.entered_at && *event.time > *thread.entered_at)
+    duration = *event.time - *thread.entered_at;
+  if (sleeps_in(event)) process.dossier->polling.note_sleep(duration, event.time, order_, process.delays);
+  if (duration ? *duration < Delays::shortest : !event.time) return;
+  std::optional<Delay> wait = wait_in(event, process, event.thread == process.pid);
+  if (!wait) return;
+  if (wait->kind == Delay::Kind::lock) wait->detail = thread.holder;
+  if (!duration) return void(thread.last_wait = std::move(wait));
+  wait->time = *duration;
+  process.delays.add(*std::move(wait));
+}
+
+// The thread may as well have computed meanwhile, unless the call says that it waited in vain.
+void History::settle_last_wait(Thread& thread, Time now) {
+  Delay wait = std::exchange(thread.last_wait, {}).value();
+  wait.time = now - thread.entered_at.value_or(now);
+  wait.is_guess = !wait.timed_out && wait.kind != Delay::Kind::sleep && wait.kind != Delay::Kind::lock;
+  if (wait.time >= Delays::shortest) processes_[thread.process].delays.add(std::move(wait));
+}
+
+void History::claim(ProcessId id, const std::string& subject) {
+  constexpr size_t most_claims = 10'000;
+  if (claims_.size() == most_claims) claims_.clear();
+  claims_[subject] = {id, processes_[id].first};
+}
+
+std::string History::holder_of(const std::string& subject, ProcessId asker) const {
+  const auto found = claims_.find(subject);
+  if (found == claims_.end() || found->second.first == asker) return {};
+  const Process& holder = processes_[found->second.first];
+  return holder.first == found->second.second && !holder.end.has_come() ? holder.with_pid() : "";
+}
+
+// A look at the whole run takes long, and a program that kills by the thousand is not timing out.
+void History::note_what_keeps(ProcessId id, std::string_view signal, bool is_late) {
+  constexpr size_t most_standstills = 50;
+  Process& process = processes_[id];
+  const bool is_young =
+      process.started && last_time_ && *last_time_ - *process.started < std::chrono::milliseconds(200);
+  if (!ask_what_keeps || !has_word("SIGTERM SIGKILL SIGALRM SIGINT SIGQUIT SIGHUP SIGABRT", signal) || is_young ||
+      process.end.has_come() || !process.dossier->stuck.empty() || standstills_taken_++ >= most_standstills)
+    return;
+  process.dossier->stuck = ask_what_keeps(id, is_late);
 }
 
 ProcessId History::process_of(Tid thread) const {
@@ -169,6 +225,7 @@ ProcessId History::add_process(Tid pid, ProcessId parent) {
 void History::spawn(const Event& event) {
   const ProcessId parent = process_of(event.thread);
   if (event.is_thread) {
+    processes_[parent].has_threads = true;
     add_thread(event.other, parent);
     return;
   }
@@ -186,6 +243,7 @@ void History::deliver(ProcessId id, const Event& event) {
   if (event.name == "SIGCHLD") return hear_of_end(id, info, false);
   const Tid sender = info.sender.value_or(-1);
   const std::string_view name = intern(event.name);
+  if (process_of(sender) != id && threads_.size() < most_active_dossiers) note_what_keeps(id, name, true);
   Delivery& delivery = processes_[id].dossier->signals[name];
   delivery.count += 1;
   // A handler that reports a fault then raises it again. The fault is what matters.
@@ -198,13 +256,15 @@ void History::deliver(ProcessId id, const Event& event) {
 void History::note_sent(ProcessId sender, Tid target, std::string_view signal) {
   if (target <= 0 && signal == "SIGKILL") group_killer_ = hold(sender);
   const ProcessId id = target > 0 ? process_of(target) : no_process;
-  if (id != no_process && processes_[id].dossier && signal.starts_with("SIG"))
-    processes_[id].dossier->signals[intern(signal)].sender = hold(sender);
+  if (id == no_process || !processes_[id].dossier || !signal.starts_with("SIG")) return;
+  processes_[id].dossier->signals[intern(signal)].sender = hold(sender);
+  if (id != sender) note_what_keeps(id, signal, false);
 }
 
 void History::end_thread(const Event& event) {
   const ProcessId id = thread(event.thread).process;
   const bool is_leader = processes_[id].pid == event.thread;
+  if (Thread& ended = thread(event.thread); ended.last_wait && event.time) settle_last_wait(ended, *event.time);
   if (event.kind == Kind::killed) {
     if (event.name == "SIGSYS") note_last_call(id);
     finish(id, {End::Kind::killed, 0, intern(event.name)});
@@ -255,6 +315,9 @@ void History::finish(ProcessId id, End end) {
   process.ended = last_time_;
   Dossier& dossier = dossier_of(id);
   active_.erase(id);
+  dossier.polling.end(process.delays);
+  if (process.parent != no_process && processes_[process.parent].dossier)
+    note_step_of_loop(process, processes_[process.parent], order_);
   if (!end.is_failure()) {
     process.dossier.reset();
     return;

@@ -1,8 +1,10 @@
 // Folds the events of a run into its processes and the flow of files between them. It keeps no event.
 #pragma once
 
+#include <functional>
 #include <unordered_set>
 
+#include "explain/record/last_calls.h"
 #include "explain/record/process.h"
 #include "report/secret_sources.h"
 
@@ -17,6 +19,9 @@ class History : public trace::EventSink {
     bool is_stopped = false;
     std::string last_call;  // The one that it last came back from.
     Order entered = 0;      // When it last entered one.
+    std::optional<Time> entered_at;
+    std::string holder;              // Of the lock that it waits for, if that is known.
+    std::optional<Delay> last_wait;  // In a log that gives no durations, it lasts until the thread's next record.
   };
 
   void take(const trace::Event& event) override;
@@ -35,6 +40,7 @@ class History : public trace::EventSink {
 
   Flow& flow() { return flow_; }
   const Flow& flow() const { return flow_; }
+  const LastCalls& last_calls() const { return last_calls_; }
   Order order() const { return order_; }
   std::optional<Time> last_time() const { return last_time_; }
   std::string_view intern(std::string_view text);
@@ -43,6 +49,13 @@ class History : public trace::EventSink {
   std::string standard_error = "standard error";
   bool has_merged_streams = false;  // Its standard output is open on the same.
   bool shows_transfers = false;     // False if a log was made without reads and writes.
+
+  bool is_live = false;       // So its paths are those of this machine.
+  bool serves_files = false;  // Through FUSE. Then to look at a file could wait for a process that waits for us.
+
+  // Asked when a process is told to end, for its dossier's `stuck`. The threads have yet to hear of it, unless
+  // `is_late`.
+  std::function<std::vector<std::string>(ProcessId, bool is_late)> ask_what_keeps;
 
   report::Secrets secrets;
   report::SecretSources secret_sources;
@@ -54,7 +67,14 @@ class History : public trace::EventSink {
   // A call to send `signal`, which for SIGKILL is all there is to see.
   void note_sent(ProcessId sender, Tid target, std::string_view signal);
 
+  // Who last took a lock or an address. `holder_of` names it if it still runs, and is not `asker`.
+  void claim(ProcessId id, const std::string& subject);
+  std::string holder_of(const std::string& subject, ProcessId asker) const;
+
  private:
+  void time_call(Thread& thread, const trace::Event& event);
+  void settle_last_wait(Thread& thread, Time now);
+  void note_what_keeps(ProcessId id, std::string_view signal, bool is_late);
   ProcessId add_process(Tid pid, ProcessId parent);
   void spawn(const trace::Event& event);
   void deliver(ProcessId id, const trace::Event& event);
@@ -74,6 +94,9 @@ class History : public trace::EventSink {
   std::unordered_map<Tid, ProcessId> unreaped_;
   std::unordered_set<std::string, Failures::Hash, std::equal_to<>> names_;
   Flow flow_;
+  LastCalls last_calls_;
+  std::unordered_map<std::string, std::pair<ProcessId, Order>> claims_;  // With the process's `first`.
+  size_t standstills_taken_ = 0;
   Order order_ = 0;
   std::optional<Time> last_time_;
   std::unordered_set<ProcessId> active_;  // These three have dossiers.

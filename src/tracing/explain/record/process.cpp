@@ -17,6 +17,15 @@ std::string End::text() const {
   }
 }
 
+bool schedules_jobs(const Process& process) {
+  return process.has_executed &&
+         has_word("make gmake ninja samu cargo go meson ctest scons xargs parallel prove run-parts", process.name());
+}
+
+std::string Process::with_pid() const {
+  return pid != 0 && !program.empty() ? fmt::format("{} (pid {})", name(), pid) : name();
+}
+
 std::string Process::name() const {
   if (!program.empty()) return std::string(base_name(program));
   return pid != 0 ? fmt::format("process {}", pid) : "the traced process";

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "explain/record/delays.h"
 #include "explain/record/failures.h"
 #include "explain/record/flow.h"
 #include "trace/event.h"
@@ -59,6 +60,11 @@ struct Limit {
   std::optional<int64_t> hard;
 };
 
+struct Credentials {
+  uint64_t user = 0;
+  std::vector<uint64_t> groups;
+};
+
 // The evidence, which is dropped when it can no longer matter.
 struct Dossier {
   struct Input {
@@ -70,7 +76,8 @@ struct Dossier {
     static constexpr size_t header_size = 20;  // Of an ELF file, up to its machine.
 
     std::string path;
-    std::string header;  // Empty if it was not seen.
+    std::string header;     // Empty if it was not seen.
+    uint64_t progress = 0;  // The process's, once it had opened it.
   };
 
   std::vector<std::string> arguments;
@@ -82,6 +89,7 @@ struct Dossier {
 
   Failures failures;
   uint64_t progress = 0;  // Counts the files opened and children started.
+  uint64_t progress_at_complaint = UINT64_MAX;
   std::optional<Failure> failed_exec;
   std::vector<std::string> failed_exec_arguments;
   std::vector<Input> inputs;       // The last few.
@@ -92,29 +100,36 @@ struct Dossier {
   Words errors;
   Words output;
   std::map<std::string_view, Delivery> signals;
+  Polling polling;
+  int asked_socket = -1;           // One that it has connected or written to, and not heard from since.
+  std::vector<std::string> stuck;  // If it was told to end while it waited: a sentence, and then each wait.
 
   const Words& words() const { return errors.empty() ? output : errors; }
 
   // Only a live run has these.
   std::vector<std::string> environment_changes;
+  std::string library_path;     // LD_LIBRARY_PATH
   std::string obstructed;       // The file of `failed_exec` that does exist,
   std::string obstacle;         // why it could not be run,
   std::string remedy;           // and what to do.
   std::string lost_privileges;  // What it would have gained alone: "set-uid", "set-gid", "file capabilities".
   uint64_t peak_address_space = 0;
+  std::optional<Credentials> credentials;  // As it failed.
 };
 
 struct Process {
   Tid pid = 0;
   ProcessId parent = no_process;
   std::string_view program;  // The last path that it or an ancestor executed. The history owns it.
-  std::string command;       // The start of its arguments.
+  std::vector<std::string_view> earlier_programs;  // Those that it executed itself before that.
+  std::string command;                             // The start of its arguments.
   End end;
   bool is_seen = false;  // False if it is known only from its parent's calls.
   bool has_executed = false;
   bool is_silenced = false;  // Its standard error was /dev/null, so someone expected it to fail.
   bool is_loud = false;      // It, or a child that failed, crashed or wrote to the run's standard error.
   bool was_ended_by_parent = false;
+  bool has_threads = false;
   uint32_t holds = 0;  // The threads, children and records that refer to its place.
   uint64_t syscalls = 0;
   Order first = 0;
@@ -122,10 +137,17 @@ struct Process {
   Order last_spawn = 0;
   std::optional<Time> started;
   std::optional<Time> ended;
+  Delays delays;
   std::unique_ptr<Dossier> dossier;
 
   // Its program's file name, or else "process 12".
   std::string name() const;
+
+  // "cc1 (pid 12)"
+  std::string with_pid() const;
 };
+
+// It runs others' commands side by side, as make does, and has little to do itself.
+bool schedules_jobs(const Process& process);
 
 }  // namespace binsmith::explain

@@ -20,6 +20,9 @@ void Recorder::record(const action::Execute& execute) {
   for (const trace::Quoted& variable : execute.environment) history_.secrets.learn_variable(variable.with_ellipsis());
   if (!event_.error.empty()) return fail_to_execute(program, std::move(arguments));
 
+  constexpr size_t most_programs = 32;
+  if (process_.has_executed && process_.earlier_programs.size() < most_programs)
+    process_.earlier_programs.push_back(process_.program);
   process_.program = history_.intern(program);
   process_.has_executed = true;
   process_.command.clear();
@@ -30,6 +33,7 @@ void Recorder::record(const action::Execute& execute) {
   process_.command = elide_end(process_.command, longest_command);
   auto inherited = std::make_shared<Descriptors>(descriptors());
   std::erase_if(*inherited, [](const auto& item) { return item.second.closes_on_exec; });
+  dossier_.polling.end(process_.delays);
   dossier_ = {std::move(arguments), is_cut, dossier_.folder, dossier_.folder, inherited, std::move(dossier_.limits)};
   flow_.read(id_, joined(dossier_.folder, program));
   if (inherited->contains(0)) flow_.read(id_, inherited->at(0).target);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace binsmith::explain {
@@ -19,11 +21,38 @@ std::string Recorder::path_of(const trace::Path& path) {
 }
 
 Failure Recorder::failure(std::string_view call, std::string_view error, std::string_view subject, bool is_path) const {
-  return {std::string(call),  std::string(error), std::string(subject), is_path,
-          event_.is_injected, history_.order(),   dossier_.progress};
+  Failure failed{std::string(call),  std::string(error), std::string(subject), is_path,
+                 event_.is_injected, history_.order(),   dossier_.progress};
+  if (error == "EADDRINUSE") failed.holder = history_.holder_of(port_of(subject), id_);
+  if (event_.call->verb() == trace::Verb::lock || event_.call->verb() == trace::Verb::control)
+    failed.holder = history_.holder_of(failed.subject, id_);
+  if (error == "ETXTBSY") failed.holder = user_of_program(joined(dossier_.folder, failed.subject));
+  return failed;
+}
+
+// One that has it open for writing, if we want to run it, and else one that runs it.
+std::string Recorder::user_of_program(const std::string& path) const {
+  const bool wants_to_run = event_.call->verb() == trace::Verb::execute;
+  const auto writes_it = [&](const auto& item) { return item.second.writes && item.second.target == path; };
+  std::string own;
+  for (const auto& [tid, thread] : history_.threads()) {
+    const Process& other = history_[thread.process];
+    if (!other.dossier || other.end.has_come()) continue;
+    const bool uses_it = wants_to_run ? std::ranges::any_of(*other.dossier->descriptors, writes_it)
+                                      : joined(other.dossier->start_folder, std::string(other.program)) == path;
+    if (uses_it && thread.process != id_) return other.with_pid();
+    if (uses_it) own = other.with_pid();
+  }
+  return own;
+}
+
+void Recorder::note_probe(std::string_view subject, std::string_view error) {
+  if (dossier_.polling.has_slept() && !is_routine_probe(subject) && base_name(subject) != "sleep")
+    dossier_.polling.note_probe({std::string(subject), std::string(event_.name), std::string(error)});
 }
 
 bool Recorder::settle(std::string_view key, std::string_view subject, bool is_path) {
+  if (is_path) note_probe(subject, event_.error);
   if (event_.error.empty()) {
     dossier_.failures.forgive(key);
   } else if (is_telling_failure()) {

@@ -35,6 +35,7 @@ class Recorder {
   void record(const action::AskSocketError& asked);
   void record(const action::Transfer& transfer);
   void record(const action::Use& use);
+  void record(const action::Map& map);
 
   // process_calls.cpp
   void record(const action::Execute& execute);
@@ -57,6 +58,9 @@ class Recorder {
 
   bool is_telling_failure() const { return event_.is_injected || weight_of(event_.name, event_.error) > 0; }
   Failure failure(std::string_view call, std::string_view error, std::string_view subject, bool is_path) const;
+
+  std::string user_of_program(const std::string& path) const;
+  void note_probe(std::string_view subject, std::string_view error);
 
   // Each of these records the call's outcome, and returns whether it succeeded.
   bool settle(std::string_view key, std::string_view subject, bool is_path);

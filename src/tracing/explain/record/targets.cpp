@@ -27,6 +27,10 @@ std::string joined(std::string_view folder, std::string name) {
   return name;
 }
 
+std::string port_of(std::string_view address) {
+  return std::string(contains(address, ":") ? address.substr(address.rfind(':')) : address);
+}
+
 std::string target_of(const Dossier& dossier, const trace::Slot& slot) {
   const auto known = dossier.descriptors->find(slot.number);
   // The address that a socket was connected to says more than its inode.

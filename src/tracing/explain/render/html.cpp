@@ -161,6 +161,31 @@ class Timeline {
   Span whole_;
 };
 
+void write_bar(std::string_view name, std::string_view more, Time time, Time whole, HtmlWriter& html) {
+  const double seconds = std::chrono::duration<double>(time).count();
+  html.write(
+      "<div class=\"row\" title=\"{} {}\"><span class=\"name\">{} <i>{}</i></span><span class=\"track\"><b "
+      "style=\"width:{}%\"></b></span><span class=\"end\">{}</span></div>\n",
+      name, more, name, more,
+      fmt::format("{:.2f}", 100 * seconds / std::max(std::chrono::duration<double>(whole).count(), seconds)),
+      duration_text(seconds));
+}
+
+void write_delays(const History& history, const Timing& timing, HtmlWriter& html) {
+  if (timing.summary.empty()) return;
+  if (!timing.pauses.empty()) html.write("<h2>What it waited for</h2>\n");
+  for (const Timing::Pause& pause : timing.pauses) html.write("<p>{}.</p>\n", report::WholeWords{pause.words});
+  if (timing.critical_path.size() < 2) return;
+  html.write("<h2>The critical path</h2>\n<div class=\"timeline totals\">\n");
+  for (const auto& [id, time] : timing.critical_path) {
+    if (time > Time() && time >= timing.wall / 200)
+      write_bar(history[id].name(), arguments_of(history[id]), time, timing.wall, html);
+  }
+  html.write(
+      "</div>\n<p class=\"faint\">Each of these could start only when the one above it had ended. The shortest are "
+      "left out.</p>\n");
+}
+
 }  // namespace
 
 void render_html(const Explanation& explanation, report::Sink& out) {
@@ -186,6 +211,7 @@ void render_html(const Explanation& explanation, report::Sink& out) {
   for (const std::string& note : explanation.notes)
     html.write("<p class=\"notice\">{}</p>\n", report::WholeWords{note});
   if (!explanation.history.processes().empty()) {
+    if (explanation.timing) write_delays(explanation.history, *explanation.timing, html);
     const Timeline timeline(explanation);
     timeline.write_totals(html);
     timeline.write(html);

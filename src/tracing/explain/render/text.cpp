@@ -70,12 +70,15 @@ std::vector<std::string> chain_lines(const Explanation& explanation, const repor
 std::string headline_of(const Explanation& explanation) {
   if (explanation.cause) return explanation.cause->summary;
   const std::string count = processes_counted(explanation.history.processes().size() + explanation.history.forgotten());
-  if (explanation.has_ended) return fmt::format("The command succeeded ({}).", count);
+  const std::string slowness =
+      explanation.timing && !explanation.timing->summary.empty() ? " " + explanation.timing->summary : "";
+  if (explanation.has_ended) return fmt::format("The command succeeded ({}).{}", count, slowness);
   if (!explanation.history.processes().empty() && explanation.history[0].end.has_come())
     return fmt::format(
         "The log's first process exited with 0, but the log is not whole ({}), so a failure may be missing from it.",
         count);
-  return fmt::format("The log does not show how the command ended ({}), so there is no failure to explain.", count);
+  return fmt::format("The log does not show how the command ended ({}), and nothing near its end looks wrong.{}", count,
+                     slowness);
 }
 
 std::string arguments_of(const Process& process) {

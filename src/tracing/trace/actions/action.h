@@ -185,9 +185,9 @@ struct Use {
   bool operator==(const Use&) const = default;
 };
 
-// Waits for something to read.
 struct Poll {
-  std::vector<Slot> awaited;
+  std::vector<Slot> awaited;  // To be read.
+  std::vector<Slot> awaited_for_writing;
   std::optional<int> epoll;  // The descriptor that holds the list.
 
   bool operator==(const Poll&) const = default;
@@ -223,9 +223,15 @@ struct SendSignal {
   bool operator==(const SendSignal&) const = default;
 };
 
-struct AwaitMutex {
+// Waits in futex.
+struct AwaitWake {
   uint64_t address = 0;
-  bool operator==(const AwaitMutex&) const = default;
+  uint64_t value = 0;  // For a join, the id of the thread.
+  bool is_for_mutex = false;
+  bool is_private = false;  // Only a thread of its own process can wake it.
+  bool has_timeout = false;
+
+  bool operator==(const AwaitWake&) const = default;
 };
 
 // Sets or reads a limit of the caller's own. If it does both, this is the new one.
@@ -248,6 +254,6 @@ using Action = std::variant<std::monostate, action::Open, action::Look, action::
                             action::Close, action::Duplicate, action::SetCloseOnExec, action::Lock, action::MakePair,
                             action::MakeDescriptor, action::Connect, action::AskSocketError, action::Transfer,
                             action::CloneFile, action::Map, action::Use, action::Poll, action::Execute, action::Exit,
-                            action::Wait, action::SendSignal, action::AwaitMutex, action::Limit, action::DrawRandom>;
+                            action::Wait, action::SendSignal, action::AwaitWake, action::Limit, action::DrawRandom>;
 
 }  // namespace binsmith::trace

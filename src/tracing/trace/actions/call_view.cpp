@@ -61,18 +61,19 @@ class ActionReader {
       case Verb::map: return Map{slot(4), call_.has(2, CONSTANT(PROT_WRITE)) && is_shared_mapping()};
       case Verb::resize: return Use{slot(0), call_.number(1) == 0};
       case Verb::use: return Use{slot(0)};
-      case Verb::poll: return Poll{call_.polled(0)};
-      case Verb::select: return Poll{call_.polled(1)};
+      case Verb::poll: return Poll{call_.polled(0, false), call_.polled(0, true)};
+      case Verb::select: return Poll{call_.polled(1, false), call_.polled(2, true)};
       case Verb::epoll: return Poll{.epoll = as_int(0)};
       case Verb::execute: return execute();
       case Verb::exit: return call_.number(0) ? Exit{as_int(0) & 0xff} : Action();
       case Verb::wait: return wait();
       case Verb::send_signal: return SendSignal{as_int(0), call_.name_of_choice(last(type::signo))};
-      case Verb::futex: return awaits_mutex() ? AwaitMutex{as_address(0)} : Action();
+      case Verb::futex: return futex();
       case Verb::set_limit:
       case Verb::get_limit: return limit();
       case Verb::draw_random: return DrawRandom{as_address(result)};
       case Verb::list_folder:
+      case Verb::sleep:
       case Verb::ask:
       case Verb::resume:
       case Verb::none: break;
@@ -168,8 +169,16 @@ class ActionReader {
     return call_.has(3, CONSTANT(MAP_SHARED)) || call_.has(3, CONSTANT(MAP_SHARED_VALIDATE));
   }
 
-  // glibc marks a mutex that has waiters with 2.
-  bool awaits_mutex() const { return call_.is(1, CONSTANT(FUTEX_WAIT_PRIVATE)) && call_.number(2) == 2; }
+  Action futex() const {
+    const auto is = [&](Constant operation) {
+      return call_.is(1, operation) || call_.is(1, {operation.name, operation.value | FUTEX_CLOCK_REALTIME});
+    };
+    const bool is_private = is(CONSTANT(FUTEX_WAIT_PRIVATE)) || is(CONSTANT(FUTEX_WAIT_BITSET_PRIVATE));
+    if (!is_private && !is(CONSTANT(FUTEX_WAIT)) && !is(CONSTANT(FUTEX_WAIT_BITSET))) return {};
+    // glibc marks a mutex that has waiters with 2.
+    const bool is_for_mutex = is(CONSTANT(FUTEX_WAIT_PRIVATE)) && call_.number(2) == 2;
+    return action::AwaitWake{as_address(0), as_address(2), is_for_mutex, is_private, !call_.is_null(3)};
+  }
 
   Action connect() const {
     action::Connect connect{slot(0)};

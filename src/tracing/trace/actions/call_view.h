@@ -47,9 +47,10 @@ class CallView {
   virtual std::string name_of_choice(size_t at) const = 0;  // A signal or a resource. Empty if it has no name.
 
   // For arguments that point to structures.
+  virtual bool is_null(size_t at) const = 0;
   virtual bool is_unlock(size_t at) const = 0;
   virtual std::vector<Slot> slot_pair(size_t at) const = 0;
-  virtual std::vector<Slot> polled(size_t at) const = 0;  // For reading, in poll's list or select's set.
+  virtual std::vector<Slot> polled(size_t at, bool for_writing) const = 0;  // In poll's list or select's set.
   virtual void read_address(size_t at, action::Connect& into) const = 0;
   virtual std::string error_at(size_t at) const = 0;
   virtual SignalInfo child_news(size_t at) const = 0;  // From a wait status or a siginfo.

@@ -57,6 +57,7 @@ enum class Verb : uint8_t {
   wait,
   send_signal,
   futex,
+  sleep,
   set_limit,
   get_limit,
   draw_random,

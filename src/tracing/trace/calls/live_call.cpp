@@ -29,6 +29,7 @@ void LiveCall::start() {
   forget_action();
   slots_.fill({});
   names_.fill({});
+  polled_.fill({});
 }
 
 void LiveCall::note_return() {
@@ -139,7 +140,14 @@ std::vector<Slot> LiveCall::slot_pair(size_t at) const {
   return {slot_numbered(ends->front()), slot_numbered(ends->back())};
 }
 
-std::vector<Slot> LiveCall::polled(size_t at) const {
+// select overwrites its sets.
+std::vector<Slot> LiveCall::polled(size_t at, bool for_writing) const {
+  std::optional<std::vector<Slot>>& known = polled_[for_writing ? 1 : 0];
+  if (!known) known = read_polled(at, for_writing);
+  return *known;
+}
+
+std::vector<Slot> LiveCall::read_polled(size_t at, bool for_writing) const {
   constexpr uint64_t most = 1 << 16;
   std::vector<Slot> slots;
   if (verb() == Verb::select) {
@@ -150,7 +158,8 @@ std::vector<Slot> LiveCall::polled(size_t at) const {
   for (uint64_t i = 0; i < std::min(call_.registers[at + 1], most); ++i) {
     const auto entry = call_.read<pollfd>(call_.registers[at] + i * sizeof(pollfd));
     if (!entry) break;
-    if (entry->fd >= 0 && (entry->events & POLLIN) != 0) slots.push_back(slot_numbered(entry->fd));
+    if (entry->fd >= 0 && (entry->events & (for_writing ? POLLOUT : POLLIN)) != 0)
+      slots.push_back(slot_numbered(entry->fd));
   }
   return slots;
 }

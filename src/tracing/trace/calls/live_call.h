@@ -22,6 +22,7 @@ class LiveCall final : public CallView {
  private:
   const Type& type_at(size_t at) const { return signature().arguments[at]; }
   bool is_filled_in() const { return call_.has_returned && !call_.has_failed; }
+  std::vector<Slot> read_polled(size_t at, bool for_writing) const;
   Slot slot_numbered(int number) const;
   std::optional<Quoted> buffer(uint64_t address, uint64_t size) const;
 
@@ -34,7 +35,8 @@ class LiveCall final : public CallView {
   std::string name_of_choice(size_t at) const override;
   bool is_unlock(size_t at) const override;
   std::vector<Slot> slot_pair(size_t at) const override;
-  std::vector<Slot> polled(size_t at) const override;
+  std::vector<Slot> polled(size_t at, bool for_writing) const override;
+  bool is_null(size_t at) const override { return call_.registers[at] == 0; }
   void read_address(size_t at, action::Connect& into) const override;
   std::string error_at(size_t at) const override;
   SignalInfo child_news(size_t at) const override;
@@ -43,6 +45,7 @@ class LiveCall final : public CallView {
   Decoder& call_;
   mutable std::array<std::optional<Slot>, 6> slots_;
   mutable std::array<std::optional<Quoted>, 6> names_;
+  mutable std::array<std::optional<std::vector<Slot>>, 2> polled_;
 };
 
 }  // namespace binsmith::trace

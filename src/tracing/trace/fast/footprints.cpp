@@ -100,7 +100,8 @@ class FootprintMaker {
       : row_(row),
         watch_(watch),
         limit_(static_cast<uint32_t>(std::min<size_t>(watch.style.string_limit, INT32_MAX))),
-        wants_targets_(watch.style.targets != Style::Targets::none || !watch.selection.paths.empty()) {}
+        wants_targets_((watch.style.targets != Style::Targets::none || !watch.selection.paths.empty()) &&
+                       std::ranges::count(watch.verbs_without_targets, row.verb) == 0) {}
 
   std::vector<Footprint> make() {
     for (uint8_t at = 0; at < row_.arguments.size(); ++at) {
@@ -230,7 +231,7 @@ class FootprintMaker {
   }
 
   std::vector<Piece> result_target() const {
-    if (watch_.style.targets == Style::Targets::none) return {};
+    if (watch_.style.targets == Style::Targets::none || !wants_targets_) return {};
     return {on_success({Shape::target, Piece::result})};
   }
 

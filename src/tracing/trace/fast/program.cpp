@@ -36,7 +36,7 @@ class PlanWriter {
 
   void add(const Syscall& syscall) {
     const size_t first = rules_;
-    if (syscall.number >= recorder::Plan::calls || must_be_made_in_place(syscall) || is_tampered_with(syscall)) return;
+    if (syscall.number >= recorder::Plan::calls || must_be_made_in_place(syscall) || must_stop(syscall)) return;
     add_rules(syscall);
     if (rules_ == first) return;
     if (const Rule& last = plan_.rules[rules_ - 1]; last.test.mask != 0 || last.is_negated) add_rule({});
@@ -46,8 +46,9 @@ class PlanWriter {
   size_t size() const { return offsetof(recorder::Plan, rules) + rules_ * sizeof(Rule); }
 
  private:
-  bool is_tampered_with(const Syscall& syscall) const {
-    return std::ranges::count(selection_.hooks, syscall.name, &Hook::call) > 0 ||
+  bool must_stop(const Syscall& syscall) const {
+    return std::ranges::count(watch_.held_calls, syscall.name) > 0 ||
+           std::ranges::count(selection_.hooks, syscall.name, &Hook::call) > 0 ||
            std::ranges::any_of(selection_.injections, [&](const auto& it) { return has_call(it.calls, syscall); });
   }
 

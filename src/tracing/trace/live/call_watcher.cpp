@@ -188,9 +188,10 @@ Time CallWatcher::enter(Tracee& tracee, const Syscall& syscall, const Registers&
   if (watch_.uses_kernel_filter && syscall.is_native) keep_child_traced(tracee.thread, syscall, registers);
 
   tracee.call.start(tracee.thread, syscall, registers, snapshot);
-  tracee.is_reported = plan.is_selected && !is_launching_ && !is_looking_away_ &&
-                       (plan.condition == nullptr || plan.condition->test().holds(registers.data())) &&
-                       acts_on_something_chosen(tracee.call);
+  const bool is_wanted =
+      (plan.is_selected && (plan.condition == nullptr || plan.condition->test().holds(registers.data()))) ||
+      (watch_.shows_seccomp_kills && tracee.own_filter.exists());
+  tracee.is_reported = is_wanted && !is_launching_ && !is_looking_away_ && acts_on_something_chosen(tracee.call);
   if (!tracee.is_reported) return {};
 
   if (plan.injection != nullptr && plan.injection->applies_to(++tracee.uses[&syscall])) {

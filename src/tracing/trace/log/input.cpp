@@ -96,6 +96,12 @@ void Input::skip(size_t size) {
   }
 }
 
+void Input::replace(size_t size, std::string_view line) {
+  skip(size);
+  at_ -= line.size();
+  line.copy(buffer_.data() + at_, line.size());
+}
+
 void Input::find_line_end(size_t from) {
   line_end_ = std::min(std::string_view(buffer_.data(), end_).find('\n', from), end_);
 }

@@ -36,6 +36,9 @@ class Input {
   void skip_in_line(size_t size) { at_ += size; }
   void skip(size_t size);
 
+  // Puts `line` in the place of the next `size` bytes, which end where a line does and are no fewer.
+  void replace(size_t size, std::string_view line);
+
   Place place() const { return {name_, line_number_}; }
   uint64_t offset() const { return dropped_ + at_; }
 

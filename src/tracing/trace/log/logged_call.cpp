@@ -84,11 +84,11 @@ std::vector<Slot> LoggedCall::slot_pair(size_t at) const {
   return ends;
 }
 
-std::vector<Slot> LoggedCall::polled(size_t at) const {
+std::vector<Slot> LoggedCall::polled(size_t at, bool for_writing) const {
   std::vector<Slot> slots;
   if (verb() == Verb::poll) {
     for (const std::string_view item : elements(text(at))) {
-      if (has_word(item, "POLLIN")) slots.push_back(slot_in(field(item, "fd")));
+      if (has_word(item, for_writing ? "POLLOUT" : "POLLIN")) slots.push_back(slot_in(field(item, "fd")));
     }
   } else if (text(at).starts_with('[')) {
     for (const std::string_view item : split(text(at).substr(1), " ")) {

@@ -29,7 +29,8 @@ class LoggedCall final : public CallView {
   std::string name_of_choice(size_t at) const override;
   bool is_unlock(size_t at) const override;
   std::vector<Slot> slot_pair(size_t at) const override;
-  std::vector<Slot> polled(size_t at) const override;
+  std::vector<Slot> polled(size_t at, bool for_writing) const override;
+  bool is_null(size_t at) const override { return text(at) == "NULL"; }
   void read_address(size_t at, action::Connect& into) const override;
   std::string error_at(size_t at) const override;
   SignalInfo child_news(size_t at) const override;

@@ -6,6 +6,7 @@
 #include "trace/log/likeness.h"
 #include "trace/log/merge.h"
 #include "trace/log/notation.h"
+#include "trace/log/wrapping.h"
 
 namespace binsmith::trace::log {
 namespace {
@@ -111,7 +112,8 @@ bool Scanner::skip_margin() {
   if (input_.has_whole_line()) {
     input_.skip(1);
     position_ = Position::line_start;
-    is_flat_ = line_has_record_ = is_past_margin_ = false;
+    line_start_ = input_.offset();
+    is_flat_ = line_has_record_ = is_past_margin_ = has_tried_joining_ = false;
   }
   return false;
 }
@@ -141,6 +143,7 @@ bool Scanner::scan() {
   if (input_.line().starts_with('>')) return take_frame();
   const std::optional<Parse> parse = parse_here();
   if (!parse) return false;
+  if (may_be_wrapped(*parse)) return join_lines();
   const bool is_credible_here = parse->outcome != Outcome::none && is_credible(*parse);
   if (is_credible_here && parse->outcome == Outcome::whole) return take_whole(*parse);
   if (is_credible_here && parse->outcome == Outcome::interrupted && record_.kind == Kind::call)
@@ -200,6 +203,32 @@ std::optional<Parse> Scanner::parse_here() {
     if (input_.has_whole_line() || parse.size + margin <= line.size()) return parse;
     input_.ahead(line.size() + std::min<uint64_t>(line.size(), options_.most_record_bytes - parse.size) + margin);
   }
+}
+
+bool Scanner::may_be_wrapped(const Parse& parse) {
+  constexpr size_t widest = 500;
+  if (position_ != Position::line_start || has_tried_joining_) return false;
+  if (parse.outcome == Outcome::none) return is_only_a_prefix(input_.line());
+  const size_t width = input_.offset() - line_start_ + input_.line().size();
+  if (width > widest || !margin_.empty()) return false;
+  // A terminal may also cut a result in two.
+  const bool is_widest = width >= std::max<size_t>(width_, 80) && width <= 320 && (width % 10 == 0 || width == width_);
+  width_ = std::max(width_, width);
+  return parse.outcome != Outcome::whole || lacks_its_error(record_) || is_widest;
+}
+
+// The line is then scanned again.
+bool Scanner::join_lines() {
+  has_tried_joining_ = true;
+  if (!can_afford(0)) return false;
+  const Text text = input_.ahead(16 * KiB).substr(0, 16 * KiB);
+  const auto [record, size] = unwrap(text, width_, input_.offset() - line_start_);
+  if (record && size < 16 * KiB) {
+    input_.replace(size, *record);
+  } else {
+    wasted_ += size;
+  }
+  return false;
 }
 
 bool Scanner::is_credible(const Parse& parse) const {

@@ -40,6 +40,8 @@ class Scanner {
   void skip_foreign_margin();
   bool take_frame();
   std::optional<Parse> parse_here();
+  bool may_be_wrapped(const Parse& parse);
+  bool join_lines();
   bool is_credible(const Parse& parse) const;
   bool take_whole(const Parse& parse);
   bool take_head(const Parse& parse);
@@ -61,6 +63,9 @@ class Scanner {
   std::string margin_file_;  // The file of -ff that the margins name.
   int searches_for_margin_ = 0;
   bool is_past_margin_ = false;
+  uint64_t line_start_ = 0;
+  size_t width_ = 0;  // Of the longest line that starts with a record.
+  bool has_tried_joining_ = false;
   uint64_t calls_ = 0;
   uint64_t calls_after_text_ = 0;  // In a row.
   uint64_t wasted_ = 0;
