@@ -26,6 +26,7 @@ struct Cause {
   void add(std::string title, std::vector<std::string> lines) {
     if (!lines.empty()) evidence.push_back({std::move(title), std::move(lines)});
   }
+  void extend(std::string_view clause) { summary.insert(summary.size() - 1, clause); }  // Before its full stop.
   void guess(std::string reason) {
     is_guess = true;
     add("A guess", {std::move(reason)});

@@ -67,6 +67,11 @@ const Failure* file_missed_by(const History& history, ProcessId id) {
   return reason != nullptr && reason->error == "ENOENT" ? reason : nullptr;
 }
 
+// Such as xargs, to which every failure of a job counts.
+bool is_silent_runner(const Process& process) {
+  return schedules_jobs(process) && process.dossier && process.dossier->words().empty();
+}
+
 class CulpritSearch {
  public:
   explicit CulpritSearch(const History& history, ProcessId root)
@@ -86,8 +91,13 @@ class CulpritSearch {
   Culprit descend(Culprit from) const {
     for (ProcessId child = blamed_child(from.process); child != no_process; child = blamed_child(child)) {
       const Process& parent = history_[from.process];
-      const bool is_told =
-          schedules_jobs(parent) || (parent.dossier && reports_a_child(parent.dossier->words().headline()));
+      const Process& next = history_[child];
+      const bool is_denounced = parent.dossier && parent.dossier->denounced_child == next.last;
+      const bool is_told = is_denounced || is_silent_runner(parent) ||
+                           (parent.dossier && reports_a_child(parent.dossier->words().headline()));
+      if (!is_denounced && may_have_expected(parent, next))
+        from.doubt =
+            fmt::format("{} kept what {} said to itself, and may have expected it to fail", parent.name(), next.name());
       if (!was_last(from.process, history_[child]) && status_of(parent.end) != status_of(history_[child].end) &&
           !is_told)
         from.doubt = fmt::format("{} went on after {} failed, and ended with another status", parent.name(),
@@ -142,12 +152,25 @@ class CulpritSearch {
 
   // A parent that runs jobs collects what they say, and prints it itself.
   static bool was_heard(const Process& parent, const Process& child) {
-    if (child.is_loud || schedules_jobs(parent)) return true;
+    if (child.is_loud || is_silent_runner(parent)) return true;
     const std::string headline = child.dossier ? child.dossier->errors.headline() : "";
     if (headline.empty() || !parent.dossier) return false;
     const auto repeats = [&](const Words::Line& line) { return contains(line.text, headline); };
     return std::ranges::any_of(parent.dossier->errors.lines(), repeats) ||
            std::ranges::any_of(parent.dossier->output.lines(), repeats);
+  }
+
+  // As a test does that runs a command with bad arguments.
+  static bool may_have_expected(const Process& parent, const Process& child) {
+    if (!parent.dossier || !child.dossier || child.dossier->errors.empty() || child.end.is_crash() ||
+        was_heard(parent, child))
+      return false;
+    const std::vector<Words::Line> lines = parent.dossier->words().lines();
+    const auto names_it = [&](const Words::Line& line) {
+      return line.order > child.last && mentions(line.text, child.name());
+    };
+    return parent.dossier->words().last_order() > child.last && std::ranges::none_of(lines, names_it) &&
+           !schedules_jobs(parent);
   }
 
   bool was_last(ProcessId parent, const Process& child) const { return last_work_[parent] < child.last; }
@@ -186,12 +209,17 @@ class CulpritSearch {
   ProcessId blamed_child(ProcessId id) const {
     const auto children = failed_children_.find(id);
     if (children == failed_children_.end()) return no_process;
+    const Order denounced =
+        history_[id].dossier && schedules_jobs(history_[id]) ? history_[id].dossier->denounced_child : 0;
+    const auto named =
+        std::ranges::find(children->second, denounced, [&](ProcessId child) { return history_[child].last; });
+    if (named != children->second.end()) return *named;
     ProcessId best = no_process;
     std::tuple<int, bool, Order> best_rank{1, false, 0};
     for (const ProcessId child : children->second) {
       const Process& process = history_[child];
       // Jobs that were under way go on after one has failed, and may fail for want of what that was to make.
-      const Order recency = schedules_jobs(history_[id]) ? history_.order() - process.last : process.last;
+      const Order recency = is_silent_runner(history_[id]) ? history_.order() - process.last : process.last;
       const std::tuple rank(blame(id, process), !cleans_up(process), recency);
       if (process.last > history_[id].last || rank < best_rank) continue;
       best = child;

@@ -77,8 +77,11 @@ bool blame_address_space(const Process& process, Cause& cause) {
   const std::optional<int64_t> limit = soft_limit(process, "RLIMIT_AS");
   if (!limit) return false;
   const auto& failures = process.dossier->failures.all();
-  const bool was_refused = std::ranges::any_of(
-      failures, [](const auto& item) { return item.second.error == "ENOMEM" && !meaning_of(item.second).is_limit; });
+  const bool says_so = said(*process.dossier, "memory") || said(*process.dossier, "alloc");
+  const bool was_refused =
+      (says_so && process.dossier->was_refused_memory) || std::ranges::any_of(failures, [](const auto& item) {
+        return item.second.error == "ENOMEM" && !meaning_of(item.second).is_limit;
+      });
   if (!was_refused && process.dossier->peak_address_space + 2 * MiB < static_cast<uint64_t>(*limit)) return false;
   cause.kind = Cause::Kind::limit;
   cause.is_guess = !was_refused;
@@ -92,7 +95,10 @@ bool blame_address_space(const Process& process, Cause& cause) {
 void diagnose_exit(const History& history, const std::vector<Suspect>& suspects, Cause& cause) {
   const Process& process = history[cause.process];
   const Dossier& dossier = *process.dossier;
-  const std::string headline = dossier.words().headline();
+  std::string headline = dossier.words().headline();
+  // It reports to its parent, as rustc does to cargo, and that puts it into words.
+  if (headline.starts_with("{\"") && process.parent != no_process && history[process.parent].dossier)
+    headline = history[process.parent].dossier->words().headline();
   const bool is_quotable = !headline.empty() && looks_like_text(headline);
   cause.summary =
       fmt::format("{}{} exited with {}", process.is_seen ? "" : "A child of ", process.name(), process.end.status);
@@ -110,6 +116,14 @@ void diagnose_exit(const History& history, const std::vector<Suspect>& suspects,
       lines.push_back(fmt::format("{} {} failed with {}", failure.call, failure.subject, failure.error));
   }
   cause.add("Perhaps", std::move(lines));
+  // A helper may meet the error, and leave it to another process to complain.
+  for (const auto& [failure, helper] : history.refusals) {
+    if (failure.order > dossier.words().last_order() || !said(dossier, lower_case(failure.subject), failure.order))
+      continue;
+    cause.extend(fmt::format("; before that, {} on {} had failed in {} with {} ({})", failure.call, failure.subject,
+                             helper, failure.error, error_words(failure.error)));
+    break;
+  }
   if (!history.shows_transfers) cause.advise("trace write too, as the log does not show what it said");
   if (is_cut(headline) && headline.size() < 240) cause.advise("trace with -s 4096, as the log cuts its words short");
 }
@@ -129,16 +143,18 @@ void diagnose_end(const History& history, Cause& cause) {
   diagnose_failed_call(history, *suspects.front().failure, cause);
 }
 
-void extend(std::string& sentence, std::string_view more) { sentence.insert(sentence.size() - 1, more); }
-
 // To be killed is seldom the cause. A time-out only ends what was already stuck.
-void add_what_kept_it(const Dossier& dossier, Cause& cause) {
-  if (dossier.stuck.empty() || cause.kind == Cause::Kind::limit) return;
+void add_what_kept_it(const Process& process, Cause& cause) {
+  const Dossier& dossier = *process.dossier;
+  const bool obeyed = process.end.kind == End::Kind::killed || process.end.status > 128 ||
+                      (cause.kind == Cause::Kind::exit && says_nothing(dossier.words().headline()) &&
+                       process.ended.value_or(Time()) - dossier.told_to_end.value_or(Time()) < std::chrono::seconds(1));
+  if (dossier.stuck.empty() || !obeyed || cause.kind == Cause::Kind::limit) return;
   std::string_view state = dossier.stuck.front();
   state.remove_suffix(1);
   if (cause.kind == Cause::Kind::failed_call) return cause.add("Told to end", dossier.stuck);
-  extend(cause.summary,
-         fmt::format("{} at this point: {}", cause.kind == Cause::Kind::signal ? "," : "; it was told to end", state));
+  cause.extend(
+      fmt::format("{} at this point: {}", cause.kind == Cause::Kind::signal ? "," : "; it was told to end", state));
   cause.add("Waiting", {dossier.stuck.begin() + 1, dossier.stuck.end()});
 }
 
@@ -149,9 +165,9 @@ Cause diagnose(const History& history, const Culprit& culprit) {
   Cause cause{.process = culprit.process, .thread = process.pid, .program = std::string(process.program)};
   if (process.dossier) {
     diagnose_end(history, cause);
-    add_what_kept_it(*process.dossier, cause);
+    add_what_kept_it(process, cause);
     const std::string flaw = cause.kind != Cause::Kind::failed_call ? flaw_of_input(history, culprit.process) : "";
-    if (!flaw.empty()) extend(cause.summary, "; " + flaw);
+    if (!flaw.empty()) cause.extend("; " + flaw);
   } else {
     cause.kind = process.end.kind == End::Kind::killed ? Cause::Kind::signal : Cause::Kind::exit;
     cause.summary = fmt::format("{} ended with {}, too many failures ago for more to be remembered.", process.name(),

@@ -20,9 +20,21 @@ namespace {
 
 constexpr Order near_the_end = 20;
 
-bool is_waiting(const Standstill::Member& member) {
-  return std::ranges::any_of(
-      member.threads, [](const Standstill::Waiter& waiter) { return !waiter.call.empty() || waiter.is_stopped; });
+// A log may be cut in the middle of any call.
+bool may_block(const Standstill::Waiter& waiter) {
+  using enum trace::Verb;
+  if (const auto* opening = std::get_if<trace::action::Open>(&waiter.action)) {
+    const std::string& path = opening->path.name.bytes;
+    return !path.starts_with("/usr/") && !path.starts_with("/etc/") && !is_routine_probe(path) && !is_library(path);
+  }
+  constexpr std::array blocking = {read, write, copy,  send_file, poll,   select,  epoll,
+                                   wait, futex, sleep, lock,      accept, connect, use};
+  return !waiter.stopped_by.empty() || std::holds_alternative<trace::action::Lock>(waiter.action) ||
+         std::ranges::count(blocking, trace::signature_named(waiter.call).verb) > 0 || contains(waiter.call, " ") ||
+         has_word(
+             "pause rt_sigsuspend rt_sigtimedwait restart_syscall semop semtimedop msgrcv msgsnd sync syncfs ioctl "
+             "io_getevents io_uring_enter mount umount2 getrandom mq_timedreceive recvmmsg vfork",
+             waiter.call);
 }
 
 Cause cause_at(const History& history, ProcessId id) {
@@ -92,8 +104,11 @@ std::optional<Cause> last_failed_call(const History& history, ProcessId id, bool
                                process.dossier->words().last_order() > failure.order &&
                                process.dossier->words().last_order() + 4 * near_the_end > process.last;
     const int weight = weight_of(failure.call, failure.error);
-    const bool fits =
-        is_confirmed ? was_spoken_of : was_last && (weight >= Weight::miss || failure.order == process.last);
+    // A miss is nearly always a step of a search that the next line would end.
+    const bool is_miss = failure.error == "ENOENT" || failure.error == "ENOTDIR";
+    const bool is_notable = is_miss ? weight >= Weight::miss && failure.order + 4 > process.last
+                                    : weight >= Weight::miss || failure.order == process.last;
+    const bool fits = is_confirmed ? was_spoken_of : was_last && is_notable;
     if (fits && best == nullptr) best = &failure;
   }
   if (best == nullptr) return {};
@@ -118,7 +133,7 @@ std::optional<Cause> last_wait(const History& history, ProcessId root) {
   const auto member = standstill.members.find(root);
   if (member == standstill.members.end()) return {};
   const auto is_in_a_rut = [&](const Standstill::Waiter& it) { return rut_of(history, it.thread).has_value(); };
-  if (!is_waiting(member->second) && !polling_of(history, root) &&
+  if (std::ranges::none_of(member->second.threads, may_block) && !polling_of(history, root) &&
       std::ranges::none_of(member->second.threads, is_in_a_rut))
     return {};
   Cause cause = explain_hang(history, standstill, root);

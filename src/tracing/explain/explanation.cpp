@@ -8,8 +8,8 @@
 #include "explain/diagnosis.h"
 #include "explain/excerpt.h"
 #include "explain/hang.h"
-#include "explain/makers.h"
 #include "explain/redaction.h"
+#include "explain/swallowed.h"
 
 namespace binsmith::explain {
 namespace {
@@ -51,16 +51,6 @@ std::optional<Cause> doubt_success(Explanation& explanation) {
   return {};
 }
 
-std::optional<Cause> hidden_by_success(const History& history) {
-  const std::optional<Culprit> culprit = swallowed_failure(history);
-  if (!culprit) return {};
-  Cause cause = diagnose(history, *culprit);
-  cause.summary.insert(0, "The command exited with 0, but ");
-  if (!history[culprit->process].end.is_crash()) cause.guess("the script may expect that failure");
-  cause.advise("with set -e -o pipefail, a shell fails if any part of a pipeline does");
-  return cause;
-}
-
 // The first process is the command. If it was attached to, others may stand beside it.
 std::optional<Cause> find_cause(Explanation& explanation) {
   const History& history = explanation.history;
@@ -69,7 +59,7 @@ std::optional<Cause> find_cause(Explanation& explanation) {
   if (history[0].end.is_failure()) return diagnose(history, find_culprit(history, 0));
   if (history[0].end.has_come()) {
     const std::optional<Cause> doubt = explanation.log ? doubt_success(explanation) : std::nullopt;
-    return doubt ? doubt : hidden_by_success(history);
+    return doubt ? doubt : swallowed_failure(history);
   }
   explanation.has_ended = false;
   return explain_excerpt(history);

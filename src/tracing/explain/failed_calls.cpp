@@ -7,11 +7,9 @@
 #include "base/text.h"
 #include "explain/diagnosis.h"
 #include "explain/evidence.h"
-#include "explain/live/holders.h"
 #include "explain/live/obstacle.h"
 #include "explain/meanings.h"
 #include "explain/messages.h"
-#include "explain/record/targets.h"
 
 namespace binsmith::explain {
 namespace {
@@ -120,32 +118,29 @@ void add_descriptors(const Process& process, Cause& cause) {
   cause.add("Descriptors", std::move(lines));
 }
 
+Obstacle holder_in_the_way(const Failure& failure) {
+  const std::string& holder = failure.holder;
+  if (failure.error == "ECONNREFUSED")
+    return {"only " + holder, "have both use one address: localhost may mean 127.0.0.1 or ::1"};
+  if (failure.error != "ETXTBSY")
+    return {holder + (failure.error == "EADDRINUSE" ? " listens there" : " holds the lock"),
+            "wait for that process, or end it"};
+  if (!failure.call.starts_with("exec"))
+    return {holder + " is running it", "remove the file first, or write a new one and rename that over it"};
+  return {holder + " has it open for writing",
+          "close it before it is run, and do not fork while it is open: a child keeps it until its execve"};
+}
+
 // What stood in the way, as far as the run showed that or this machine still does.
 Obstacle obstacle_to(const History& history, const Process& process, const Failure& failure) {
   if (failure.is_injected) return {};
-  const bool is_run = failure.call.starts_with("exec");
-  const bool is_lock =
-      has_word("flock fcntl fcntl64", failure.call) && has_word("EAGAIN EWOULDBLOCK EACCES", failure.error);
-  const std::string path = joined(process.dossier->folder, failure.subject);
-  const auto holder = [&](const auto& look_up, const std::string& subject, std::string_view deed) -> Obstacle {
-    const std::string name = failure.holder.empty() && history.is_live ? look_up(subject) : failure.holder;
-    return name.empty() ? Obstacle() : Obstacle{fmt::format("{} {}", name, deed), "wait for that process, or end it"};
-  };
-  if (is_lock) return holder(holder_of_lock, path, "holds the lock");
-  if (failure.error == "EADDRINUSE") return holder(listener_on, failure.subject, "listens there");
-  if (failure.error == "ETXTBSY" && !is_run) {
-    Obstacle obstacle = holder(runner_of, path, "is running it");
-    obstacle.remedy = "remove the file first, or write a new one and rename that over it";
-    return obstacle;
-  }
-  if (failure.error == "ETXTBSY") {
-    Obstacle obstacle = holder(writer_of, path, "has it open for writing");
-    obstacle.remedy = "close it before it is run, and do not fork while it is open: a child keeps it until its execve";
-    return obstacle;
-  }
-  const bool is_there = history.is_live && !history.serves_files && failure.subject.starts_with('/');
+  if (!failure.holder.empty()) return holder_in_the_way(failure);
+  if (const std::string server = failure.error == "ECONNREFUSED" ? history.holder_of(failure.subject, no_process) : "";
+      !server.empty())
+    return {server + " was not yet listening", "wait until the server is ready"};
+  const bool is_there = history.can_look_at_files() && failure.subject.starts_with('/');
   if (!is_there) return {};
-  for (const std::string& sought : was_searched_for(failure) ? failure.sought : std::vector{path}) {
+  for (const std::string& sought : was_searched_for(failure) ? failure.sought : std::vector{failure.subject}) {
     Obstacle obstacle = obstacle_on_path(sought, failure, process.dossier->credentials);
     // A search passes folders that are not there as a matter of course.
     if (!obstacle.what.empty() && (!was_searched_for(failure) || contains(obstacle.what, "link"))) return obstacle;
@@ -218,8 +213,6 @@ void diagnose_failed_start(const History& history, Cause& cause) {
   cause.summary = fmt::format("{} could not be started{}: {}.", cause.program, what.empty() ? "" : ", as " + what,
                               error_text(failure, meaning_of(failure)));
   if (!remedy.empty()) return cause.advise(remedy);
-  if (failure.error == "ENOENT")
-    cause.advise("if the file is there, its #! interpreter or ELF loader is not, or its #! line ends in CRLF");
   if (failure.error == "EACCES")
     cause.advise("check its mode (chmod +x), and that its file system is not mounted noexec");
   if (failure.error == "ENOEXEC")

@@ -154,6 +154,16 @@ void add_waits(const History& history, const Waits& waits, const Path& path, Cau
   if (lines.size() > 1 || cause.thread != history[cause.process].pid) cause.add("Waiting", std::move(lines));
 }
 
+// A parent that does not expect a child's death may wait for its work for ever.
+void add_lost_child(const History& history, Cause& cause) {
+  const Process* lost = nullptr;
+  for (const Process& process : history.processes()) {
+    if (process.parent == cause.process && process.end.is_crash() && !process.was_ended_by_parent) lost = &process;
+  }
+  if (lost != nullptr)
+    cause.extend(fmt::format("; before that, its child {} had died of {}", lost->with_pid(), lost->end.signal));
+}
+
 Cause who_waits(const History& history, const Standstill& standstill, ProcessId root) {
   const Waits waits = waits_in(history, standstill);
   const Path path = HangSearch(waits).path_from(root);
@@ -171,6 +181,7 @@ Cause who_waits(const History& history, const Standstill& standstill, ProcessId 
 
 Cause explain_hang(const History& history, const Standstill& standstill, ProcessId root) {
   Cause cause = who_waits(history, standstill, root);
+  add_lost_child(history, cause);
   add_last_words(history[cause.process], cause);
   add_command(history, cause);
   return cause;

@@ -115,13 +115,18 @@ bool blame_stale_library(const History& history, const Process& process, Cause& 
   const std::vector<Words::Line> lines = dossier.errors.lines();
   std::optional<Want> want = want_in(dossier.errors.headline());
   if (!want && !lines.empty()) want = want_in(lines.back().text);
+  const bool said_by_loader = std::ranges::any_of(lines, [](const Words::Line& line) {
+    return contains(line.text, "symbol lookup error") || contains(line.text, "ImportError");
+  });
   // A linker says so too, of its own inputs.
   if (!want || want->needer.ends_with("error")) return false;
   const std::string needer =
       joined(dossier.folder, contains(want->needer, "/") ? want->needer : std::string(process.program));
+  // dlsym has the same words for a name that a library does not offer.
+  const bool is_import = history.can_look_at_files() ? needs_symbol(needer, want->name) : said_by_loader;
+  if (want->provider.empty() && !is_import) return false;
   const std::string lacks = fmt::format("the {} {}", want->provider.empty() ? "symbol" : "version", want->name);
-  const auto hidden =
-      history.is_live && !history.serves_files ? find_hidden_library(dossier, needer, want->name) : std::nullopt;
+  const auto hidden = history.can_look_at_files() ? find_hidden_library(dossier, needer, want->name) : std::nullopt;
   std::vector<std::string> own;
   for (const Library& library : dossier.libraries) {
     if (!is_of_the_system(library.path) && library.path != needer) own.push_back(library.path);
@@ -147,9 +152,8 @@ bool blame_stale_library(const History& history, const Process& process, Cause& 
 // The library that asked for a missing one. A log shows only that it was opened just before.
 const Library* needer_of(const History& history, const Dossier& dossier, const Failure& miss) {
   for (auto library = dossier.libraries.rbegin(); library != dossier.libraries.rend(); ++library) {
-    if (history.is_live && !history.serves_files
-            ? needs_library(library->path, base_name(miss.subject))
-            : library->progress == miss.progress && !is_of_the_system(library->path))
+    if (history.can_look_at_files() ? needs_library(library->path, base_name(miss.subject))
+                                    : library->progress == miss.progress && !is_of_the_system(library->path))
       return &*library;
   }
   return nullptr;
@@ -166,15 +170,17 @@ bool blame_missing_dependency(const History& history, const Process& process, st
         miss->error == "ENOENT" && is_library(miss->subject) ? needer_of(history, dossier, *miss) : nullptr;
     // The program may blame the library that it asked for, which is there.
     const bool is_blamed = needer != nullptr && mentions(dossier.words().headline(), base_name(needer->path));
-    if (needer == nullptr || (!is_convicted && !is_blamed && dossier.progress > miss->progress + little_work)) {
-      if (is_convicted) return false;
-      continue;
-    }
+    const bool is_known = history.can_look_at_files() || is_blamed;
+    if (is_convicted && (needer == nullptr || !is_known)) return false;
+    if (needer == nullptr || (!is_convicted && !is_blamed && dossier.progress > miss->progress + little_work)) continue;
     cause.kind = Cause::Kind::failed_call;
     cause.is_guess = !is_convicted && !is_blamed;
-    cause.summary = fmt::format(
-        "{} exited with {}{} because it could not load {}: that needs {}, which is missing (ENOENT).", process.name(),
-        process.end.status, cause.is_guess ? ", probably" : "", needer->path, base_name(miss->subject));
+    const std::string_view missing = base_name(miss->subject);
+    cause.summary =
+        fmt::format("{} exited with {}{} because it could not {} (ENOENT).", process.name(), process.end.status,
+                    cause.is_guess ? ", probably" : "",
+                    is_known ? fmt::format("load {}: that needs {}, which is missing", needer->path, missing)
+                             : fmt::format("find {}, which it sought on loading {}", missing, needer->path));
     add_search(*miss, cause);
     cause.advise("install it, or put its folder on LD_LIBRARY_PATH");
     return true;

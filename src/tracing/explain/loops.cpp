@@ -96,6 +96,11 @@ std::optional<Rut> rut_of(const History& history, Tid thread) {
       end != round.end() && !loop->has_changing_descriptors && loop->rounds > 3)
     return Rut{fmt::format("keeps reading {}, which is at its end", subject_of(dossier, *end)),
                "the other side has closed it or has no more to write, and the program takes that for a pause"};
+  if (const LoopStep& only = round.front(); round.size() == 1 && !only.path.empty())
+    return Rut{fmt::format("calls {} on {} again and again", only.name, only.path),
+               only.path == "/etc/localtime"
+                   ? "the C library does so for each conversion of a time, unless TZ is set: TZ=:/etc/localtime"
+                   : ""};
   const auto poll = std::ranges::find_if(round, is_a_poll);
   if (!std::ranges::all_of(round, [](const LoopStep& it) { return is_a_poll(it) || only_keeps_house(it); })) return {};
   if (poll != round.end() && !poll->gave_zero)

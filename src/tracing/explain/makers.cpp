@@ -11,17 +11,27 @@
 namespace binsmith::explain {
 namespace {
 
-bool descends_from(const History& history, ProcessId id, ProcessId ancestor) {
-  while (id != no_process && id != ancestor) id = history[id].parent;
-  return id == ancestor;
+// By the conventions of command lines. Empty if none is.
+std::string output_named_by(const Process& process) {
+  const std::vector<std::string>& words = process.dossier->arguments;
+  for (size_t at = 1; at < words.size(); ++at) {
+    if (is_among(words[at - 1], {"-o", "-O", "-out", "--out", "--output", "--outfile"})) return words[at];
+    if (const auto [option, value] = cut(words[at], '=');
+        is_among(option, {"of", "--out", "--output", "--outfile"}) && !value.empty())
+      return std::string(value);
+  }
+  return words.size() > 2 && has_word("cp mv install ln scp rsync objcopy", process.name()) ? words.back() : "";
 }
 
 // How it shows that the process was to make `path`. Empty if nothing does.
 std::string sign_of_making(const History& history, ProcessId id, const std::string& path) {
   const Dossier& dossier = *history[id].dossier;
   const Failure* own = dossier.failures.find(base_name(path));
-  if (own != nullptr && own->subject == path)
-    return own->error != "ENOENT" || own->call.starts_with("rename") ? fmt::format("could not make {}", path) : "";
+  if (own != nullptr && own->subject == path) {
+    const bool makes = own->call.starts_with("rename") || own->call.starts_with("mkdir") ||
+                       (own->call.starts_with("open") && own->error != "ENOENT");
+    if (makes) return fmt::format("could not make {}", path);
+  }
   // Many write a file under another name, and rename it when it is whole.
   for (const auto& [number, opened] : *dossier.descriptors) {
     if (opened.writes && folder_of(opened.target) == folder_of(path) &&
@@ -30,15 +40,8 @@ std::string sign_of_making(const History& history, ProcessId id, const std::stri
   }
   const auto version = history.flow().find(path);
   if (version && history.flow()[*version].author() == id) return fmt::format("had begun {}", path);
-  const bool has_read_it = std::ranges::count(dossier.inputs, path, &Dossier::Input::path) > 0;
-  const auto names_it = [&](const std::string& argument) {
-    const std::string_view value = contains(argument, "=") ? cut(argument, '=').second : std::string_view(argument);
-    return joined(dossier.start_folder, std::string(value.starts_with("-o") ? value.substr(2) : value)) == path;
-  };
-  const std::span<const std::string> arguments = dossier.arguments;
-  return !has_read_it && !arguments.empty() && std::ranges::any_of(arguments.subspan(1), names_it)
-             ? fmt::format("was given {} to make", path)
-             : "";
+  return joined(dossier.start_folder, output_named_by(history[id])) == path ? fmt::format("was given {} to make", path)
+                                                                            : "";
 }
 
 }  // namespace
@@ -47,11 +50,10 @@ std::optional<Culprit> maker_of_missing(const History& history, ProcessId reader
   std::optional<Culprit> latest;
   for (ProcessId id = 0; id < history.processes().size(); ++id) {
     const Process& process = history[id];
-    // One that only says no, as test and grep do, was asking for the file.
-    if (!process.dossier || !process.end.is_failure() || process.last > miss.order ||
-        descends_from(history, reader, id) || has_word("rm test [ ls stat cat grep cmp diff", process.name()))
+    if (!process.dossier || !process.end.is_failure() || process.last > miss.order || history.descends_from(reader, id))
       continue;
-    for (const std::string& path : miss.sought) {
+    for (const std::string& name : miss.sought) {
+      const std::string path = joined(history[reader].dossier->folder, name);
       const std::string sign = sign_of_making(history, id, path);
       if (sign.empty() || (latest && history[latest->process].last > process.last)) continue;
       latest =
@@ -67,7 +69,7 @@ std::string flaw_of_input(const History& history, ProcessId reader) {
     if (!input->version) continue;
     const Version& version = history.flow()[*input->version];
     const ProcessId author = version.author();
-    if (author == no_process || descends_from(history, reader, author) || descends_from(history, author, reader))
+    if (author == no_process || history.descends_from(reader, author) || history.descends_from(author, reader))
       continue;
     if (!version.write_error.empty())
       return fmt::format("it had read {}, which was short, as a write by {} had failed with {} ({})", input->path,
@@ -75,35 +77,6 @@ std::string flaw_of_input(const History& history, ProcessId reader) {
     if (version.early_reader == reader)
       return fmt::format("it had read {} before {} had finished writing it, so a dependency may be missing",
                          input->path, history[author].with_pid());
-  }
-  return {};
-}
-
-// A parent that reads its child's output can also read its status, and may expect it, as a test of a crash does.
-std::optional<Culprit> swallowed_failure(const History& history) {
-  for (ProcessId id = 0; id < history.processes().size(); ++id) {
-    const Process& process = history[id];
-    if (!process.dossier || !process.end.is_failure()) continue;
-    const auto sent = process.dossier->signals.find(process.end.signal);
-    const bool was_stopped =
-        sent != process.dossier->signals.end() && sent->second.sender != no_process && sent->second.sender != id;
-    const bool crashed = process.end.is_crash() && !was_stopped;
-    const std::string headline = process.dossier->errors.headline();
-    const bool complained = process.end.kind == End::Kind::exited && process.is_loud && !process.is_silenced &&
-                            !headline.empty() && !tells_of(headline, "EPIPE");
-    const auto output = process.dossier->descriptors->find(1);
-    const auto version =
-        output != process.dossier->descriptors->end() ? history.flow().find(output->second.target) : std::nullopt;
-    if (!version || !(crashed || complained)) continue;
-    const Version& written = history.flow()[*version];
-    const bool is_piped = is_pipe(written.path);
-    if (written.reader == no_process || descends_from(history, id, written.reader) ||
-        history[written.reader].end.is_failure() ||
-        (!is_piped && (!crashed || written.author() != id || history[written.reader].first < process.last)))
-      continue;
-    return Culprit{id,
-                   {fmt::format("{} wrote {}, which {} took as whole", process.name(),
-                                is_piped ? "to a pipe" : written.path, history[written.reader].name())}};
   }
   return {};
 }

@@ -1,5 +1,4 @@
-// From a file that is missing or short to the process that should have made it, and from a process that failed to
-// those that went on with its output.
+// From a file that is missing or short to the process that should have made it.
 #pragma once
 
 #include "explain/culprit.h"
@@ -12,8 +11,5 @@ std::optional<Culprit> maker_of_missing(const History& history, ProcessId reader
 // A clause on an input that was not whole though its writer succeeded: "it had read a.txt before gen had finished it".
 // Empty if there is none.
 std::string flaw_of_input(const History& history, ProcessId reader);
-
-// In a run that succeeded, the first whose failure was hidden by a pipeline, or whose crash left a file that was used.
-std::optional<Culprit> swallowed_failure(const History& history);
 
 }  // namespace binsmith::explain

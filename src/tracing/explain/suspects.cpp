@@ -47,6 +47,13 @@ class Testimony {
     return Suspect{&failure, standing_of(failure, weight, echo), score};
   }
 
+  // It counts only if the process gave that very error as its reason.
+  bool is_echoed(const Failure& slight) const {
+    const bool names_call = slight.call.starts_with("wait") && contains(headline_, "wait");
+    return !slight.call.empty() && work_since(slight) == 0 && dossier_.errors.last_order() > slight.order &&
+           (tells_of(headline_, slight.error) || (names_call && gives_up(headline_)));
+  }
+
  private:
   uint64_t work_since(const Failure& failure) const {
     return dossier_.progress - std::min(dossier_.progress, failure.progress);
@@ -79,6 +86,9 @@ class Testimony {
   Standing standing_of(const Failure& failure, int weight, const Echo& echo) const {
     const bool was_last = work_since(failure) == 0;
     const bool is_open = says_nothing(headline_);
+    // Many look whether a file is there before they make it. Then they may name it for another reason.
+    if (weight <= Weight::probe && echo.naming == Naming::in_passing && !echo.has_error && !is_open)
+      return Standing::possible;
     // A complaint that it went on from is not why it gave up.
     if (echo.naming != Naming::none && (was_last || is_open || naming_in(headline_, failure) != Naming::none ||
                                         naming_in(lines_.back().text, failure) != Naming::none))
@@ -106,6 +116,8 @@ std::vector<Suspect> suspects_in(const History& history, ProcessId id) {
   for (const auto& [key, failure] : process.dossier->failures.all()) {
     if (const std::optional<Suspect> suspect = testimony.judge(failure)) suspects.push_back(*suspect);
   }
+  if (const Failure& slight = process.dossier->slight_failure; testimony.is_echoed(slight))
+    suspects.push_back({&slight, Standing::convicted, 2 * Weight::rare});
   // bash searches for a command, and then forks a child to say that there is none.
   if (!process.has_executed && process.parent != no_process && history[process.parent].dossier) {
     for (const auto& [key, failure] : history[process.parent].dossier->failures.all()) {

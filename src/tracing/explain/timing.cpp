@@ -66,7 +66,9 @@ class PathFinder {
   // A loop that polls has children do so, and a lock or a server is waited for whatever they do meanwhile.
   const Delay* overriding_delay(ProcessId id) const {
     for (const Delay& delay : history_[id].delays.all()) {
-      if (delay.kind >= Delay::Kind::peer && delay.time > life_of(id) / 2) return &delay;
+      if ((delay.kind == Delay::Kind::peer || delay.kind == Delay::Kind::poll || delay.kind == Delay::Kind::lock) &&
+          !delay.is_guess && delay.time > life_of(id) / 2)
+        return &delay;
     }
     return nullptr;
   }
@@ -123,6 +125,7 @@ class PathFinder {
 
   void add_pause(ProcessId id, Delay delay, Time time) {
     constexpr size_t most_kinds = 1000;
+    time = std::min(time, life_of(id));  // Its threads may have waited side by side.
     if (time < Delays::shortest) return;
     delay.time = time;
     const auto same = std::ranges::find_if(timing_.pauses, [&](const Timing::Pause& it) {
@@ -130,7 +133,7 @@ class PathFinder {
     });
     if (same != timing_.pauses.end()) {
       if (time > same->delay.time / 2) same->process = id;
-      same->delay.time += std::min(time, timing_.wall);
+      same->delay.time = std::min(same->delay.time + time, timing_.wall);
       same->delay.count += delay.count;
     } else if (timing_.pauses.size() < most_kinds) {
       timing_.pauses.push_back({id, std::move(delay)});

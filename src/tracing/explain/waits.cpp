@@ -22,6 +22,15 @@ Wait plain(Wait wait, Wait::Kind kind, std::string doing) {
   return wait;
 }
 
+Wait on_stop(Wait wait, std::string_view signal) {
+  const bool used_terminal = signal == "SIGTTOU" || signal == "SIGTTIN";
+  if (used_terminal)
+    wait.advice = "bring it to the foreground, or give it no terminal: </dev/null. timeout needs --foreground";
+  return plain(wait, Wait::Kind::stopped,
+               fmt::format("is stopped by {}{}, and waits for SIGCONT", signal,
+                           used_terminal ? " as it used the terminal from the background" : ""));
+}
+
 class Survey {
  public:
   Survey(const History& history, const Standstill& standstill) : history_(history), standstill_(standstill) {
@@ -52,8 +61,7 @@ class Survey {
     const std::string& call = waiter.call;
     Wait wait{Wait::Kind::other, id, waiter.thread, "waits in " + call};
     if (std::optional<Wait> only = single_wait(wait, waiter)) return {*std::move(only)};
-    if (call.starts_with("futex")) wait = on_thread(wait, waiter);
-    if (wait.is_deadlock) return {wait};
+    if (call.starts_with("futex")) return {on_thread(wait, waiter)};
 
     const auto* transfer = std::get_if<action::Transfer>(&waiter.action);
     const Slot* source = transfer != nullptr ? source_that_may_wait(id, *transfer) : nullptr;
@@ -66,8 +74,18 @@ class Survey {
     if (!is_for_children) return waits.empty() ? std::vector{wait} : waits;
     const auto* reaping = std::get_if<action::Wait>(&waiter.action);
     const ProcessId named = reaping != nullptr ? history_.process_of(reaping->awaited) : no_process;
-    wait.helpers = standstill_.members.contains(named) ? std::vector{named} : children->second;
+    wait.helpers = standstill_.members.contains(named) ? std::vector{named} : foreground_of(id, children->second);
     return {plain(wait, Wait::Kind::child, "waits for its child")};
+  }
+
+  // A shell waits for any child, but goes on once its last command has ended. The older ones are in its background.
+  std::vector<ProcessId> foreground_of(ProcessId id, std::vector<ProcessId> children) const {
+    const auto start_of = [&](ProcessId child) { return history_[child].started.value_or(Time()); };
+    const Time latest = start_of(std::ranges::max(children, {}, start_of));
+    if (has_word("sh dash bash zsh ksh", history_[id].name()))
+      std::erase_if(children,
+                    [&](ProcessId child) { return latest - start_of(child) > std::chrono::milliseconds(200); });
+    return children;
   }
 
   // Of the two ends of a copy, the source is likelier to be what it waits for, unless that is a plain file.
@@ -86,7 +104,7 @@ class Survey {
   // For a call that can wait for just one thing.
   std::optional<Wait> single_wait(const Wait& wait, const Waiter& waiter) const {
     const std::string& call = waiter.call;
-    if (waiter.is_stopped) return plain(wait, Wait::Kind::stopped, "is stopped by a signal, and waits for SIGCONT");
+    if (!waiter.stopped_by.empty()) return on_stop(wait, waiter.stopped_by);
     if (call.empty())
       return plain(
           wait, Wait::Kind::running,
@@ -122,7 +140,8 @@ class Survey {
   bool is_at_a_dead_end(ProcessId id) const {
     const auto waits_for_a_sibling = [&](const Waiter& waiter) {
       const auto* wake = std::get_if<action::AwaitWake>(&waiter.action);
-      return wake != nullptr && !waiter.is_stopped && !wake->has_timeout && (wake->is_private || joins(id, *wake));
+      return wake != nullptr && waiter.stopped_by.empty() && !wake->has_timeout &&
+             (wake->is_private || joins(id, *wake));
     };
     const auto [known, is_new] = dead_ends_.try_emplace(id);
     if (is_new) {
@@ -280,7 +299,7 @@ Standstill standstill_in(const History& history) {
     if (member.threads.empty() && process.dossier) member.descriptors = *process.dossier->descriptors;
     member.threads.push_back({tid, process.is_seen ? thread.call : "a call that the log does not show",
                               process.is_seen && !thread.call.empty() ? thread.action : trace::Action(),
-                              thread.is_stopped});
+                              thread.stopped_by});
   }
   for (auto& [id, member] : standstill.members) std::ranges::sort(member.threads, {}, &Waiter::thread);
   return standstill;

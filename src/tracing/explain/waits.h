@@ -11,7 +11,7 @@ struct Standstill {
     Tid thread = 0;
     std::string call;  // Empty if it is running.
     trace::Action action;
-    bool is_stopped = false;
+    std::string_view stopped_by;
     std::vector<int> polled;      // What an epoll descriptor watches.
     bool has_just_called = true;  // It has not been computing for long.
     Tid mutex_owner = 0;          // If it waits for a mutex, and the run is live.

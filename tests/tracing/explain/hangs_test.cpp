@@ -25,6 +25,49 @@ TEST_F(ExplainHang, HolderOfAPipeIsBlamed) {
   expect_hang("yes | sleep 600", "that is full, which sleep does not read");
 }
 
+TEST_F(ExplainHang, ALoopWaitsForWhatItLooksAt) {
+  expect_hang("until test -e ready; do sleep 0.02; done", "/ready, which does not exist");
+  expect_hang("until grep -q up /dev/null; do sleep 0.02; done", "runs `grep -q up /dev/null` again and again");
+}
+
+TEST_F(ExplainHang, AParentThatLostAChildIsNotSaidToWaitForAnother) {
+  write("pool.py", R"(import os, signal, threading, time
+if os.fork() == 0: os.kill(os.getpid(), signal.SIGSEGV)
+if os.fork() == 0: time.sleep(600)
+os.wait(), threading.Event().wait()
+)");
+  expect_hang("exec python3 pool.py", "had died of SIGSEGV");
+}
+
+TEST_F(ExplainHang, AStepThatTimedOutSaysWhatItWaitedFor) {
+  sh("mkfifo jobs");
+  expect_cause("timeout 1 cat jobs", "cat", "at this point: cat waits to open jobs");
+}
+
+TEST_F(ExplainHang, ADeadlockShowsEverySideWhateverItsLocks) {
+  write("bank.c", R"c(
+    #include <pthread.h>
+    #include <semaphore.h>
+    sem_t a, b;
+    void* credit(void* unused) { sem_wait(&a), sem_post(&b); }
+    void* debit(void* unused) { sem_wait(&b), sem_post(&a); }
+    int main(void) {
+      pthread_t one, other;
+      sem_init(&a, 0, 0), sem_init(&b, 0, 0), pthread_create(&one, 0, credit, 0), pthread_create(&other, 0, debit, 0);
+      pthread_join(one, 0);
+    })c");
+  sh("gcc -w -g -pthread bank.c -o bank");
+  expect_hang("./bank", "Deadlock: bank waits");
+  EXPECT_THAT(evidence_in(report()), testing::AllOf(HasSubstr(" credit "), HasSubstr(" debit ")));
+}
+
+TEST_F(ExplainHang, ASlowSuccessNamesTheLockAndItsHolderInOneLine) {
+  const Outcome outcome = run(R"(mkfifo taken; flock lock sh -c ': >taken; : <taken; sleep 2.2' & : <taken
+                                 binsmith explain -- sh -c ': >taken; flock lock true')");
+  EXPECT_THAT(outcome.err, testing::MatchesRegex(
+                               "[^\n]*succeeded[^\n]* s for a lock on lock, which flock \\(pid [0-9]+\\) held\\.\n"));
+}
+
 TEST_F(ExplainHang, ACopyWaitsForTheEndThatCanBlock) {
   sh(R"(cat >copy.c <<'END'
 #define _GNU_SOURCE

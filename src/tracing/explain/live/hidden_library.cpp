@@ -75,6 +75,12 @@ std::optional<HiddenLibrary> find_hidden_library(const Dossier& dossier, const s
   return {};
 }
 
+bool needs_symbol(const std::string& path, std::string_view name) {
+  return from_elf(path, [&](const elf::File& file) {
+    return std::ranges::count(elf::read_symbols(file, SHT_DYNSYM), name, &elf::Symbol::name) > 0;
+  });
+}
+
 bool needs_library(const std::string& path, std::string_view name) {
   return std::ranges::count(dynamic_texts(path, {DT_NEEDED}), name) > 0;
 }

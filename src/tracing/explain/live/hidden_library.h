@@ -16,5 +16,6 @@ std::optional<HiddenLibrary> find_hidden_library(const Dossier& dossier, const s
 
 // Whether the file lists this name among the libraries that it needs.
 bool needs_library(const std::string& path, std::string_view name);
+bool needs_symbol(const std::string& path, std::string_view name);
 
 }  // namespace binsmith::explain

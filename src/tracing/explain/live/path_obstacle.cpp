@@ -18,6 +18,11 @@ std::string link_target(const std::string& path) {
   return std::filesystem::read_symlink(path, error);
 }
 
+// On the folder's entry, and not on what that leads to.
+bool acts_on_name(std::string_view call) {
+  return call.starts_with("unlink") || call.starts_with("rename") || call == "rmdir";
+}
+
 bool may(const Credentials& who, const struct stat& file, unsigned right) {
   const unsigned shift = who.user == file.st_uid ? 6 : std::ranges::count(who.groups, file.st_gid) > 0 ? 3 : 0;
   return who.user == 0 || (file.st_mode >> shift & right) == right;
@@ -82,6 +87,8 @@ Obstacle obstacle_on_path(const std::string& path, const Failure& failure,
     }
     const bool loops = errno == ELOOP;
     const std::string target = link_target(step);
+    const bool is_followed = end != path.size() || !acts_on_name(failure.call);
+    if (!target.empty() && !is_followed) return {};
     if (!target.empty() && error == (loops ? "ELOOP" : "ENOENT"))
       return {fmt::format("{} is a symbolic link to {}, which {}", step, target,
                           loops ? "leads round in a loop" : "does not exist"),
@@ -89,9 +96,7 @@ Obstacle obstacle_on_path(const std::string& path, const Failure& failure,
     if (error == "ENOENT" && end != path.size()) return {fmt::format("there is no folder {}", step)};
     break;
   }
-  const bool changes_folder =
-      failure.call.starts_with("unlink") || failure.call.starts_with("rename") || failure.call == "rmdir";
-  if (changes_folder && reached == path) {
+  if (acts_on_name(failure.call) && reached == path) {
     reached = std::filesystem::path(path).parent_path();
     if (stat(reached.c_str(), &status) != 0) return {};
   }

@@ -26,6 +26,12 @@ Witness::Means means_for(const LiveOptions& options) {
   return options.may_record ? Witness::Means::recorder : Witness::Means::filter;
 }
 
+bool is_being_ended(const Process& process) {
+  return process.dossier &&
+         (process.dossier->signals.contains("SIGKILL") ||
+          (process.dossier->signals.contains("SIGTERM") && !trace::has_handler(process.pid, SIGTERM)));
+}
+
 class LiveRun {
  public:
   explicit LiveRun(const LiveOptions& options)
@@ -117,7 +123,7 @@ class LiveRun {
     std::vector<std::string> names;
     for (const Tid pid : tracer_.processes()) {
       const ProcessId id = explanation_.history.process_of(pid);
-      if (id != no_process && !explanation_.history[id].end.has_come())
+      if (id != no_process && !explanation_.history[id].end.has_come() && !is_being_ended(explanation_.history[id]))
         names.push_back(explanation_.history[id].with_pid());
     }
     if (names.empty()) return;

@@ -114,7 +114,7 @@ Standstill live_standstill(const History& history, bool was_interrupted) {
   const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(300);
   for (auto& [id, member] : standstill.members) {
     for (Standstill::Waiter& waiter : member.threads) {
-      if (waiter.is_stopped) continue;
+      if (!waiter.stopped_by.empty()) continue;
       // Unless a signal brought it there, a thread that waits for its tracer is making progress.
       if (!was_interrupted && trace::proc_value(proc_file(waiter.thread, "status"), "State").starts_with('t')) {
         waiter = {waiter.thread};

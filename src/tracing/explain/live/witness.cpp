@@ -176,7 +176,10 @@ void Witness::take(const Event& event) {
   if ((is_exec && event.error.empty()) || fails) look_at_streams(event.thread, *process.dossier);
   if (fails || event.kind == Kind::signal) measure_memory(event.thread, *process.dossier);
   if (fails) process.dossier->credentials = credentials_of(event.thread);
-  if (fails && !history_.serves_files) look_at_libraries(event.thread, *process.dossier);
+  if (fails && !history_.serves_files) {
+    look_at_libraries(event.thread, *process.dossier);
+    look_for_holders(*process.dossier);
+  }
   history_.take(event);
   const auto* open = std::get_if<trace::action::Open>(&action);
   if (open != nullptr && has_returned && event.error.empty() && process.dossier)
@@ -196,6 +199,19 @@ void Witness::look_at_waits() {
         now - thread.entered_at.value_or(now) < std::chrono::milliseconds(300))
       history_.thread(id).holder = holder_of_lock(target_of(*dossier, lock->file));
   }
+}
+
+// That takes a walk over all processes, and a script may try a lock by the thousand.
+void Witness::look_for_holders(Dossier& dossier) {
+  constexpr size_t most_searches = 100;
+  const auto look = [&](Failure& failure) {
+    const bool is_held = is_refused_lock(failure) || is_among(failure.error, {"EADDRINUSE", "ECONNREFUSED", "ETXTBSY"});
+    if (!is_held || searches_for_holders_++ >= most_searches) return;
+    if (std::string holder = holder_behind(failure, dossier.folder); !holder.empty())
+      failure.holder = std::move(holder);
+  };
+  for (auto& [key, failure] : dossier.failures.all()) look(failure);
+  if (dossier.failed_exec) look(*dossier.failed_exec);
 }
 
 void Witness::look_at_streams(Tid thread, Dossier& dossier) {

@@ -36,6 +36,7 @@ class Witness : public trace::EventSink {
   bool is_listening = true;
 
  private:
+  void look_for_holders(Dossier& dossier);
   void look_at_streams(Tid thread, Dossier& dossier);
   void after_open(const trace::Event& event, int descriptor, const Dossier& dossier);
   void after_exec(Tid thread, Process& process) const;
@@ -44,6 +45,7 @@ class Witness : public trace::EventSink {
 
   History& history_;
   bool wants_environment_;
+  size_t searches_for_holders_ = 0;
   trace::Unwinder unwinder_;
 };
 

@@ -38,16 +38,23 @@ void Polling::note_sleep(std::optional<trace::Time> duration, std::optional<trac
     since_ = has_slept_ && latest_.subject.empty() ? std::nullopt : start;
   }
   repeated_ = std::exchange(latest_, {});
+  slept_ += duration.value_or(now && until_ ? *now - *until_ : trace::Time());
   rounds_ += repeated_.subject.empty() ? 0U : 1U;
   until_ = now;
   last_sleep_ = order;
   has_slept_ = true;
 }
 
+const Polling::Probe* Polling::awaited() const {
+  const bool mostly_works = since_ && until_ && slept_ < (*until_ - *since_) / 4;
+  return rounds_ >= 2 && !mostly_works ? &repeated_ : nullptr;
+}
+
 void Polling::end(Delays& delays) {
   if (awaited() != nullptr && since_ && until_ && *until_ > *since_)
     delays.add({Delay::Kind::poll, repeated_.subject, repeated_.error, *until_ - *since_, rounds_ + 1});
   since_.reset();
+  slept_ = {};
   rounds_ = 0;
 }
 

@@ -12,7 +12,7 @@ namespace binsmith::explain {
 
 // All of a process's waits for one thing.
 struct Delay {
-  enum class Kind : uint8_t {
+  enum class Kind : uint8_t {  // In the order of their names in the JSON.
     sleep,
     pipe,    // `subject` names it.
     input,   // From a terminal, or from something else outside the run.
@@ -63,8 +63,8 @@ class Polling {
   // The loop, if there is one, becomes a delay.
   void end(Delays& delays);
 
-  // What each of the last two rounds or more has looked at.
-  const Probe* awaited() const { return rounds_ >= 2 ? &repeated_ : nullptr; }
+  // What each of the last two rounds or more has looked at. Null if the loop does more than sleep and look.
+  const Probe* awaited() const;
   uint64_t rounds() const { return rounds_; }
   Order last_sleep() const { return last_sleep_; }
 
@@ -74,6 +74,7 @@ class Polling {
   uint64_t rounds_ = 0;
   std::optional<trace::Time> since_;
   std::optional<trace::Time> until_;
+  trace::Time slept_{};  // Since then.
   Order last_sleep_ = 0;
   bool has_slept_ = false;
 };

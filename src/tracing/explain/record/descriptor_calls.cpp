@@ -37,7 +37,8 @@ void Recorder::record(const action::Lock& lock) {
   note_probe(file, event_.error);
   if (!settle(file)) return;
   opened(lock.file).holds_lock = !lock.unlocks;
-  if (!lock.unlocks) history_.claim(id_, file);
+  if (lock.unlocks) return history_.claims().drop(id_, file);
+  history_.claims().add({id_, process_.first, file});
 }
 
 void Recorder::record(const action::MakePair& pipe) {
@@ -60,7 +61,8 @@ void Recorder::record(const action::Connect& connect) {
   opened(connect.socket).target = connect.address;
   opened(connect.socket).is_socket = true;
   if (event_.name == "connect") dossier_.asked_socket = connect.socket.number;
-  if (event_.name == "bind" && event_.error.empty()) history_.claim(id_, port_of(connect.address));
+  dossier_.is_connecting = event_.error == "EINPROGRESS";
+  if (event_.name == "bind" && event_.error.empty()) history_.claims().add({id_, process_.first, connect.address});
   if (event_.error != "EINPROGRESS") settle_connection(event_.name, connect.address, event_.error);
 }
 
@@ -121,7 +123,7 @@ void Recorder::write(const trace::Slot& to) {
   if (to.target) sink = target(to);
   if (!event_.error.empty()) settle(sink);
   flow_.write(id_, sink, !event_.error.empty() && is_telling_failure() ? history_.intern(event_.error) : "");
-  if (opened(to).is_socket) dossier_.asked_socket = number;
+  if (opened(to).is_socket) std::tie(dossier_.asked_socket, dossier_.is_connecting) = std::pair(number, false);
   if (number != 1 && number != 2) return;
   // A shell writes `echo >&2` to descriptor 1. Where both streams go to one terminal, that looks like any output.
   const bool is_error = number == 2 || (sink == history_.standard_error && !history_.has_merged_streams);
@@ -136,12 +138,21 @@ void Recorder::write(const trace::Slot& to) {
 }
 
 void Recorder::hear(Words& words) {
-  if (!event_.data.empty()) return words.add(event_.data, false, history_.order());
-  for (const trace::Quoted& piece : event_.call->data()) words.add(piece.bytes, piece.is_cut, history_.order());
+  const auto add = [&](Bytes text, bool is_cut) {
+    words.add(text, is_cut, history_.order());
+    if (dossier_.last_failed_child == 0 || dossier_.denounced_child != 0) return;
+    if (contains(text, "(ignored)")) dossier_.last_failed_child = 0;
+    for (const Bytes cue : {"*** [", "FAILED: ", "***Failed", "***Exception", "***Timeout"}) {
+      if (contains(text, cue)) dossier_.denounced_child = dossier_.last_failed_child;
+    }
+  };
+  if (!event_.data.empty()) return add(event_.data, false);
+  for (const trace::Quoted& piece : event_.call->data()) add(piece.bytes, piece.is_cut);
 }
 
 // Memory is short whatever is mapped, but other errors are about the file.
 void Recorder::record(const action::Map& map) {
+  dossier_.was_refused_memory |= event_.error == "ENOMEM";
   settle(event_.error.empty() || event_.error == "ENOMEM" || map.file.number < 0 ? "" : target(map.file));
 }
 

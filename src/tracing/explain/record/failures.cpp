@@ -65,6 +65,10 @@ void Failures::forgive(std::string_view key) {
   if (const auto found = by_key_.find(key); found != by_key_.end()) by_key_.erase(found);
 }
 
+bool is_refused_lock(const Failure& failure) {
+  return has_word("flock fcntl fcntl64", failure.call) && has_word("EAGAIN EWOULDBLOCK EACCES", failure.error);
+}
+
 bool is_seldom_forbidden(std::string_view call) {
   return has_word(
       "clone3 faccessat2 statx close_range getrandom pidfd_open epoll_pwait2 futex_waitv clock_gettime "

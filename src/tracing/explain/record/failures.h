@@ -23,6 +23,8 @@ struct Failure {
   std::string holder;  // Who had the lock, the address or the file: "make (pid 12)".
 };
 
+bool is_refused_lock(const Failure& failure);
+
 inline bool was_searched_for(const Failure& failure) { return failure.error == "ENOENT" && failure.sought.size() > 1; }
 
 class Failures {
@@ -38,6 +40,7 @@ class Failures {
 
   const Failure* find(std::string_view key) const;
   const ByKey& all() const { return by_key_; }
+  ByKey& all() { return by_key_; }
 
  private:
   ByKey by_key_;

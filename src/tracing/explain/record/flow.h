@@ -49,6 +49,7 @@ class Flow {
   // The latest at this path, even if it was deleted.
   std::optional<VersionId> find(std::string_view path) const { return latest_.find(path); }
   const Version& operator[](VersionId id) const { return versions_[id]; }
+  const std::deque<Version>& versions() const { return versions_; }
   std::span<const VersionId> inputs_of(ProcessId process) const;
 
   // Past a size, nothing new is recorded.

@@ -51,7 +51,7 @@ void History::take(const Event& event) {
   process.last = order_;
   Dossier& dossier = dossier_of(id);
   if (current->last_wait && event.time && event.kind != Kind::stack) settle_last_wait(*current, *event.time);
-  current->is_stopped = event.kind == Kind::stop || (current->is_stopped && event.kind == Kind::detached);
+  if (event.kind != Kind::detached) current->stopped_by = event.kind == Kind::stop ? intern(event.name) : "";
   switch (event.kind) {
     case Kind::entry:
       current->call = event.name;
@@ -106,21 +106,19 @@ void History::time_call(Thread& thread, const Event& event) {
 void History::settle_last_wait(Thread& thread, Time now) {
   Delay wait = std::exchange(thread.last_wait, {}).value();
   wait.time = now - thread.entered_at.value_or(now);
-  wait.is_guess = !wait.timed_out && wait.kind != Delay::Kind::sleep && wait.kind != Delay::Kind::lock;
+  wait.is_guess |= !wait.timed_out && wait.kind != Delay::Kind::sleep && wait.kind != Delay::Kind::lock;
   if (wait.time >= Delays::shortest) processes_[thread.process].delays.add(std::move(wait));
 }
 
-void History::claim(ProcessId id, const std::string& subject) {
-  constexpr size_t most_claims = 10'000;
-  if (claims_.size() == most_claims) claims_.clear();
-  claims_[subject] = {id, processes_[id].first};
-}
-
-std::string History::holder_of(const std::string& subject, ProcessId asker) const {
-  const auto found = claims_.find(subject);
-  if (found == claims_.end() || found->second.first == asker) return {};
-  const Process& holder = processes_[found->second.first];
-  return holder.first == found->second.second && !holder.end.has_come() ? holder.with_pid() : "";
+std::string History::holder_of(const std::string& subject, ProcessId asker, Claims::Match match) const {
+  std::string names;
+  for (const Claims::Claim* claim : claims_.on(subject, match)) {
+    const Process& holder = processes_[claim->process];
+    if (claim->process == asker || holder.first != claim->birth || holder.end.has_come()) continue;
+    names.append(names.empty() ? "" : " or ").append(holder.with_pid());
+    if (match == Claims::Match::same_port_only) names += " listens on " + claim->subject;
+  }
+  return names;
 }
 
 // A look at the whole run takes long, and a program that kills by the thousand is not timing out.
@@ -132,7 +130,13 @@ void History::note_what_keeps(ProcessId id, std::string_view signal, bool is_lat
   if (!ask_what_keeps || !has_word("SIGTERM SIGKILL SIGALRM SIGINT SIGQUIT SIGHUP SIGABRT", signal) || is_young ||
       process.end.has_come() || !process.dossier->stuck.empty() || standstills_taken_++ >= most_standstills)
     return;
+  process.dossier->told_to_end = last_time_;
   process.dossier->stuck = ask_what_keeps(id, is_late);
+}
+
+bool History::descends_from(ProcessId id, ProcessId ancestor) const {
+  while (id != no_process && id != ancestor) id = processes_[id].parent;
+  return id == ancestor;
 }
 
 ProcessId History::process_of(Tid thread) const {
@@ -322,6 +326,8 @@ void History::finish(ProcessId id, End end) {
     process.dossier.reset();
     return;
   }
+  if (process.parent != no_process && processes_[process.parent].dossier)
+    processes_[process.parent].dossier->last_failed_child = order_;
   if (end.kind == End::Kind::killed) {
     ProcessId& sender = dossier.signals[end.signal].sender;
     if (sender == no_process && end.signal == "SIGKILL") sender = group_killer_;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <unordered_set>
 
+#include "explain/record/claims.h"
 #include "explain/record/last_calls.h"
 #include "explain/record/process.h"
 #include "report/secret_sources.h"
@@ -16,9 +17,9 @@ class History : public trace::EventSink {
     ProcessId process = no_process;
     std::string call;  // The one that it is in; empty if none.
     trace::Action action;
-    bool is_stopped = false;
-    std::string last_call;  // The one that it last came back from.
-    Order entered = 0;      // When it last entered one.
+    std::string_view stopped_by;  // A signal, while it is stopped.
+    std::string last_call;        // The one that it last came back from.
+    Order entered = 0;            // When it last entered one.
     std::optional<Time> entered_at;
     std::string holder;              // Of the lock that it waits for, if that is known.
     std::optional<Delay> last_wait;  // In a log that gives no durations, it lasts until the thread's next record.
@@ -33,6 +34,7 @@ class History : public trace::EventSink {
   uint64_t forgotten() const { return forgotten_; }
 
   const std::unordered_map<Tid, Thread>& threads() const { return threads_; }
+  bool descends_from(ProcessId id, ProcessId ancestor) const;  // Or is that one.
   ProcessId process_of(Tid thread) const;
 
   // Adds a process for it, if it is new.
@@ -67,9 +69,18 @@ class History : public trace::EventSink {
   // A call to send `signal`, which for SIGKILL is all there is to see.
   void note_sent(ProcessId sender, Tid target, std::string_view signal);
 
-  // Who last took a lock or an address. `holder_of` names it if it still runs, and is not `asker`.
-  void claim(ProcessId id, const std::string& subject);
-  std::string holder_of(const std::string& subject, ProcessId asker) const;
+  bool can_look_at_files() const { return is_live && !serves_files; }
+
+  // Locks and addresses. `holder_of` names those that still run, other than `asker`.
+  Claims& claims() { return claims_; }
+  std::string holder_of(const std::string& subject, ProcessId asker, Claims::Match match = Claims::Match::clash) const;
+
+  // The last few calls that were refused, also to processes that went on to succeed. The latest is first.
+  struct Refusal {
+    Failure failure;
+    std::string process;
+  };
+  std::deque<Refusal> refusals;
 
  private:
   void time_call(Thread& thread, const trace::Event& event);
@@ -95,7 +106,7 @@ class History : public trace::EventSink {
   std::unordered_set<std::string, Failures::Hash, std::equal_to<>> names_;
   Flow flow_;
   LastCalls last_calls_;
-  std::unordered_map<std::string, std::pair<ProcessId, Order>> claims_;  // With the process's `first`.
+  Claims claims_;
   size_t standstills_taken_ = 0;
   Order order_ = 0;
   std::optional<Time> last_time_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace binsmith::explain {
 namespace {
 
@@ -27,6 +29,8 @@ void LastCalls::add(const trace::Event& event) {
   step.error = event.error.substr(0, 32);
   step.gave_zero = event.result == "0";
   const Verb verb = event.call->verb();
+  const auto* look = verb == Verb::look ? std::get_if<trace::action::Look>(&event.call->action()) : nullptr;
+  step.path = look != nullptr ? clamped(look->path.name.bytes, 0, 256) : "";
   const bool is_fruitless = verb == Verb::close ? !step.error.empty() : step.gave_zero || !step.error.empty();
   const bool has_descriptor = verb == Verb::close || verb == Verb::read || verb == Verb::write || verb == Verb::poll ||
                               verb == Verb::select || verb == Verb::lock;
@@ -41,10 +45,12 @@ std::optional<LastCalls::Loop> LastCalls::loop_of(Tid thread) const {
   }
   // A few like calls at the end may be a part of a longer round, so the loop that reaches furthest back wins.
   size_t best = 0, best_reach = 0;
-  for (size_t size = 1; size <= longest_round && size * fewest_rounds <= own.size(); ++size) {
+  for (size_t size = 1; size <= longest_round && 2 * size <= own.size(); ++size) {
     size_t reach = size;
     while (reach < own.size() && own[reach]->is_like(*own[reach - size])) ++reach;
-    if (reach >= size * fewest_rounds && reach > best_reach) std::tie(best, best_reach) = std::pair(size, reach);
+    // A short paste may hold a little less.
+    const bool is_enough = reach >= size * fewest_rounds || (reach + 1 >= own.size() && reach >= 2 * size && reach > 3);
+    if (is_enough && reach > best_reach) std::tie(best, best_reach) = std::pair(size, reach);
   }
   if (best == 0) return {};
   Loop loop{.rounds = best_reach / best};

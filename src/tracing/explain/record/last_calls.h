@@ -16,8 +16,10 @@ class LastCalls {
     bool gave_zero = false;
     int descriptor = -1;  // Known only for one that failed or gave zero.
 
+    std::string path;  // Only of one that looks at a file.
+
     bool is_like(const Step& other) const {
-      return name == other.name && error == other.error && gave_zero == other.gave_zero;
+      return name == other.name && error == other.error && gave_zero == other.gave_zero && path == other.path;
     }
   };
 

@@ -97,11 +97,18 @@ struct Dossier {
   std::string own_header;          // Its program's or its C library's, if one was seen.
   std::string last_call;           // If SIGSYS killed it.
   bool died_in_last_call = false;
+  std::string standard_output;  // What that was open on at its execve.
   Words errors;
   Words output;
   std::map<std::string_view, Delivery> signals;
   Polling polling;
-  int asked_socket = -1;           // One that it has connected or written to, and not heard from since.
+  int asked_socket = -1;       // One that it has connected or written to, and not heard from since.
+  bool is_connecting = false;  // On that socket.
+  std::optional<Time> told_to_end;
+  Failure slight_failure;  // The last of those that mean nothing unless it complains of them.
+  bool was_refused_memory = false;
+  Order last_failed_child = 0;     // Each is the `last` of that process.
+  Order denounced_child = 0;       // The first that it reported, as make and ninja do at once.
   std::vector<std::string> stuck;  // If it was told to end while it waited: a sentence, and then each wait.
 
   const Words& words() const { return errors.empty() ? output : errors; }

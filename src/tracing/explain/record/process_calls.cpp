@@ -37,7 +37,7 @@ void Recorder::record(const action::Execute& execute) {
   dossier_ = {std::move(arguments), is_cut, dossier_.folder, dossier_.folder, inherited, std::move(dossier_.limits)};
   flow_.read(id_, joined(dossier_.folder, program));
   if (inherited->contains(0)) flow_.read(id_, inherited->at(0).target);
-  if (inherited->contains(1)) flow_.write(id_, inherited->at(1).target);
+  if (inherited->contains(1)) flow_.write(id_, dossier_.standard_output = inherited->at(1).target);
 }
 
 void Recorder::fail_to_execute(const std::string& program, std::vector<std::string> arguments) {
@@ -47,7 +47,10 @@ void Recorder::fail_to_execute(const std::string& program, std::vector<std::stri
   dossier_.failed_exec_arguments = std::move(arguments);
 }
 
-void Recorder::record(const action::Wait& wait) { history_.hear_of_end(id_, wait.news, true); }
+void Recorder::record(const action::Wait& wait) {
+  if (!event_.error.empty()) note_slight_failure({});
+  history_.hear_of_end(id_, wait.news, true);
+}
 
 void Recorder::record(const action::Limit& limit) {
   if (event_.error.empty()) dossier_.limits[limit.resource] = {limit.soft, limit.hard};

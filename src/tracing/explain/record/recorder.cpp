@@ -23,9 +23,8 @@ std::string Recorder::path_of(const trace::Path& path) {
 Failure Recorder::failure(std::string_view call, std::string_view error, std::string_view subject, bool is_path) const {
   Failure failed{std::string(call),  std::string(error), std::string(subject), is_path,
                  event_.is_injected, history_.order(),   dossier_.progress};
-  if (error == "EADDRINUSE") failed.holder = history_.holder_of(port_of(subject), id_);
-  if (event_.call->verb() == trace::Verb::lock || event_.call->verb() == trace::Verb::control)
-    failed.holder = history_.holder_of(failed.subject, id_);
+  if (error == "EADDRINUSE" || is_refused_lock(failed)) failed.holder = history_.holder_of(failed.subject, id_);
+  if (error == "ECONNREFUSED") failed.holder = history_.holder_of(failed.subject, id_, Claims::Match::same_port_only);
   if (error == "ETXTBSY") failed.holder = user_of_program(joined(dossier_.folder, failed.subject));
   return failed;
 }
@@ -51,17 +50,38 @@ void Recorder::note_probe(std::string_view subject, std::string_view error) {
     dossier_.polling.note_probe({std::string(subject), std::string(event_.name), std::string(error)});
 }
 
+void Recorder::note_refusal(const Failure& failure) {
+  constexpr size_t most = 64;
+  if (weight_of(failure.call, failure.error) < Weight::refusal || is_routine_probe(failure.subject)) return;
+  history_.refusals.push_front({failure, process_.with_pid()});
+  if (history_.refusals.size() > most) history_.refusals.pop_back();
+}
+
+// These are common, so it is written in place.
+void Recorder::note_slight_failure(std::string_view subject) {
+  if (event_.error == "ENOTTY" || event_.error == "ESPIPE") return;  // Whoever prints a message meets them on the way.
+  Failure& slight = dossier_.slight_failure;
+  slight.call = event_.name;
+  slight.error = event_.error;
+  slight.subject = subject;
+  slight.order = history_.order();
+  slight.progress = dossier_.progress;
+}
+
 bool Recorder::settle(std::string_view key, std::string_view subject, bool is_path) {
   if (is_path) note_probe(subject, event_.error);
   if (event_.error.empty()) {
     dossier_.failures.forgive(key);
   } else if (is_telling_failure()) {
-    dossier_.failures.add(key, failure(event_.name, event_.error, subject, is_path));
+    Failure failed = failure(event_.name, event_.error, subject, is_path);
+    if (is_path && event_.error != "ENOENT") note_refusal(failed);
+    dossier_.failures.add(key, std::move(failed));
   }
   return event_.error.empty();
 }
 
 bool Recorder::settle(std::string_view subject) {
+  if (!event_.error.empty() && !is_telling_failure()) note_slight_failure(subject);
   if (event_.error.empty() ? dossier_.failures.all().empty() : !is_telling_failure()) return event_.error.empty();
   return settle(fmt::format("{}/{}", event_.name, subject), subject, false);
 }

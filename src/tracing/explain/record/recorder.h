@@ -60,6 +60,8 @@ class Recorder {
   Failure failure(std::string_view call, std::string_view error, std::string_view subject, bool is_path) const;
 
   std::string user_of_program(const std::string& path) const;
+  void note_refusal(const Failure& failure);
+  void note_slight_failure(std::string_view subject);
   void note_probe(std::string_view subject, std::string_view error);
 
   // Each of these records the call's outcome, and returns whether it succeeded.

@@ -22,14 +22,27 @@ std::optional<Delay> wait_on(const Dossier& dossier, const trace::Slot& slot) {
   return {};
 }
 
-// An event loop watches many things. If it has asked a server something, that is the one.
-std::optional<Delay> wait_in_poll(const trace::action::Poll& poll, const Dossier& dossier) {
-  const auto has_asked = [&](const trace::Slot& slot) { return slot.number == dossier.asked_socket; };
-  if (dossier.asked_socket >= 0 && (poll.epoll || std::ranges::any_of(poll.awaited, has_asked) ||
-                                    std::ranges::any_of(poll.awaited_for_writing, has_asked)))
+// An event loop watches many things. If it has asked a server something, or has only one, that is the one. What epoll
+// watches is not known, and it also serves as a timer.
+std::optional<Delay> wait_in_poll(const trace::action::Poll& poll, bool timed_out, const Dossier& dossier) {
+  if (poll.epoll) {
+    const bool may_be_asked = dossier.asked_socket >= 0 && (!timed_out || dossier.is_connecting);
+    std::optional<Delay> wait = may_be_asked ? wait_on(dossier, {dossier.asked_socket}) : std::nullopt;
+    if (wait) wait->is_guess = true;
+    return wait;
+  }
+  std::vector<trace::Slot> slots = poll.awaited;
+  slots.insert(slots.end(), poll.awaited_for_writing.begin(), poll.awaited_for_writing.end());
+  if (std::ranges::count(slots, dossier.asked_socket, &trace::Slot::number) > 0)
     return wait_on(dossier, {dossier.asked_socket});
-  if (poll.awaited.size() + poll.awaited_for_writing.size() != 1) return {};
-  return wait_on(dossier, poll.awaited.empty() ? poll.awaited_for_writing.front() : poll.awaited.front());
+  if (slots.size() > 1) {
+    std::erase_if(slots, [&](const trace::Slot& slot) {
+      const auto known = dossier.descriptors->find(slot.number);
+      return known == dossier.descriptors->end() || !known->second.is_socket || !contains(known->second.target, ":");
+    });
+    if (timed_out) return {};
+  }
+  return slots.size() == 1 ? wait_on(dossier, slots.front()) : std::nullopt;
 }
 
 std::optional<Delay> wait_of_any_thread(const trace::Event& event, const Dossier& dossier) {
@@ -40,7 +53,7 @@ std::optional<Delay> wait_of_any_thread(const trace::Event& event, const Dossier
     return Delay{DelayKind::lock, target_of(dossier, lock->file)};
   if (const auto* transfer = std::get_if<action::Transfer>(&does); transfer != nullptr && event.error != "EAGAIN")
     return wait_on(dossier, transfer->from ? *transfer->from : transfer->to.value());
-  if (const auto* poll = std::get_if<action::Poll>(&does)) return wait_in_poll(*poll, dossier);
+  if (const auto* poll = std::get_if<action::Poll>(&does)) return wait_in_poll(*poll, event.result == "0", dossier);
   if (const auto* connect = std::get_if<action::Connect>(&does); connect != nullptr && event.name == "connect")
     return event.error != "EINPROGRESS" ? std::optional(Delay{DelayKind::peer, connect->address}) : std::nullopt;
   if (const auto* accept = std::get_if<action::MakeDescriptor>(&does); accept != nullptr && accept->listener)

@@ -258,7 +258,7 @@ Time CallWatcher::leave(Tracee& tracee, int64_t value, bool is_error, Event even
     call.finish(tracee.thread, value, is_error, snapshot);
     if (watch_.wants_text) call.decode_return();
     event.arguments = call.arguments();
-    event.result = call.result();
+    event.result = !watch_.wants_text && value == 0 ? "0" : call.result();
     event.error = call.error();
     event.note = call.note();
     if (watch_.wants_namespaces && !is_error && event.note.empty())

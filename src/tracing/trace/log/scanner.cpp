@@ -6,7 +6,6 @@
 #include "trace/log/likeness.h"
 #include "trace/log/merge.h"
 #include "trace/log/notation.h"
-#include "trace/log/wrapping.h"
 
 namespace binsmith::trace::log {
 namespace {
@@ -212,9 +211,9 @@ bool Scanner::may_be_wrapped(const Parse& parse) {
   const size_t width = input_.offset() - line_start_ + input_.line().size();
   if (width > widest || !margin_.empty()) return false;
   // A terminal may also cut a result in two.
-  const bool is_widest = width >= std::max<size_t>(width_, 80) && width <= 320 && (width % 10 == 0 || width == width_);
+  const bool may_be_full = wrapping_.is_certain ? width == wrapping_.hard_width : width >= width_;
   width_ = std::max(width_, width);
-  return parse.outcome != Outcome::whole || lacks_its_error(record_) || is_widest;
+  return parse.outcome != Outcome::whole || lacks_its_error(record_) || may_be_full;
 }
 
 // The line is then scanned again.
@@ -222,7 +221,14 @@ bool Scanner::join_lines() {
   has_tried_joining_ = true;
   if (!can_afford(0)) return false;
   const Text text = input_.ahead(16 * KiB).substr(0, 16 * KiB);
-  const auto [record, size] = unwrap(text, width_, input_.offset() - line_start_);
+  const size_t indent = input_.offset() - line_start_;
+  if (!wrapping_.is_certain) {
+    constexpr int most_looks = 32;
+    const Wrapping seen = wrapping_in(text, indent);
+    if (seen.is_certain || seen.hard_width >= width_) wrapping_ = seen;
+    wrapping_.is_certain |= ++looks_at_wrapping_ == most_looks;
+  }
+  const auto [record, size] = unwrap(text, wrapping_.hard_width, indent);
   if (record && size < 16 * KiB) {
     input_.replace(size, *record);
   } else {

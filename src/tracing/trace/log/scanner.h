@@ -8,6 +8,7 @@
 #include "trace/log/input.h"
 #include "trace/log/margin.h"
 #include "trace/log/syntax.h"
+#include "trace/log/wrapping.h"
 
 namespace binsmith::trace::log {
 
@@ -65,6 +66,8 @@ class Scanner {
   bool is_past_margin_ = false;
   uint64_t line_start_ = 0;
   size_t width_ = 0;  // Of the longest line that starts with a record.
+  Wrapping wrapping_;
+  int looks_at_wrapping_ = 0;
   bool has_tried_joining_ = false;
   uint64_t calls_ = 0;
   uint64_t calls_after_text_ = 0;  // In a row.

@@ -1,11 +1,13 @@
-// A terminal breaks a line at any character, and a mail program in place of a space. Which it was need not be known, as
-// strace's notation says where spaces belong. Only within a string must we guess.
+// A terminal breaks a line at any character, and a mail program in place of a space. Outside strings, strace's notation
+// says where spaces belong. Within them we go by the lines around: a terminal's are all equally long.
 //
 // A program's own output also breaks records over lines (intrusion.h). So lines are joined only if that gives a record
 // with nothing in it but arguments.
 #include "trace/log/wrapping.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "base/text.h"
 #include "trace/log/intrusion.h"
@@ -18,7 +20,7 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr size_t narrowest_terminal = 80, narrowest_mail = 56;
+constexpr size_t narrowest_mail = 56;
 
 // "htons(53), ..." starts as a call does.
 bool starts_another_record(Text line) {
@@ -73,7 +75,8 @@ Joint joint_of(Text text) {
   const Parse parse = parse_record(text, record);
   const bool is_whole =
       parse.outcome == Parse::Outcome::whole && trim(text.substr(parse.size), " ").empty() && !lacks_its_error(record);
-  if (!record.starts_call() || parse.has_bare_pid) return is_whole ? Joint::whole : Joint::open;
+  if (parse.outcome == Parse::Outcome::none || !record.starts_call() || parse.has_bare_pid)
+    return is_whole ? Joint::whole : Joint::open;
   const Text arguments = text.substr(static_cast<size_t>(record.arguments.data() - text.data()));
   const std::optional<Echo> echo = record.name == "write" ? echo_of_write(arguments) : std::nullopt;
   if (!echo) return is_whole && !hides_output(record) ? Joint::whole : Joint::open;
@@ -91,7 +94,25 @@ bool is_only_a_prefix(Text line) {
 
 bool lacks_its_error(const Record& record) { return record.result == "-1" && record.error.empty(); }
 
-Unwrapping unwrap(Text text, size_t width, size_t indent) {
+// A terminal may also have dropped a space at the end of a line.
+Wrapping wrapping_in(Text text, size_t indent) {
+  std::map<size_t, size_t> widths;  // Of the lines that break a record.
+  size_t broken = 0, widest = 0;
+  for (const Text line : split(text.substr(0, text.rfind('\n')), "\n")) {
+    const size_t width = line.size() + std::exchange(indent, 0);
+    Record record;
+    const Parse parse = parse_record(clamped(line, line.find_first_not_of("> \t")), record);
+    if (parse.outcome == Parse::Outcome::none || width < narrowest_mail) continue;
+    widest = std::max(widest, width);
+    if (parse.outcome == Parse::Outcome::whole && !lacks_its_error(record)) continue;
+    ++widths[width];
+    ++broken;
+  }
+  const bool is_hard = widths[widest] > 0 && 3 * (widths[widest] + widths[widest - 1]) >= 2 * broken;
+  return {is_hard ? widest : 0, broken >= 8};
+}
+
+Unwrapping unwrap(Text text, size_t hard_width, size_t indent) {
   constexpr size_t most_lines = 256;
   auto [piece, rest] = cut(text, '\n');
   std::string joined(piece);
@@ -99,7 +120,7 @@ Unwrapping unwrap(Text text, size_t width, size_t indent) {
   Unwrapping found;
   bool is_whole = false, keeps_spaces = false;
   for (size_t lines = 1; lines < most_lines && !rest.empty(); ++lines) {
-    const bool fills_a_terminal = indent + piece.size() >= std::max(width, narrowest_terminal);
+    const bool fills_a_terminal = indent + piece.size() == hard_width;
     if (is_whole && !fills_a_terminal) break;
     keeps_spaces = keeps_spaces || piece.ends_with(' ');
     const Text previous = piece;

@@ -13,8 +13,14 @@ struct Unwrapping {
   size_t size = 0;                    // Of the text that it came from, or that was examined.
 };
 
-// `text` starts with the record. `width` is that of the longest line so far, and `indent` what stood before this one.
-Unwrapping unwrap(std::string_view text, size_t width, size_t indent);
+struct Wrapping {
+  size_t hard_width = 0;  // Zero if lines are broken between words.
+  bool is_certain = false;
+};
+
+// In both, `text` starts with a record, and `indent` is the size of what stood before it on its line.
+Wrapping wrapping_in(std::string_view text, size_t indent);
+Unwrapping unwrap(std::string_view text, size_t hard_width, size_t indent);
 
 // A pid or a stamp, and nothing else.
 bool is_only_a_prefix(std::string_view line);
