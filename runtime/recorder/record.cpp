@@ -223,16 +223,21 @@ bool starts_with(const char* text, const char* start) {
   return *start == '\0';
 }
 
-bool opens_something_dull(const Lane& lane, uint8_t path_argument) {
+// Only for one that is `in_a_dull_folder` does the name as given say all, which spares asking for its real path.
+enum class Opening : uint8_t { telling, dull, in_a_dull_folder };
+
+Opening opening_by(const Lane& lane, uint8_t path_argument) {
   const uint64_t flags = lane.arguments[path_argument + 1];
-  if (lane.result < 0 || (flags & 3) == 1 /* O_WRONLY */ || (flags & o_directory) != 0) return true;
+  if (lane.result < 0 || (flags & 3) == 1 /* O_WRONLY */ || (flags & o_directory) != 0) return Opening::dull;
   const char* path = pointer_to<char>(lane.arguments[path_argument]);
   const uint64_t size = length_of(path);
   for (const char* name = plan().dull_names; *name != '\0'; name += length_of(name) + 1) {
     const uint64_t skipped = *name == '$' ? size - least(size, length_of(name + 1)) : 0;
-    if (starts_with(path + skipped, name + 1)) return true;
+    if (starts_with(path + skipped, name + 1))
+      return *name == '^' && (flags & 3) == 0 && !starts_with(path, "/proc/") ? Opening::in_a_dull_folder
+                                                                              : Opening::dull;
   }
-  return false;
+  return Opening::telling;
 }
 
 }  // namespace
@@ -268,8 +273,9 @@ extern "C" void after_call(Lane& lane) {
   const Piece* pieces = &plan().pieces[rule.first_piece];
   RecordWriter record(lane);
   record.body<ReturnBody>() = {lane.result, plan().measures_cpu_time ? cpu_time() - lane.cpu_time : 0};
-  if ((rule.check == Rule::Check::dull_path && !opens_something_dull(lane, pieces->pointer)) ||
-      !record.add(pieces + rule.entry_pieces, rule.return_pieces))
+  const Opening opening = rule.check == Rule::Check::dull_path ? opening_by(lane, pieces->pointer) : Opening::dull;
+  if (opening == Opening::telling ||
+      (opening == Opening::dull && !record.add(pieces + rule.entry_pieces, rule.return_pieces)))
     return ring(Bell::hand_over);
   record.commit(Header::Kind::return_, now());
 }

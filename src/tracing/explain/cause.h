@@ -21,6 +21,7 @@ struct Cause {
   std::string program;
   std::string summary;
   bool is_guess = false;
+  bool is_at_work = false;  // The end of a chain of waits is a process that runs.
   std::vector<Exhibit> evidence;
 
   void add(std::string title, std::vector<std::string> lines) {

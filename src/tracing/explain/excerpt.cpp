@@ -137,8 +137,10 @@ std::optional<Cause> last_wait(const History& history, ProcessId root) {
       std::ranges::none_of(member->second.threads, is_in_a_rut))
     return {};
   Cause cause = explain_hang(history, standstill, root);
-  if (history[0].end.kind != End::Kind::detached)
-    cause.guess("this is what it was doing where the log stops; it may have gone on");
+  // Whoever detached did so because it seemed to hang.
+  if (history[0].end.kind == End::Kind::detached) return cause;
+  if (cause.is_at_work) return {};
+  cause.guess("this is what it was doing where the log stops; it may have gone on");
   return cause;
 }
 

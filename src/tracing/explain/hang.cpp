@@ -119,6 +119,7 @@ void blame(const History& history, const Path& path, Cause& cause) {
   const size_t culprit = decisive ? path.after(waiter).value_or(waiter) : waiter;
   cause.process = path.waits[culprit]->process;
   cause.thread = path.waits[culprit]->thread;
+  cause.is_at_work = path.waits.back()->kind == Wait::Kind::running;
   if (!path.waits[culprit]->advice.empty()) cause.advise(path.waits[culprit]->advice);
   cause.summary =
       fmt::format("{}{} {}{}.", path.is_deadlock() ? "Deadlock: " : "", history[path.waits[waiter]->process].name(),
