@@ -116,7 +116,7 @@ trace::Watch Witness::watch(Means means) {
   selection.dumped_writes = {{"2"}};
   if (means == Means::ptrace) return watch;
 
-  watch.verbs_without_targets = {read, close, close_range, duplicate, control, map, poll, select, epoll};
+  watch.verbs_without_targets = {read, write, close, close_range, duplicate, control, map, poll, select, epoll};
   // Its target is to be seen as it was before the signal.
   watch.held_calls = {"kill"};
   // Any other file may hold a secret, and is read before the thread can remove it.
