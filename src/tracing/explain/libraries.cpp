@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/text.h"
 #include "elf/names.h"
@@ -151,10 +152,10 @@ bool blame_stale_library(const History& history, const Process& process, Cause& 
 
 // The library that asked for a missing one. A log shows only that it was opened just before.
 const Library* needer_of(const History& history, const Dossier& dossier, const Failure& miss) {
-  for (auto library = dossier.libraries.rbegin(); library != dossier.libraries.rend(); ++library) {
-    if (history.can_look_at_files() ? needs_library(library->path, base_name(miss.subject))
-                                    : library->progress == miss.progress && !is_of_the_system(library->path))
-      return &*library;
+  for (const Library& library : dossier.libraries | std::views::reverse) {
+    if (history.can_look_at_files() ? needs_library(library.path, base_name(miss.subject))
+                                    : library.progress == miss.progress && !is_of_the_system(library.path))
+      return &library;
   }
   return nullptr;
 }

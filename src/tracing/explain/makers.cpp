@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "explain/messages.h"
@@ -64,19 +65,18 @@ std::optional<Culprit> maker_of_missing(const History& history, ProcessId reader
 }
 
 std::string flaw_of_input(const History& history, ProcessId reader) {
-  const std::vector<Dossier::Input>& inputs = history[reader].dossier->inputs;
-  for (auto input = inputs.rbegin(); input != inputs.rend(); ++input) {
-    if (!input->version) continue;
-    const Version& version = history.flow()[*input->version];
+  for (const Dossier::Input& input : history[reader].dossier->inputs | std::views::reverse) {
+    if (!input.version) continue;
+    const Version& version = history.flow()[*input.version];
     const ProcessId author = version.author();
     if (author == no_process || history.descends_from(reader, author) || history.descends_from(author, reader))
       continue;
     if (!version.write_error.empty())
-      return fmt::format("it had read {}, which was short, as a write by {} had failed with {} ({})", input->path,
+      return fmt::format("it had read {}, which was short, as a write by {} had failed with {} ({})", input.path,
                          history[author].with_pid(), version.write_error, error_words(version.write_error));
     if (version.early_reader == reader)
-      return fmt::format("it had read {} before {} had finished writing it, so a dependency may be missing",
-                         input->path, history[author].with_pid());
+      return fmt::format("it had read {} before {} had finished writing it, so a dependency may be missing", input.path,
+                         history[author].with_pid());
   }
   return {};
 }

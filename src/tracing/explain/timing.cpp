@@ -171,7 +171,7 @@ std::string summary_of(const History& history, const Timing& timing) {
       is_build || (pause == nullptr && timing.critical_path.size() > 1) ? path_words(history, timing) : "";
   if (pause == nullptr && path.empty()) return {};
   std::string text = "It took " + seconds_text(timing.wall);
-  if (pause != nullptr && !(sleeps && !path.empty())) text += ", and " + pause->words;
+  if (pause != nullptr && (!sleeps || path.empty())) text += ", and " + pause->words;
   return text + (path.empty() ? "." : fmt::format(". The critical path is {}.", path));
 }
 

@@ -77,8 +77,8 @@ TEST_F(Documents, APdfThatUnpacksToGigabytesIsRefused) {
 }
 
 TEST_F(Documents, ALineOfOnlySpacesCanBeTheOneThatChanged) {
-  EXPECT_TRUE(is_different(diff_pair(R"sh(printf 'msgid "tide"\nmsgstr "high\\n%s\\nlow"\n' "$(pick ' ' ebb)" |
-    msgfmt -o $out -)sh"),
+  EXPECT_TRUE(is_different(diff_pair(R"sh({ printf '<doc>'; for n in {1..40} "$(pick ' ' ebb)"; do
+    printf '<tide height="%s" unit="metre"/>' "$n"; done; printf '</doc>'; } >$out)sh"),
                            {"text"}, "→ ebb"));
 }
 

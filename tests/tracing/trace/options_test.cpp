@@ -116,7 +116,7 @@ TEST_F(TraceOptions, TheTablesColumnsCanBeChosen) {
 TEST_F(TraceOptions, WhatNewerStracesTake) {
   build_sampler();
   const auto log_with = [&](const std::string& options) {
-    return run("binsmith trace -qq -a0 -e signal=none " + options + " ./program").err;
+    return run("binsmith trace -qq -a0 -e signal=none " + options + " ./program 3>&-").err;
   };
   EXPECT_THAT(log_with("-e fds=3"), testing::MatchesRegex("write\\(3[^\n]*\npread64\\(3[^\n]*\nclose\\(3\\) = 0\n"));
   EXPECT_THAT(log_with("-N -e pread64"),

@@ -72,7 +72,7 @@ void FastCapture::drain(const Moment& until) {
   const auto next_time = [&](Thread& thread) -> std::optional<uint64_t> {
     const std::optional<uint64_t> time = thread.reader.value().next_time();
     if (!time || *time <= horizon) return time;
-    const bool is_forged = *time > static_cast<uint64_t>(Moment::now().steady.count());
+    const bool is_forged = std::cmp_greater(*time, Moment::now().steady.count());
     return is_forged ? std::optional(horizon) : std::nullopt;
   };
   ready_.clear();

@@ -18,7 +18,8 @@ CodeEditor::Page& CodeEditor::page_at(uint64_t address) {
   std::string& bytes = place->second.bytes;
   if (is_new) {
     bytes.resize(page_size);
-    if (pread(memory_.get(), bytes.data(), page_size, static_cast<off_t>(place->first)) != page_size) bytes.clear();
+    if (pread(memory_.get(), bytes.data(), page_size, static_cast<off_t>(place->first)) != std::ssize(bytes))
+      bytes.clear();
   }
   return place->second;
 }

@@ -104,8 +104,8 @@ class FootprintMaker {
                        std::ranges::count(watch.verbs_without_targets, row.verb) == 0) {}
 
   std::vector<Footprint> make() {
-    for (uint8_t at = 0; at < row_.arguments.size(); ++at) {
-      if (!add_argument(at)) return {};
+    for (size_t at = 0; at < row_.arguments.size(); ++at) {
+      if (!add_argument(static_cast<uint8_t>(at))) return {};
     }
     if (!add_result()) return {};
     // After the paths, which say whether a folder matters.
@@ -199,8 +199,8 @@ class FootprintMaker {
   }
 
   // For each value of the second argument.
-  void add_use(std::initializer_list<uint64_t> values, std::vector<Piece> entry = {}, std::vector<Piece> exit = {},
-               uint32_t mask = UINT32_MAX) {
+  void add_use(std::initializer_list<uint64_t> values, const std::vector<Piece>& entry = {},
+               const std::vector<Piece>& exit = {}, uint32_t mask = UINT32_MAX) {
     for (const uint64_t value : values) uses_.push_back({{.mask = mask, .value = value, .argument = 1}, entry, exit});
   }
 

@@ -1,7 +1,9 @@
 #include "trace/fast/lane_reader.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <utility>
 
 namespace binsmith::trace {
 namespace {

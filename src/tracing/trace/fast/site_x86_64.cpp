@@ -103,7 +103,8 @@ std::optional<Site> plan_site(Bytes code, uint64_t call, const std::vector<Site>
   const std::vector<Instruction> before = instructions_before(code, call);
   size_t copied = 0;
   for (auto replaced = before.rbegin(); replaced != before.rend() && can_be_copied(*replaced); ++replaced) {
-    if ((copied += size_of_copy(*replaced)) > most_copied) break;
+    copied += size_of_copy(*replaced);
+    if (copied > most_copied) break;
     Site site{.jump = replaced->address, .call = call, .number = number_set_by(before.back().bytes())};
     site.original = code.substr(site.jump, call + call_instruction.size() - site.jump);
     if (replaced->size >= long_jump_size) return site;

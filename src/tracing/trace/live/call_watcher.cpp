@@ -1,5 +1,6 @@
 #include "trace/live/call_watcher.h"
 
+#include <fmt/core.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <unistd.h>

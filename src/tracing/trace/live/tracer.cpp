@@ -258,7 +258,7 @@ void Tracer::remove(Tracee& tracee, const Moment& now) {
     fast_->forget(tracee);
   }
   calls_.abandon(tracee, now);
-  tracees_.erase(Tid{tracee.thread});
+  tracees_.erase(tracees_.find(tracee.thread));
 }
 
 void Tracer::detach(const Stop& stop) {
