@@ -1,5 +1,6 @@
 // Programs through the rewriter, and the profiles of other tools.
 
+#include "profile/file.h"
 #include "profile/records.h"
 #include "rewrite/instrument.h"
 #include "rewrite/optimize.h"
@@ -23,6 +24,8 @@ void read_records(Bytes input) {
   if (!program::Program::can_read(file)) return;
   const program::Program model(file);
   tolerate([&] { profile::profile_from(profile::read_fdata(text, model), model); });
+  tolerate([&] { profile::profile_from(profile::read_perf_data(text, model, "/program"), model); });
+  tolerate([&] { profile::carry_over(profile::parse_profile(text), model); });
   profile::profile_from(profile::read_perf_script(text, model, "/program"), model);
 }
 

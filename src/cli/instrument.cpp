@@ -35,7 +35,10 @@ int run_instrument(const InstrumentSettings& settings) {
   common.check({profile}, {});
   if (profile == "-" || std::filesystem::is_directory(profile)) throw Error("the profile {} must be a file", profile);
   const rewrite::InstrumentOptions options{std::filesystem::weakly_canonical(std::filesystem::absolute(profile)),
-                                           settings.is_exact, common.choice};
+                                           settings.is_exact,
+                                           common.choice,
+                                           {},
+                                           std::string(base_name(common.debug_path()))};
 
   std::optional<OutputFile> output, json, text;
   common.open_output(output);
@@ -45,9 +48,11 @@ int run_instrument(const InstrumentSettings& settings) {
   with_threads(common.threads, [&] {
     std::optional<Progress> progress;
     if (isatty(STDERR_FILENO) != 0) progress.emplace([&] { return "instrumenting " + printable(common.input); });
-    outcome = instrument(rewrite::Original(common.input), options, *output);
+    std::optional<rewrite::Original> original;
+    common.open_input(original);
+    outcome = instrument(*original, options, *output);
   });
-  output->commit();
+  common.commit(*output, outcome);
 
   write_report(json, [&](report::Sink& out) {
     report::JsonWriter writer(out);

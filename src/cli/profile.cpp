@@ -18,6 +18,7 @@ struct ProfileSettings {
   std::vector<std::string> operands;
   std::optional<std::string> function;
   std::optional<std::string> json;
+  std::optional<std::string> html;
   std::optional<std::string> output;
   std::optional<std::string> fdata;
   std::optional<std::string> lcov;
@@ -41,6 +42,8 @@ std::vector<Option> profile_options(ProfileSettings& s) {
        [&s](Text count) { s.rows = read_count(count, 1, UINT32_MAX); }},
       {"--json", "FILE", "show", "Every count, as JSON. FILE may be - for standard output",
        [&s](Text path) { s.json = path; }},
+      {"--html", "FILE", "show", "A page of the hottest functions, blocks and source lines",
+       [&s](Text path) { s.html = path; }},
       debug_dir_option("show", s.debug_roots),
       {"-o,--output", "FILE", "merge", "The sum", [&s](Text path) { s.output = path; }},
       {"--fdata", "FILE", "export", "For BOLT", [&s](Text path) { s.fdata = path; }},
@@ -70,8 +73,10 @@ void show(const ProfileSettings& settings, listing::Input& input, const profile:
   const std::optional<listing::Listing> listing =
       settings.function ? std::optional(inspect::disassemble(input, *settings.function)) : std::nullopt;
   write_to(settings.json, [&](report::Sink& out) { render_json(sum, *input.names(), out); });
+  write_to(settings.html, [&](report::Sink& out) { render_html(sum, input, settings.rows, out); });
+  const auto takes_output = [](const std::optional<std::string>& path) { return path == "-" || path == "/dev/stdout"; };
   std::optional<OutputFile> text;
-  if (settings.json != "-" && settings.json != "/dev/stdout") text.emplace("-");
+  if (!takes_output(settings.json) && !takes_output(settings.html)) text.emplace("-");
   write_report(text, [&](report::Sink& out) {
     listing ? render_listing(sum, *listing, *input.names(), terminal_for(*text), out)
             : render_summary(sum, input, settings.rows, terminal_for(*text), out);
@@ -89,9 +94,9 @@ int run_profile(ProfileSettings& settings) {
     throw Error("-o FILE goes with profile merge, which needs it");
   if ((action == "export") != (settings.fdata || settings.lcov))
     throw Error("--fdata FILE and --lcov FILE go with profile export, which needs one");
-  if (action != "show" && (settings.json || settings.function))
-    throw Error("--json and --function go with profile show");
-  check_reports({settings.json, settings.output, settings.fdata, settings.lcov}, files);
+  if (action != "show" && (settings.json || settings.html || settings.function))
+    throw Error("--json, --html and --function go with profile show");
+  check_reports({settings.json, settings.html, settings.output, settings.fdata, settings.lcov}, files);
   if (action == "merge") {
     const profile::Profile sum = sum_of(files, nullptr);
     write_to(settings.output, [&](report::Sink& out) { out.write(profile_bytes(sum)); });

@@ -2,8 +2,13 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
 #include "cli/reports.h"
 #include "cli/values.h"
+#include "elf/address_map.h"
 
 namespace binsmith::cli {
 
@@ -20,6 +25,7 @@ std::vector<Option> Rewriting::options(std::vector<Option> own) {
        }},
       {"--json", "FILE", "Files", "The report as JSON. FILE may be - for standard output",
        [this](Text path) { json = path; }},
+      debug_dir_option("Files", debug_roots),
   };
   all.insert(all.end(), own.begin(), own.end());
   all.insert(all.end(), {
@@ -44,6 +50,38 @@ void Rewriting::open_output(std::optional<OutputFile>& file) const {
   struct stat status{};
   const unsigned mode = stat(input.c_str(), &status) == 0 && S_ISREG(status.st_mode) ? status.st_mode & 0777 : 0755;
   file.emplace(output, mode | S_IWUSR);
+}
+
+void Rewriting::open_input(std::optional<rewrite::Original>& original) const {
+  std::vector<std::string> roots = debug_roots;
+  roots.emplace_back("/usr/lib/debug");
+  original.emplace(input, roots);
+}
+
+std::string Rewriting::debug_path() const {
+  std::error_code ignored;
+  if (std::filesystem::exists(output, ignored) && !std::filesystem::is_regular_file(output, ignored)) return {};
+  std::string path = output + ".debug";
+  const auto is_ours = [&] {
+    Budget budget;
+    try {
+      return std::filesystem::is_regular_file(path, ignored) &&
+             elf::File(read_file(path, budget).bytes()).find(elf::new_code_section) != nullptr;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  while (std::filesystem::exists(path, ignored) && !is_ours()) path.insert(path.rfind('.'), ".new");
+  return path;
+}
+
+void Rewriting::commit(OutputFile& file, rewrite::Outcome& outcome) const {
+  if (!outcome.debug_file.empty()) {
+    OutputFile companion(outcome.debug_path = debug_path());
+    companion.write(std::exchange(outcome.debug_file, {}));
+    companion.commit();
+  }
+  file.commit();
 }
 
 }  // namespace binsmith::cli

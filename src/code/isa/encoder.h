@@ -79,6 +79,17 @@ class Encoder {
 
   // If `instruction` is the load from a jump table at `table`, writes one that reads `clone` and returns true.
   virtual bool load_from_clone(const Instruction& instruction, Address table, Goal clone, Code& out) const = 0;
+
+  // Likewise, but an index past the clone's `entries` still reads the old table. It changes the flags.
+  virtual bool load_from_clone_or_table(const Instruction& instruction, Address table, Goal clone, uint32_t entries,
+                                        Code& out) const = 0;
+
+  // Calls the address that a slot holds. False, with nothing written, if that would be no quicker than a stub.
+  virtual bool call_through(Address slot, Code& out) const = 0;
+
+  // Every address that any bytes of `code` could compute, wherever its instructions start, if the code is
+  // position-independent and its GOT is at `got`. Empty if an address can take several instructions.
+  virtual std::optional<std::vector<Address>> addresses_computed(Bytes code, Address start, Address got) const = 0;
 };
 
 const Encoder& x86_64_encoder();

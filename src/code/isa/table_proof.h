@@ -10,9 +10,10 @@
 namespace binsmith::isa {
 
 struct TableLoad {
-  size_t instruction = 0;        // Its index in the run.
-  uint64_t entries = 0;          // The most that a comparison lets it read.
-  std::optional<unsigned> base;  // The register that must hold the table's address, if one must.
+  size_t instruction = 0;           // Its index in the run.
+  std::optional<uint64_t> entries;  // The most that a comparison lets it read.
+  bool may_change_flags = false;    // The next instruction sets them all.
+  std::optional<unsigned> base;     // The register that must hold the table's address, if one must.
 };
 
 // For x86-64. `run` ends in the indirect jump, has no taken branch, and is only ever entered at its start.

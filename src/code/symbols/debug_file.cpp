@@ -8,6 +8,7 @@
 #include "base/leb128.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "base/writer.h"
 #include "dwarf/sections.h"
 #include "elf/address_map.h"
 #include "elf/tables.h"
@@ -79,6 +80,13 @@ std::optional<DebugLink> debug_link_of(const elf::File& file) {
   const std::string_view name = base_name(in.c_string());
   in.align(4);
   return DebugLink{name, in.u32()};
+}
+
+std::string debug_link_to(std::string_view name, Bytes debug_file) {
+  std::string link(name);
+  link.resize(aligned_up(link.size() + 1, 4));
+  append_raw(link, libdeflate_crc32(0, debug_file.data(), debug_file.size()));
+  return link;
 }
 
 bool DebugLink::leads_to(const elf::File& file) const {

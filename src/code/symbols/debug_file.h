@@ -30,6 +30,9 @@ struct DebugLink {
 // Throws a FormatError for damage.
 std::optional<DebugLink> debug_link_of(const elf::File& file);
 
+// The content of a .gnu_debuglink.
+std::string debug_link_to(std::string_view name, Bytes debug_file);
+
 // Looks by build-id under each of `roots`, then by .gnu_debuglink beside `path` and under each root. Lines from another
 // build would be wrong without a sign, so a candidate counts only if its build-id or checksum is the one asked for.
 std::optional<DebugFile> find_debug_file(const elf::File& file, const std::string& path,

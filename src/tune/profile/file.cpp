@@ -19,7 +19,7 @@ namespace {
 using Header = runtime::ProfileHeader;
 
 constexpr Bytes magic = "binsmith-profile";
-constexpr uint32_t version = 1;
+constexpr uint32_t version = 2, first_with_fingerprints = 2;
 
 std::string packed(Bytes bytes) {
   std::string out(ZSTD_compressBound(bytes.size()), '\0');
@@ -33,13 +33,41 @@ Blob unpacked(Bytes bytes) {
   return std::move(*map);
 }
 
-Function read_function(Reader& map, Reader& counters, Reader& sites) {
-  // Each item takes a byte at least, so a count that lies cannot make us allocate.
-  const auto count = [&] {
-    const uint64_t number = read_leb128(map);
-    if (number > map.remaining()) map.fail("a count is too large");
-    return number;
-  };
+// Each item takes a byte at least, so a count that lies cannot make us allocate.
+uint64_t read_count(Reader& map) {
+  const uint64_t number = read_leb128(map);
+  if (number > map.remaining()) map.fail("a count is too large");
+  return number;
+}
+
+Fingerprint read_fingerprint(Reader& map, Address function) {
+  Fingerprint print{map.u64(), map.u64()};
+  print.blocks.resize(read_count(map));
+  Address end = function;
+  for (Fingerprint::Block& block : print.blocks) {
+    block = {end + static_cast<uint64_t>(read_signed_leb128(map)), static_cast<uint32_t>(read_leb128(map)), map.u16(),
+             map.u8()};
+    end = block.address + block.size;
+  }
+  if (!std::ranges::is_sorted(print.blocks, {}, &Fingerprint::Block::address))
+    map.fail("its fingerprints are out of order");
+  return print;
+}
+
+void append_fingerprint(std::string& out, const Fingerprint& print, Address function) {
+  append_raw(out, std::array{print.name, print.body});
+  append_leb128(out, print.blocks.size());
+  Address end = function;
+  for (const auto& [address, size, exact, loose] : print.blocks) {
+    append_signed_leb128(out, static_cast<int64_t>(address - std::exchange(end, address + size)));
+    append_leb128(out, size);
+    append_raw(out, exact);
+    append_raw(out, loose);
+  }
+}
+
+Function read_function(Reader& map, Reader& counters, Reader& sites, bool has_fingerprint) {
+  const auto count = [&] { return read_count(map); };
   Function function{read_leb128(map)};
   function.blocks.resize(count());
   Address end = function.address;
@@ -74,7 +102,11 @@ Function read_function(Reader& map, Reader& counters, Reader& sites) {
     }
     if (!site.targets.empty() || site.overflow != 0) function.call_sites.push_back(std::move(site));
   }
-  if (!has_run) return {.address = function.address, .is_partial = function.is_partial};
+  if (has_fingerprint) function.print = read_fingerprint(map, function.address);
+  if (!has_run)
+    return {.address = function.address,
+            .is_partial = function.is_partial,
+            .print = {function.print.name, function.print.body}};
   solve(function);
   return function;
 }
@@ -114,6 +146,7 @@ std::string describe(const Function& function) {
   append_leb128(out, function.call_sites.size());
   for (const CallSite& site : function.call_sites)
     append_signed_leb128(out, static_cast<int64_t>(site.address - function.address));
+  append_fingerprint(out, function.print, function.address);
   return out;
 }
 
@@ -162,8 +195,8 @@ Profile parse_profile(Bytes bytes) {
   if (!is_profile(bytes)) throw FormatError("it is not a binsmith profile");
   Reader in(bytes, "profile");
   const auto header = load_raw<Header>(in.take(sizeof(Header), "its header").data());
-  if (header.version != version)
-    throw FormatError("it has format version {}, and this binsmith knows only version {}", header.version, version);
+  if (header.version == 0 || header.version > version)
+    throw FormatError("it has format version {}, and this binsmith knows only those up to {}", header.version, version);
   Reader counters(
       in.take(std::min<uint64_t>(header.counters, bytes.size()) * sizeof(uint64_t), "its table of counters"),
       "profile's counters");
@@ -176,7 +209,8 @@ Profile parse_profile(Bytes bytes) {
   const Blob text = unpacked(bytes.substr(runtime::map_offset(header)));
   Reader map(text.bytes(), "profile's map");
   Profile profile{std::to_array(header.program), std::string(map.c_string()), header.is_exact != 0, header.runs};
-  while (!map.at_end()) profile.functions.push_back(read_function(map, counters, sites));
+  while (!map.at_end())
+    profile.functions.push_back(read_function(map, counters, sites, header.version >= first_with_fingerprints));
   if (!counters.at_end() || !sites.at_end()) throw FormatError("its map does not match its counters");
   if (!std::ranges::is_sorted(profile.functions, {}, &Function::address))
     throw FormatError("its functions are out of order");

@@ -30,8 +30,10 @@ void merge_function(Function& sum, const Function& more) {
     }
   }
 
-  sum = {
-      .address = sum.address, .calls = sum_of(sum.calls, more.calls), .is_partial = sum.is_partial || more.is_partial};
+  sum = {.address = sum.address,
+         .calls = sum_of(sum.calls, more.calls),
+         .is_partial = sum.is_partial || more.is_partial,
+         .print = more.print.blocks.empty() ? sum.print : more.print};
   for (const auto& [address, block] : blocks) sum.blocks.push_back(block);
   const auto index = [&](Address address) {
     return address == 0 ? outside

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "elf/file.h"
-#include "isa/instruction.h"
+#include "profile/fingerprint.h"
 
 namespace binsmith::profile {
 
@@ -41,6 +41,7 @@ struct Function {
   std::vector<Edge> edges;
   std::vector<CallSite> call_sites;
   bool is_partial = false;  // It can also run uncounted, so a count of zero proves nothing.
+  Fingerprint print;        // Without blocks, if it never ran.
 };
 
 // A digest of a file's loaded sections, which stripping leaves as they are.

@@ -34,7 +34,7 @@ std::optional<Address> address_of(const BoltNames& names, std::string_view name)
 
 Records read_fdata(Bytes text, const program::Program& program) {
   const BoltNames names(program);
-  Records records;
+  Records records{.goes_by_names = true};
   bool has_branches = true;
   size_t number = 0;
   for (const std::string_view whole : split_lines(text)) {

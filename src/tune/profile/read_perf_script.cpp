@@ -4,7 +4,6 @@
 //   app 12 3.4: 250000 cycles:  55d0c8 parse+0x18 (/bin/app)                   a sample
 //   55d0c8 0x55d0c0/0x55d010/P/-/-/1 0x55d0a0/0x55d0b0/P/-/-/2                 with branch records, the newest first
 #include <algorithm>
-#include <filesystem>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -19,13 +18,17 @@ std::optional<uint64_t> hex(std::string_view text) {
   return parse_number(text.substr(text.starts_with("0x") ? 2 : 0), 16);
 }
 
+// The last words are "(PATH)", and the path may have spaces.
+std::string_view path_in(std::span<const std::string_view> words) {
+  const auto first =
+      std::find_if(words.rbegin(), words.rend(), [](std::string_view word) { return word.starts_with("(/"); });
+  return trim(first != words.rend() ? std::string_view(first->begin(), words.back().end()) : words.back(), "()");
+}
+
 class ScriptReader {
  public:
   ScriptReader(const program::Program& program, std::string_view path)
-      : program_(program), names_(program), path_(path) {
-    std::error_code ignored;
-    real_path_ = std::filesystem::canonical(path, ignored);
-  }
+      : program_(program), names_(program), path_(path), files_(program, path) {}
 
   Records read(Bytes text) {
     bool is_in_chain = false;
@@ -41,8 +44,7 @@ class ScriptReader {
       }
       is_in_chain = is_frame;
     }
-    if (samples_ == 0)
-      throw FormatError("it is neither a binsmith profile, nor a .fdata file, nor the text of perf script");
+    if (samples_ == 0) throw FormatError("it is neither a binsmith profile, nor a .fdata file, nor perf's");
     if (unplaced_ * 20 > unplaced_ + placed_)
       throw FormatError("{} of its samples in {} cannot be placed; use perf script --show-mmap-events",
                         with_commas(unplaced_), base_name(path_));
@@ -55,76 +57,46 @@ class ScriptReader {
   }
 
  private:
-  struct Mapping {
-    Address end = 0;
-    uint64_t offset = 0;
-    bool is_ours = false;
-  };
-
-  using Mappings = std::map<Address, Mapping>;
-
-  // perf names the file behind a link.
-  bool is_ours(std::string_view path) const {
-    return base_name(path) == base_name(path_) || (!real_path_.empty() && base_name(path) == base_name(real_path_));
-  }
-
   // Samples need not name their process, so where two processes use one address, the later is taken to be running.
   void read_mapping(std::string_view line) {
     const std::vector<std::string_view> words = split(clamped(line, line.find("[0x")), "[]()@ ");
     if (words.size() < 3 || !hex(words[0]) || !hex(words[1]) || !hex(words[2])) return;
-    const Address start = *hex(words[0]);
-    const Mapping mapping{start + std::min(*hex(words[1]), ~start), *hex(words[2]), is_ours(line)};
-    for (Mappings* mappings : {&latest_, &ours_}) {
-      if (mappings == &ours_ && !mapping.is_ours) continue;
-      mappings->erase(mappings->lower_bound(start), mappings->lower_bound(mapping.end));
-      (*mappings)[start] = mapping;
-    }
+    const std::string_view mode_and_path = clamped(clamped(line, line.rfind("]: ")), 3);
+    const SampledFile* file = files_.find(cut(mode_and_path, ' ').second);
+    latest_.add(*hex(words[0]), *hex(words[1]), *hex(words[2]), file);
+    if (file != nullptr) ours_[file].add(*hex(words[0]), *hex(words[1]), *hex(words[2]), file);
   }
 
-  Address from_offset(uint64_t offset) const {
-    for (const elf::Segment& segment : program_.image().file().segments()) {
-      if (segment.type == PT_LOAD && offset - segment.offset < segment.file_size)
-        return segment.address + offset - segment.offset;
-    }
-    return 0;
+  Address from_fixed(const SampledFile& file, uint64_t address) const {
+    const Address origin = file.from_address(address);
+    return program_.image().has_fixed_address() && program_.image().region_at(origin) != nullptr ? origin : 0;
   }
 
-  Address from_mapping(const Mappings& mappings, uint64_t address) const {
-    const auto after = mappings.upper_bound(address);
-    if (after == mappings.begin()) return 0;
-    const auto& [start, mapping] = *std::prev(after);
-    return mapping.is_ours && address < mapping.end ? from_offset(address - start + mapping.offset) : 0;
+  SampledMappings::Place from_memory(uint64_t address) const {
+    return latest_.empty() ? SampledMappings::Place{nullptr, from_fixed(files_.original(), address)}
+                           : latest_.find(address);
   }
 
-  Address from_fixed(uint64_t address) const {
-    return program_.image().has_fixed_address() && program_.image().region_at(address) != nullptr ? address : 0;
-  }
-  Address from_memory(uint64_t address) const {
-    return latest_.empty() ? from_fixed(address) : from_mapping(latest_, address);
-  }
-
-  // For a sample that names our file. In a call chain, newer versions of perf give offsets into it.
-  Address from_named(std::span<const std::string_view> words, bool is_frame) const {
+  // For a sample that names its file. In a call chain, newer versions of perf give offsets into it.
+  Address from_named(const SampledFile& file, std::span<const std::string_view> words, bool is_frame) {
     const auto [name, offset] = cut(words[1], '+');
     const std::optional<Address> start = names_.find(name) ? names_.find(name) : names_.find(fmt::format("{}/1", name));
     const uint64_t value = *hex(words[0]);
-    if (start && hex(offset) && ours_.empty()) return *start + *hex(offset);
-    if (is_frame && from_offset(value) != 0) return from_offset(value);
-    return ours_.empty() ? from_fixed(value) : from_mapping(ours_, value);
+    const SampledMappings& mappings = ours_[&file];
+    if (start && hex(offset) && mappings.empty() && !file.is_optimized()) return *start + *hex(offset);
+    if (is_frame && file.from_offset(value) != 0) return file.from_offset(value);
+    return mappings.empty() ? from_fixed(file, value) : mappings.find(value).address;
   }
 
   void read_branches(std::span<const std::string_view> words) {
-    Address newer_from = 0;
+    std::vector<Records::Branch> stack;
     for (const std::string_view word : words) {
       const std::vector<std::string_view> fields =
           word.starts_with("0x") ? split(word, "/") : std::vector<std::string_view>();
-      if (fields.size() < 3 || !hex(fields[0]) || !hex(fields[1])) continue;
-      const Address from = from_memory(*hex(fields[0]));
-      const Address to = from_memory(*hex(fields[1]));
-      if (from != 0 || to != 0) records_.branches[{from, to}] += 1;
-      if (to != 0 && newer_from >= to) records_.runs[{to, newer_from}] += 1;
-      newer_from = from;
+      if (fields.size() >= 3 && hex(fields[0]) && hex(fields[1]))
+        stack.emplace_back(from_memory(*hex(fields[0])), from_memory(*hex(fields[1])));
     }
+    records_.add_branches(stack);
   }
 
   void read_sample(std::vector<std::string_view> words, bool is_frame) {
@@ -147,8 +119,11 @@ class ScriptReader {
     ++samples_;
     const bool names_a_file = std::ranges::any_of(
         rest, [](std::string_view word) { return word.starts_with("(/") || word.starts_with("(["); });
-    if (names_a_file && !is_ours(trim(rest.back(), "()"))) return;
-    const Address address = names_a_file ? from_named(rest, is_frame) : is_frame ? 0 : from_memory(*hex(rest[0]));
+    const SampledFile* file = names_a_file ? files_.find(path_in(rest)) : nullptr;
+    if (names_a_file && file == nullptr) return;
+    const Address address = names_a_file ? from_named(*file, rest, is_frame)
+                            : is_frame   ? 0
+                                         : from_memory(*hex(rest[0])).address;
     if (address != 0) records_.samples[address] += 1;
     if (names_a_file) ++(address != 0 ? placed_ : unplaced_);
   }
@@ -156,9 +131,9 @@ class ScriptReader {
   const program::Program& program_;
   const BoltNames names_;
   std::string_view path_;
-  std::string real_path_;
-  Mappings ours_;
-  Mappings latest_;
+  SampledFiles files_;
+  std::map<const SampledFile*, SampledMappings> ours_;
+  SampledMappings latest_;
   uint64_t placed_ = 0;
   uint64_t unplaced_ = 0;
   Records records_;

@@ -4,9 +4,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
 #include "base/text.h"
-#include "profile/file.h"
 #include "program/image.h"
 
 namespace binsmith::profile {
@@ -152,28 +150,26 @@ class Fitter {
   std::map<std::pair<uint32_t, uint32_t>, uint64_t> edges_;
 };
 
-bool is_fdata(Bytes text) {
-  const std::string_view line = trim(cut(trim(text), '\n').first);
-  const std::vector<std::string_view> words = split(line, " ");
-  return line.starts_with("no_lbr") || line == "boltedcollection" ||
-         (words.size() >= 8 && words[0].size() == 1 && is_digit(words[0][0]) && !contains(line, "/-/") &&
-          !contains(line, "PERF_RECORD_"));
-}
-
-Profile parse_any(Bytes bytes, const program::Program& program, std::string_view path) {
-  if (is_profile(bytes)) return parse_profile(bytes);
-  if (bytes.starts_with("PERFILE2"))
-    throw FormatError("it is perf's own file; make text of it with perf script --show-mmap-events");
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  if (trim(bytes).empty()) throw FormatError("it is empty");
-  if (!looks_like_text(bytes))
-    throw FormatError("it is neither a binsmith profile, nor a .fdata file, nor the text of perf script");
-  return profile_from(is_fdata(bytes) ? read_fdata(bytes, program) : read_perf_script(bytes, program, path), program);
-}
-
 }  // namespace
 
-Profile profile_from(const Records& records, const program::Program& program) {
+// Optimizing inverts branches and drops jumps, so there the ends of a branch count only as samples.
+void Records::add_branches(std::span<const Branch> stack) {
+  Address newer_from = 0;
+  for (const auto& [from, to] : stack) {
+    bool is_moved = false;
+    for (const SampledMappings::Place& end : {from, to}) {
+      if (end.file == nullptr || !end.file->is_optimized() || end.address == 0) continue;
+      samples[end.address] += 1;
+      is_moved = true;
+    }
+    if (is_moved) continue;
+    if (from.address != 0 || to.address != 0) branches[{from.address, to.address}] += 1;
+    if (to.address != 0 && newer_from >= to.address) runs[{to.address, newer_from}] += 1;
+    newer_from = from.address;
+  }
+}
+
+Fitted profile_from(const Records& records, const program::Program& program) {
   std::set<const program::Function*> touched;
   std::map<Address, uint64_t> arrivals;
   uint64_t places = records.unknown_places;
@@ -192,32 +188,26 @@ Profile profile_from(const Records& records, const program::Program& program) {
   std::erase_if(touched, [](const program::Function* function) { return function == nullptr || function->is_stub; });
 
   Profile profile{identity_of(program.image().file()), "", false, 1};
+  // These formats do not name the build, but another one's addresses miss the starts of instructions.
+  const auto is_off = [](uint64_t missed, uint64_t all) { return missed * 20 > all; };
+  uint64_t dropped = records.unknown_places;
   for (const program::Function* function : touched) {
     Fitter fitter(records, program, *function);
-    profile.functions.push_back(fitter.fit(arrivals));
+    Function counts = fitter.fit(arrivals);
     places += fitter.places;
     misplaced += fitter.misplaced;
+    if (records.goes_by_names && is_off(fitter.misplaced, fitter.places)) {
+      dropped += fitter.places;
+    } else {
+      profile.functions.push_back(std::move(counts));
+    }
   }
-  // These formats do not name the build, but another one's addresses miss the starts of instructions.
-  if (misplaced * 20 > places)
+  if (records.goes_by_names)
+    return {std::move(profile), 1 - static_cast<double>(dropped) / static_cast<double>(std::max<uint64_t>(places, 1))};
+  if (is_off(misplaced, places))
     throw FormatError("it is of another build: {} of its {} are at no instruction of this one", with_commas(misplaced),
                       counted(places, "place"));
-  return profile;
-}
-
-Profile read_any_profile(const std::string& path, const program::Program& program, const std::string& program_path) {
-  Budget budget;
-  const Blob content = read_file(path, budget);
-  Profile profile;
-  try {
-    profile = parse_any(content.bytes(), program, program_path);
-  } catch (const FormatError& error) {
-    throw FormatError("{}: {}", path, error.what());
-  }
-  if (is_profile(content.bytes())) require_program(profile, path, identity_of(program.image().file()), program_path);
-  if (std::ranges::all_of(profile.functions, [](const Function& function) { return function.blocks.empty(); }))
-    throw Error("{} is empty: it shows no code of {} running", path, program_path);
-  return profile;
+  return {std::move(profile)};
 }
 
 }  // namespace binsmith::profile

@@ -63,8 +63,7 @@ class Instrumenter {
     const Counting counting{runtime_, profile::blank_profile(shape) + options_.profile + '\0'};
     Linker linker(original_, copies_, order, &counting);
     Outcome outcome = outcome_of(original_, copies_);
-    outcome.warnings = describe_new_code(original_, copies_, linker);
-    linker.file().write(out);
+    describe_and_write(original_, copies_, linker, options_.debug_link, out, outcome);
 
     outcome.code_size = linker.code_size();
     if (has_other_profile(counting.new_profile))
@@ -88,6 +87,7 @@ class Instrumenter {
     if (copies_[index].reason != Reason::none) return;
     Liveness liveness = find_liveness(original_, graph, note.needs_care);
     profile::Function shape = add_counters(original_, liveness, options_.is_exact, graph);
+    shape.print = profile::fingerprint_of(original_.program(), functions_[index], graph.body);
     // The recorder changes the flags, and keeps addresses of 32 bits.
     if (!note.needs_care && functions_.back().address() <= INT32_MAX) add_call_sites(original_, graph, shape);
     const auto directory = load_raw<runtime::Directory>(runtime_.data());
@@ -158,7 +158,7 @@ class Instrumenter {
   std::vector<Copy> copies_;
   std::vector<Note> notes_;
   Bytes runtime_;
-  const bool needs_spans_ = describes_its_code(original_.file());  // They take more memory than the code.
+  const bool needs_spans_ = describes_its_code(original_);  // They take more memory than the code.
 };
 
 }  // namespace

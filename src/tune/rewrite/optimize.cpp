@@ -6,8 +6,12 @@
 #include "base/parallel.h"
 #include "elf/address_map.h"
 #include "rewrite/debug/describe.h"
+#include "rewrite/debug/dwarf.h"
+#include "rewrite/passes/bypass_plt.h"
 #include "rewrite/passes/clone_tables.h"
 #include "rewrite/passes/layout.h"
+#include "rewrite/passes/leave_cold.h"
+#include "rewrite/passes/redirect_pointers.h"
 
 namespace binsmith::rewrite {
 namespace {
@@ -40,13 +44,15 @@ class Optimizer {
 
   Optimization run(OutputFile& out) {
     const std::vector<bool> is_chosen = chosen_functions(original_, options_.choice);
+    if (options_.leaves_cold && symbols::has_debug_information(original_.file_with_dwarf()))
+      inlined_calls_ = starts_of_inlined_calls(original_);
     parallel_for(functions_.size(), [&](size_t index) { copy(index, is_chosen[index]); });
+    if (options_.redirects_pointers) redirect_pointers(original_, copies_);
     const std::vector<uint32_t> order = function_order();
     Linker linker(original_, copies_, order, nullptr);
     linker.file().set_unloaded_section(std::string(elf::address_map_section), address_map(linker, order));
     Optimization result = report(linker);
-    result.outcome.warnings = describe_new_code(original_, copies_, linker);
-    linker.file().write(out);
+    describe_and_write(original_, copies_, linker, options_.debug_link, out, result.outcome);
     return result;
   }
 
@@ -87,6 +93,9 @@ class Optimizer {
     if (options_.aligns) align_loops(weights, graph);
 
     summary.taken_after = taken_branches(graph, weights, original_.encoder()) + patched_jumps(graph, weights);
+    if (options_.bypasses_plt) bypass_plt(original_, weights, graph);
+    if (options_.splits && options_.leaves_cold && !options_.copies_all)
+      leave_cold(original_, weights, inlined_calls_, graph);
     if (!original_.encoder().facts().has_far_conditions) add_exit_stubs(weights, graph);
     summary.cloned_tables = graph.clones.size();
     summary.calls = std::move(weights.calls);
@@ -162,7 +171,7 @@ class Optimizer {
       const profile::Function* counts = counts_of(index);
       if (counts == nullptr) continue;
       const auto name = static_cast<uint32_t>(result.ran++);
-      result.names.push_back(functions_[index].symbol);
+      result.names.push_back(original_.name_of(functions_[index]));
       result.cloned_tables += summaries_[index].cloned_tables;
       result.before.taken_branches += summaries_[index].taken_before;
       result.after.taken_branches += summaries_[index].taken_after;
@@ -190,6 +199,7 @@ class Optimizer {
   std::span<const program::Function> functions_;
   std::vector<Copy> copies_;
   std::vector<Summary> summaries_;
+  std::vector<Address> inlined_calls_;
 };
 
 }  // namespace

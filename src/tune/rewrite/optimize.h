@@ -13,6 +13,10 @@ struct OptimizeOptions {
   bool aligns = true;
   bool clones_tables = true;
   bool orders_functions = true;
+  bool leaves_cold = true;
+  bool redirects_pointers = true;
+  bool bypasses_plt = true;
+  std::string debug_link;  // The name that a new debug file would have.
 };
 
 // How the profiled run would fare in one layout.
@@ -31,8 +35,22 @@ struct Footprint {
   uint64_t units_touched(uint64_t size) const;
 };
 
+// How long the training commands took, at best, in seconds by the clock.
+struct Trial {
+  double before = 0;
+  double after = 0;
+  unsigned rounds = 0;
+};
+
 struct Optimization {
+  struct Source {
+    std::string path;
+    double share = 1;  // That fits this build.
+  };
+
   Outcome outcome;
+  std::vector<Source> profiles;
+  std::optional<Trial> trial;
   uint64_t ran = 0;  // Functions.
   uint64_t cloned_tables = 0;
   Footprint before;

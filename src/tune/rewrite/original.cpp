@@ -4,18 +4,20 @@
 
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "elf/tables.h"
 #include "rewrite/safety/reads.h"
 #include "rewrite/safety/refusals.h"
 
 namespace binsmith::rewrite {
 
-Original::Original(std::string path) : path_(std::move(path)) {
+Original::Original(std::string path, std::span<const std::string> debug_roots) : path_(std::move(path)) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path_, ignored)) throw Error("{} is a folder, not an ELF file", path_);
   Budget budget;
   content_ = read_file(path_, budget);
   try {
     read();
+    find_debug_file(debug_roots);
   } catch (const Error& error) {
     throw Error("cannot rewrite {}: {}", path_, error.what());
   }
@@ -33,19 +35,31 @@ void Original::read() {
   looks_past_its_call_ = std::vector<std::atomic<Answer>>(program_->functions().size());
 }
 
+void Original::find_debug_file(std::span<const std::string> roots) {
+  if (!symbols::has_debug_information(*file_)) debug_file_ = symbols::find_debug_file(*file_, path_, roots);
+  for (const elf::Symbol& symbol :
+       debug_file_ ? elf::read_symbols(debug_file_->file, SHT_SYMTAB) : std::vector<elf::Symbol>()) {
+    if (symbol.type == STT_FUNC) stripped_names_.emplace(symbol.value, symbol.name);
+  }
+}
+
+std::string_view Original::name_of(const program::Function& function) const {
+  const auto found = function.symbol.empty() ? stripped_names_.find(function.address()) : stripped_names_.end();
+  return found != stripped_names_.end() ? found->second : function.symbol;
+}
+
 void Original::measure_reach() {
   constexpr uint64_t most_growth = 10;  // Exact counters, with their tables.
-  Address first_code = UINT64_MAX;
   Address end = 0;
   uint64_t code_size = 0;
   for (const program::Region& region : image().regions()) {
     end = std::max(end, region.extent.end);
     if (!region.section->is_code()) continue;
-    first_code = std::min(first_code, region.extent.begin);
+    start_of_code_ = std::min(start_of_code_, region.extent.begin);
     code_size += region.bytes.size();
   }
   const uint64_t reach = encoder().facts().jump_reach;
-  needs_veneers_ = code_size > 0 && end - first_code + most_growth * code_size + MiB > reach;
+  needs_veneers_ = code_size > 0 && end - start_of_code_ + most_growth * code_size + MiB > reach;
   has_guarded_branches_ = file_->find(".note.gnu.property") != nullptr;
 }
 

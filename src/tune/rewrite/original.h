@@ -8,13 +8,15 @@
 #include "isa/encoder.h"
 #include "program/image.h"
 #include "rewrite/safety/intrusions.h"
+#include "symbols/debug_file.h"
 
 namespace binsmith::rewrite {
 
 class Original {
  public:
   // Throws an Error that names the file, and says why it cannot be rewritten.
-  explicit Original(std::string path);
+  // Its separate debug file is sought beside it, and under `debug_roots`.
+  explicit Original(std::string path, std::span<const std::string> debug_roots = {});
 
   const std::string& path() const { return path_; }
   const elf::File& file() const { return *file_; }
@@ -22,9 +24,17 @@ class Original {
   const program::Image& image() const { return program_->image(); }
   const isa::Encoder& encoder() const { return encoder_of(program().image().machine()); }
 
+  // Null if it has its DWARF in itself, or nowhere.
+  const symbols::DebugFile* debug_file() const { return debug_file_ ? &*debug_file_ : nullptr; }
+  const elf::File& file_with_dwarf() const { return debug_file_ ? debug_file_->file : *file_; }
+
+  // From the debug file if it has no symbol. Empty if that has none either.
+  std::string_view name_of(const program::Function& function) const;
+
   // Whether new code, which goes after all the old data, may be out of a jump's reach. Then the two meet only at
   // functions' entries, through veneers.
   bool needs_veneers() const { return needs_veneers_; }
+  Address start_of_code() const { return start_of_code_; }
   isa::Code jump_between(Address to) const;
 
   const Intrusions& intrusions() const { return *intrusions_; }
@@ -40,6 +50,7 @@ class Original {
   enum class Answer : uint8_t { unknown, no, yes };
 
   void read();
+  void find_debug_file(std::span<const std::string> roots);
   void index_frames();
   void measure_reach();
 
@@ -47,6 +58,9 @@ class Original {
   Blob content_;
   std::optional<elf::File> file_;
   std::optional<program::Program> program_;
+  std::optional<symbols::DebugFile> debug_file_;
+  std::unordered_map<Address, std::string_view> stripped_names_;
+  Address start_of_code_ = UINT64_MAX;
   bool needs_veneers_ = false;
   bool has_guarded_branches_ = false;
   std::optional<Intrusions> intrusions_;

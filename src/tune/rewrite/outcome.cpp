@@ -9,7 +9,7 @@
 namespace binsmith::rewrite {
 namespace {
 
-bool matches(const std::string& pattern, const program::Function& function) {
+bool matches(const std::string& pattern, const program::Function& function, std::string_view known_name) {
   const auto address = [](std::string_view text) {
     return text.starts_with("0x") ? parse_number(text.substr(2), 16) : std::nullopt;
   };
@@ -17,8 +17,7 @@ bool matches(const std::string& pattern, const program::Function& function) {
   if (address(pattern)) return function.contains(*address(pattern));
   if (address(first) && address(last))
     return function.address() >= *address(first) && function.address() <= *address(last);
-  const std::string symbol =
-      function.symbol.empty() ? fmt::format("sub_{:x}", function.address()) : std::string(function.symbol);
+  const std::string symbol = known_name.empty() ? fmt::format("sub_{:x}", function.address()) : std::string(known_name);
   const auto is_match = [&](const std::string& name) {
     return name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
   };
@@ -36,7 +35,8 @@ std::vector<bool> chosen_functions(const Original& original, const Choice& choic
     for (const std::string& pattern : is_wanted ? choice.only : choice.skip) {
       bool has_match = false;
       for (size_t index = 0; index < functions.size(); ++index) {
-        if (functions[index].is_stub || !matches(pattern, functions[index])) continue;
+        if (functions[index].is_stub || !matches(pattern, functions[index], original.name_of(functions[index])))
+          continue;
         is_chosen[index] = is_wanted;
         has_match = true;
       }
@@ -57,7 +57,7 @@ Outcome outcome_of(const Original& original, std::span<const Copy> copies) {
     outcome.rewritten += copy.exists() ? 1U : 0U;
     if (copy.reason != Reason::none && copy.reason != Reason::cold)
       (copy.exists() ? outcome.partial : outcome.skipped)
-          .push_back({symbols::demangle(function.symbol), function.address(), copy.reason});
+          .push_back({symbols::demangle(original.name_of(function)), function.address(), copy.reason});
   }
   return outcome;
 }

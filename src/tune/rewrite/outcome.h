@@ -29,6 +29,8 @@ struct Outcome {
   std::vector<Exception> partial;
   uint64_t code_size = 0;  // Added.
   std::vector<std::string> warnings;
+  std::string debug_file;  // The content of the new file's own, if it has one.
+  std::string debug_path;  // Once that is written.
 };
 
 Outcome outcome_of(const Original& original, std::span<const Copy> copies);

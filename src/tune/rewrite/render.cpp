@@ -30,6 +30,7 @@ void render_outcome(const Outcome& outcome, std::string_view output, const repor
                     report::Sink& out) {
   out.print("{}: {} of {} rewritten, in {} of new code\n", terminal.paint(report::Style::bold, printable(output)),
             with_commas(outcome.rewritten), counted(outcome.functions, "function"), byte_size(outcome.code_size));
+  if (!outcome.debug_path.empty()) out.print("  Its debug file is {}\n", printable(outcome.debug_path));
   print_by_reason("left alone", outcome.skipped, terminal, out);
   print_by_reason("in part", outcome.partial, terminal, out);
   for (const std::string& warning : outcome.warnings)
@@ -47,6 +48,7 @@ void render_outcome(const Outcome& outcome, report::JsonWriter& json) {
   json.key("functions").number(outcome.functions);
   json.key("rewritten").number(outcome.rewritten);
   json.key("new_code_bytes").number(outcome.code_size);
+  if (!outcome.debug_path.empty()) json.key("debug_file").string(outcome.debug_path);
   json.key("skipped").array(outcome.skipped, write);
   json.key("partial").array(outcome.partial, write);
   json.key("warnings").array(outcome.warnings, [&](const std::string& warning) { json.string(warning); });

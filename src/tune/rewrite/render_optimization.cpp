@@ -40,6 +40,22 @@ std::array<Figure, 3> figures_of(const Optimization& result) {
            {"pages", "Pages that run", before.units_touched(page), after.units_touched(page)}}};
 }
 
+Figure time_of(const Trial& trial) {
+  return {"time_us", "Measured time, in µs", static_cast<uint64_t>(trial.before * 1e6),
+          static_cast<uint64_t>(trial.after * 1e6)};
+}
+
+std::vector<Figure> all_figures_of(const Optimization& result) {
+  const std::array predicted = figures_of(result);
+  std::vector<Figure> figures(predicted.begin(), predicted.end());
+  if (result.trial) figures.push_back(time_of(*result.trial));
+  return figures;
+}
+
+std::string fit_text(std::string_view path, double share) {
+  return fmt::format("{} is of another build, and {:.1f}% of it fits this one", path, std::floor(1000 * share) / 10);
+}
+
 struct Cell {
   double heat = 0;
   const Footprint::Stretch* hottest = nullptr;
@@ -79,11 +95,17 @@ void write_map(const Optimization& result, const std::map<uint64_t, Cell>& cells
 void render_text(const Optimization& result, std::string_view output, const report::Terminal& terminal,
                  report::Sink& out) {
   render_outcome(result.outcome, output, terminal, out);
+  for (const auto& [path, share] : result.profiles) {
+    if (share < 1) out.print("{}\n", fit_text(printable(path), share));
+  }
   out.print("\n{}\n", terminal.paint(report::Style::faint,
                                      fmt::format("{:<22}{:>16}{:>16}", "In the profiled run", "Before", "After")));
   for (const Figure& figure : figures_of(result))
     out.print("{:<22}{:>16}{:>16}  {:>5}\n", figure.title, with_commas(figure.before), with_commas(figure.after),
               figure.change());
+  if (const std::optional<Trial>& trial = result.trial)
+    out.print("{:<22}{:>14.3f} s{:>14.3f} s  {:>5}\n", fmt::format("Time, best of {}", trial->rounds), trial->before,
+              trial->after, time_of(*trial).change());
 }
 
 void render_json(const Optimization& result, report::Sink& out) {
@@ -93,7 +115,13 @@ void render_json(const Optimization& result, report::Sink& out) {
     render_outcome(result.outcome, json);
     json.key("ran").number(result.ran);
     json.key("cloned_tables").number(result.cloned_tables);
-    for (const Figure& figure : figures_of(result)) {
+    json.key("profiles").array(result.profiles, [&](const Optimization::Source& source) {
+      json.object([&] {
+        json.key("path").string(source.path);
+        json.key("fits_percent").number(static_cast<uint64_t>(100 * source.share));
+      });
+    });
+    for (const Figure& figure : all_figures_of(result)) {
       json.key(figure.key).object([&] {
         json.key("before").number(figure.before);
         json.key("after").number(figure.after);
@@ -110,12 +138,15 @@ void render_html(const Optimization& result, std::string_view output, report::Si
       "<header class=\"good\">\n<div class=\"brand\">binsmith optimize</div>\n<h1><b>optimized</b> {}: {} of {} "
       "moved</h1>\n</header>\n<div class=\"figures\">\n",
       output, with_commas(outcome.rewritten), counted(outcome.functions, "function"));
-  for (const Figure& figure : figures_of(result)) {
+  for (const Figure& figure : all_figures_of(result)) {
     html.write("<article class=\"{}\"><h2>{}</h2><b>{}</b> {} → {}</article>\n",
                figure.after <= figure.before ? "good" : "substantive", figure.title, figure.change(),
                with_commas(figure.before), with_commas(figure.after));
   }
   html.write("</div>\n");
+  for (const auto& [path, share] : result.profiles) {
+    if (share < 1) html.write("<p class=\"notice\">{}.</p>\n", fit_text(path, share));
+  }
 
   // One scale for both, with a few thousand cells at most.
   uint64_t size = cache_line;

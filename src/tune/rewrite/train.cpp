@@ -2,12 +2,16 @@
 
 #include <sys/wait.h>
 
+#include <chrono>
+#include <cmath>
 #include <filesystem>
 
 #include "base/child.h"
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/foreground.h"
 #include "base/interruption.h"
+#include "base/mapped_file.h"
 #include "base/temporary_folder.h"
 #include "base/text.h"
 #include "elf/tables.h"
@@ -20,7 +24,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // The names go in as variables, so that no character of theirs is ever read as the shell's.
-void run(const std::string& command, const std::string& folder, const std::string& copy) {
+// If there is a `log`, it gets what they print, and they read nothing. Returns how the command failed, if it did.
+std::string run(const std::string& command, const fs::path& copy, const std::string& log = {}) {
   std::string script;
   char quote = 0;
   for (std::string_view rest = command; !rest.empty();) {
@@ -36,12 +41,12 @@ void run(const std::string& command, const std::string& folder, const std::strin
     script += quote == '"' ? variable : quote == '\'' ? "'\"" + variable + "\"'" : '"' + variable + '"';
     rest.remove_prefix(mark.size());
   }
-  script.insert(0, "binsmith_copy=$1 binsmith_folder=$2; shift 2; unset BINSMITH_PROFILE_DIR; ");
+  script.insert(0, fmt::format("binsmith_copy=$1 binsmith_folder=$2; {}shift 3; unset BINSMITH_PROFILE_DIR; ",
+                               log.empty() ? "" : R"(exec </dev/null >>"$3.out" 2>"$3.err"; )"));
 
-  const int status = run_in_foreground({"/bin/sh", "-c", script, "sh", copy, folder});
-  if (WIFSIGNALED(status))
-    throw Error("the training command was killed by {}: {}", signal_abbreviation(WTERMSIG(status)), command);
-  if (status != 0) throw Error("the training command exited with {}: {}", WEXITSTATUS(status), command);
+  const int status = run_in_foreground({"/bin/sh", "-c", script, "sh", copy, copy.parent_path(), log});
+  if (WIFSIGNALED(status)) return fmt::format("was killed by {}", signal_abbreviation(WTERMSIG(status)));
+  return status != 0 ? fmt::format("exited with {}", WEXITSTATUS(status)) : "";
 }
 
 // A path from $ORIGIN starts at the copy, so it needs the libraries and folders that stand beside the original.
@@ -72,6 +77,35 @@ void surround(const Original& original, const fs::path& copy) {
   link_neighbours(real.parent_path(), copy.parent_path());
 }
 
+fs::path place_for_copy(const Original& original, const TemporaryFolder& folder) {
+  fs::path copy = fs::path(folder.path()) / "training" / base_name(original.path());
+  fs::create_directory(copy.parent_path());
+  return copy;
+}
+
+struct Attempt {
+  std::string failure;
+  uint64_t output = 0;  // A hash.
+  double seconds = 0;
+};
+
+Attempt attempt(Bytes program, const fs::path& copy, std::span<const std::string> commands, const std::string& log) {
+  OutputFile file(copy, 0700);
+  file.write(program);
+  file.commit();
+  fs::remove(log + ".out");
+  Attempt attempt;
+  const auto start = std::chrono::steady_clock::now();
+  for (const std::string& command : commands) {
+    if (const std::string how = attempt.failure.empty() ? run(command, copy, log) : ""; !how.empty())
+      attempt.failure = fmt::format("{}: {}", how, command);
+  }
+  attempt.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  Budget budget;
+  attempt.output = fast_hash(read_file(log + ".out", budget).bytes());
+  return attempt;
+}
+
 }  // namespace
 
 profile::Profile train(const Original& original, const Choice& choice, std::span<const std::string> commands) {
@@ -81,18 +115,63 @@ profile::Profile train(const Original& original, const Choice& choice, std::span
   }
   const InterruptionGuard guard;
   const TemporaryFolder folder("train");
-  const std::string inner = folder.path() + "/training";
-  fs::create_directory(inner);
-  const std::string copy = fmt::format("{}/{}", inner, base_name(original.path()));
+  const std::string copy = place_for_copy(original, folder);
   const std::string profile = copy + ".profile";
   OutputFile out(copy, 0700);
   instrument(original, {.profile = profile, .choice = choice}, out);
   out.commit();
   surround(original, copy);
-  for (const std::string& command : commands) run(command, inner, copy);
+  for (const std::string& command : commands) {
+    if (const std::string how = run(command, copy); !how.empty())
+      throw Error("the training command {}: {}", how, command);
+  }
   if (!fs::exists(profile))
     throw Error("the training command never loaded the instrumented copy of {}", original.path());
   return profile::read_profile(profile);
+}
+
+// A command need not be one that can be repeated, nor print the same each time. So the result is blamed only for what
+// the original does not do, both before and after it.
+Optimization try_out(const Original& original, std::span<const std::string> commands, std::optional<unsigned> rounds,
+                     const std::function<Optimization(OutputFile&)>& optimize, OutputFile& out) {
+  constexpr unsigned most_rounds = 5;
+  constexpr double enough_seconds = 10;
+  const InterruptionGuard guard;
+  const TemporaryFolder folder("train");
+  const fs::path copy = place_for_copy(original, folder);
+  OutputFile first(copy, 0700);
+  Optimization result = optimize(first);
+  first.commit();
+  Budget budget;
+  const Blob optimized = read_file(copy, budget);
+  surround(original, copy);
+  const auto attempt_with = [&](Bytes program) { return attempt(program, copy, commands, folder.path() + "/.log"); };
+
+  std::vector<std::string>& warnings = result.outcome.warnings;
+  Trial trial{HUGE_VAL, HUGE_VAL};
+  for (double spent = 0; rounds ? trial.rounds < *rounds : trial.rounds < most_rounds && spent < enough_seconds;
+       ++trial.rounds) {
+    const Attempt before = attempt_with(original.file().bytes());
+    const Attempt after = before.failure.empty() ? attempt_with(optimized.bytes()) : before;
+    const bool is_suspect = !after.failure.empty() || (trial.rounds == 0 && after.output != before.output);
+    const Attempt again = is_suspect && before.failure.empty() ? attempt_with(original.file().bytes()) : before;
+    if (!again.failure.empty()) {
+      if (trial.rounds == 0)
+        warnings.push_back("the result is not checked, as on a second run the training command " + again.failure);
+      break;
+    }
+    if (!after.failure.empty())
+      throw Error("with the optimized file, but not with the original, the training command {}", after.failure);
+    if (is_suspect && again.output == before.output)
+      warnings.emplace_back(
+          "with the optimized file the training command printed something else, unless that is only a time");
+    trial.before = std::min(trial.before, before.seconds);
+    trial.after = std::min(trial.after, after.seconds);
+    spent += before.seconds + after.seconds;
+  }
+  if (trial.rounds > 0) result.trial = trial;
+  out.write(optimized.bytes());
+  return result;
 }
 
 }  // namespace binsmith::rewrite

@@ -113,11 +113,20 @@ TEST_F(ProfileCommand, LeavesOutOfLcovWhatOptimisersAndLinkersBlur) {
   }
 }
 
+TEST_F(ProfileCommand, ItsPageHasTheHotLinesAsText) {
+  const std::string page = sh(R"(sed -i 's,if (x & 1),& /* <script> */,' sample.c
+    gcc -O2 -g sample.c -o old && rm new.profile && binsmith instrument old -o new >/dev/null && ./new >/dev/null
+    binsmith profile show old new.profile --html -)");
+  EXPECT_THAT(page, HasSubstr("counted"));
+  EXPECT_THAT(page, HasSubstr("if (x &amp; 1) /* &lt;script&gt; */"));
+  EXPECT_THAT(page, Not(HasSubstr("<script> */")));
+}
+
 TEST_F(ProfileCommand, RefusesWrongFiles) {
   expect_refusal("binsmith profile show new new.profile", "name the original");
   expect_refusal("binsmith profile show old sample.c", "not a binsmith profile");
   expect_refusal("head -c 200 new.profile >cut; binsmith profile show old cut", "cut: ");
-  expect_refusal(R"(cp new.profile later; overwrite later 16 '\x02'; binsmith profile show old later)", "version 2");
+  expect_refusal(R"(cp new.profile later; overwrite later 16 '\x03'; binsmith profile show old later)", "version 3");
   expect_refusal("binsmith profile merge new.profile $project/tests/samples/profile-1 -o sum", "another build");
 }
 

@@ -78,8 +78,10 @@ TEST(Profile, CountsThatDoNotBalanceNeverWrap) {
   }));
 }
 
-TEST(Profile, TheFirstFormatStillOpens) {
-  const Profile profile = read_profile("tests/samples/profile-1");
+class StoredProfile : public testing::TestWithParam<int> {};
+
+TEST_P(StoredProfile, StillOpens) {
+  const Profile profile = read_profile(fmt::format("tests/samples/profile-{}", GetParam()));
   EXPECT_EQ(profile.program_name, "sample");
   EXPECT_EQ(profile.runs, 1U);
   const auto counted = std::ranges::find(profile.functions, 100U, &Function::calls);
@@ -88,7 +90,10 @@ TEST(Profile, TheFirstFormatStillOpens) {
   ASSERT_EQ(counted->call_sites.size(), 1U);
   EXPECT_EQ(counted->call_sites[0].targets, (std::vector<std::pair<Address, uint64_t>>{{twice->address, 50}}));
   EXPECT_TRUE(have_same_counts(*parse_profile(profile_bytes(profile)).find(counted->address), *counted));
+  EXPECT_EQ(counted->print.blocks.empty(), GetParam() == 1);
 }
+
+INSTANTIATE_TEST_SUITE_P(Profile, StoredProfile, testing::Values(1, 2));
 
 }  // namespace
 }  // namespace binsmith::profile

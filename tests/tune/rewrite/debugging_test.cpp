@@ -91,13 +91,36 @@ TEST_F(Debugging, EachCopiedInstructionHasTheLineAndInlinedCallsOfItsOriginal) {
   }
 }
 
-TEST_F(Debugging, ADebugFileOfTheOldCodeIsNotOfferedToDebuggers) {
-  EXPECT_THAT(sh(R"(gcc -O2 -g app.c -o old && objcopy --only-keep-debug old old.debug
-                    objcopy --strip-debug --add-gnu-debuglink=old.debug old
-                    binsmith optimize old -o new --all)"),
-              HasSubstr("old.debug describes only the old code"));
+TEST_F(Debugging, ASeparateDebugFileIsRenewed) {
+  sh(R"(gcc -O2 -g app.c -o old && objcopy --only-keep-debug --compress-debug-sections old new.debug && cp new.debug kept
+        objcopy --strip-all --add-gnu-debuglink=new.debug old)");
+  const std::string expected = stops("old", "app.c:10");
+  EXPECT_THAT(expected, HasSubstr("scale:10 main:16"));
+  EXPECT_EQ(json_of("binsmith optimize old -o new --all --json -")["debug_file"].text, "new.new.debug");
+  sh("cmp new.debug kept && binsmith instrument old -o counting && rm new.debug");
+  for (const char* file : {"new", "counting"}) {
+    EXPECT_EQ(stops(file, "app.c:10"), expected) << file;
+    EXPECT_THAT(sh(fmt::format("readelf -SW {}", file)), Not(HasSubstr(".debug_"))) << file;
+  }
+}
+
+TEST_F(Debugging, ADebugFileThatWasNotAtHandIsNotOfferedToDebuggers) {
+  sh(R"(gcc -O2 -g app.c -o old && objcopy --only-keep-debug old old.debug
+        objcopy --strip-debug --add-gnu-debuglink=old.debug old
+        mv old.debug away && binsmith optimize old -o new --all && mv away old.debug)");
   EXPECT_THAT(run("gdb -nx -batch -ex 'break app.c:8' ./new").out, Not(HasSubstr("Breakpoint 1 at")));
   EXPECT_THAT(sh("binsmith inspect new --function scale"), HasSubstr("app.c:7"));
+}
+
+TEST_F(Debugging, ACrashLogNamesTheNewCode) {
+  write("app.c", R"c(#include <execinfo.h>
+    __attribute__((noipa)) int inner(void) { void* frames[3]; backtrace_symbols_fd(frames, backtrace(frames, 3), 1); return 0; }
+    __attribute__((noipa)) int outer(void) { return inner() * 2; }
+    int main(void) { return outer() * 2; })c");
+  for (const char* flags : {"", "-no-pie", "-fuse-ld=lld -Wl,--hash-style=sysv"}) {
+    sh(fmt::format("gcc -O2 -rdynamic -s {} app.c -o old && binsmith optimize old -o new --all", flags));
+    EXPECT_EQ(sh(R"(./new | sed -E 's/.*\((\w*).*/\1/' | xargs)"), "inner outer main\n") << flags;
+  }
 }
 
 TEST_F(Debugging, DamagedDebugInformationIsLeftOut) {

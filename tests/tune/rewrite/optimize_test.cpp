@@ -1,63 +1,10 @@
 #include <gtest/gtest.h>
 
-#include "tune/rewrite/rewriting.h"
+#include "base/text.h"
+#include "tune/rewrite/optimizing.h"
 
 namespace binsmith::test {
 namespace {
-
-class Optimize : public Rewriting {
- protected:
-  // The compiler is told that the rare way is the likely one.
-  Optimize() {
-    write("work.c", R"c(#include <stdio.h>
-      #include <stdlib.h>
-      #define KEEP __attribute__((noipa))
-      volatile int sink;
-      KEEP int leaf(int x) { return x + 1; }
-      KEEP void rare(int x) { sink = x; }
-      KEEP int between(int x) { for (int i = 0; i < x; ++i) sink += i; return x; }
-      KEEP int step(int x) {
-        if (__builtin_expect(x < 0, 1)) { rare(x); rare(x + 1); abort(); }
-        if (__builtin_expect(x % 64 == 0, 1)) rare(x);
-        return leaf(x) + 1;
-      }
-      KEEP int choose(unsigned x) {
-        switch (x % 9) {
-          case 0: sink += 3; break;  case 1: sink ^= 5; break;  case 2: sink *= 7; break;
-          case 3: sink -= 11; break; case 4: sink |= 13; break; case 5: sink &= 17; break;
-        }
-        return sink;
-      }
-      int main(int count, char** arguments) {
-        int sum = 0;
-        for (int i = count > 1 ? atoi(arguments[1]) : 0; i < 50000; ++i) sum += step(i) % 7 + choose(i) % 5;
-        printf("%d\n", sum);
-      })c");
-  }
-
-  void build(const std::string& flags = "") const {
-    sh("gcc -O2 -g -fno-reorder-blocks-and-partition -fno-toplevel-reorder " + flags + R"( work.c -o work
-       binsmith instrument work -o counting && ./counting >expected)");
-  }
-
-  Json optimize(const std::string& options) const {
-    Json report = json_of("binsmith optimize work -o fast --json - " + options);
-    sh("./fast | cmp - expected");
-    return report;
-  }
-
-  Json optimize_without(const std::string& pass) const {
-    return optimize("--profile counting.profile --without " + pass);
-  }
-  Json optimize_fully() const { return optimize("--profile counting.profile"); }
-  static uint64_t after(const Json& report, std::string_view figure) {
-    return std::stoull(report[figure]["after"].text);
-  }
-  static uint64_t before(const Json& report, std::string_view figure) {
-    return std::stoull(report[figure]["before"].text);
-  }
-  std::string new_symbols() const { return sh("nm -n fast | awk '$2 == \"W\" { printf \"%s \", $3 }'"); }
-};
 
 TEST_F(Optimize, CopiesOnlyWhatRanAndChangesTheBuildId) {
   build();
@@ -97,10 +44,12 @@ TEST_F(Optimize, SplitsOffWhatNeverRanAndStillUnwindsThroughIt) {
   build();
   optimize_without("split-cold");
   EXPECT_THAT(new_symbols(), Not(HasSubstr("step.cold")));
-  optimize_fully();
-  EXPECT_THAT(new_symbols(), HasSubstr("step.cold"));
-  EXPECT_THAT(sh("gdb -nx -batch -ex run -ex bt --args ./fast -5 2>&1"),
-              testing::ContainsRegex("in step[^\n]*\n#[^\n]* in main"));
+  for (const bool is_copied : {true, false}) {
+    is_copied ? optimize_without("leave-cold") : optimize_fully();
+    EXPECT_EQ(contains(new_symbols(), "step.cold"), is_copied);
+    EXPECT_THAT(sh("gdb -nx -batch -ex run -ex bt --args ./fast -5 2>&1"),
+                testing::ContainsRegex("in step[^\n]*\n#[^\n]* in main"));
+  }
 }
 
 TEST_F(Optimize, PutsCalleesBesideTheirCallers) {
@@ -129,7 +78,7 @@ TEST_F(Optimize, ClonesJumpTablesThatItCanProve) {
   }
 }
 
-TEST_F(Optimize, LeavesATableWhoseIndexOrBaseIsNotProved) {
+TEST_F(Optimize, ChecksAnIndexAndLeavesABaseThatIsNotProved) {
   write("work.s", R"(
     .macro cases name
     \name\()0: mov $10, %eax; ret
@@ -173,7 +122,76 @@ TEST_F(Optimize, LeavesATableWhoseIndexOrBaseIsNotProved) {
         printf("%d %d %d\n", other_index(i % 3, 0), other_base(i % 2, i / 3), returned_base(i % 2));
     })c");
   build("work.s");
-  EXPECT_EQ(optimize_fully()["cloned_tables"].text, "0");
+  EXPECT_EQ(optimize_fully()["cloned_tables"].text, "1");
+}
+
+// The entry before the table is one that the clone lacks.
+TEST_F(Optimize, AnIndexOutsideTheCloneReadsTheOldTable) {
+  std::string functions, calls;
+  for (const auto& [base, index, loaded] :
+       {std::tuple("rdx", "rdi", "rdi"), {"r13", "r12", "rbp"}, {"rbp", "r9", "r12"}, {"r12", "rax", "r13"}}) {
+    functions += fmt::format(R"(BEGIN(by_{2}) push %rbp; push %r12; push %r13
+        mov %rdi, %{1}; lea table_{2}(%rip), %{0}; movslq (%{0},%{1},4), %{2}; add %{0}, %{2}; jmp *%{2}
+      first_{2}: mov $10, %eax; jmp 1f
+      second_{2}: mov $11, %eax
+      1: pop %r13; pop %r12; pop %rbp; ret
+      END(by_{2})
+      .section .rodata; .long second_{2} - table_{2}; table_{2}: .long first_{2} - table_{2}, second_{2} - table_{2}, 0; .text
+      )",
+                             base, index, loaded);
+    calls += fmt::format(R"(int by_{0}(long); for (long i = -1; i < 2; ++i) printf("%d ", by_{0}(i));)", loaded);
+  }
+  write_assembly(functions);
+  write("work.c", "#include <stdio.h>\nint main(void) {" + calls + "}");
+  build("code.S");
+  EXPECT_EQ(optimize_fully()["cloned_tables"].text, "4");
+  EXPECT_EQ(sh("./fast"), "11 10 11 11 10 11 11 10 11 11 10 11 ");
+}
+
+TEST_F(Optimize, PointersLeadToTheCopyAndStayEqual) {
+  write("library.c", R"c(int exported(int x) { return x * 3 + 1; }
+    static int listed(int x) { return x * 5 + 1; }
+    static int computed(int x) { return x * 7 + 1; }
+    int (*table[])(int) = {exported, listed, computed};
+    void* address_of_exported(void) { return exported; }
+    void* address_of_computed(void) { return computed; })c");
+  write("main.c", R"c(#include <dlfcn.h>
+    #include <stdio.h>
+    extern int (*table[3])(int), exported(int);
+    void *address_of_exported(void), *address_of_computed(void);
+    int main(void) {
+      for (int i = 0; i < 3; ++i) printf("%d:%s ", table[i](1), *(unsigned char*)table[i] == 0xe9 ? "old" : "new");
+      return table[0] != exported || table[0] != dlsym(0, "exported") || table[0] != address_of_exported() ||
+             table[2] != address_of_computed();
+    })c");
+  for (const char* linker : {"bfd", "gold", "lld"}) {
+    EXPECT_EQ(sh(fmt::format(R"(mkdir -p fast && gcc -O2 -shared -fPIC -fuse-ld={0} library.c -o libtable.so
+      binsmith optimize libtable.so --all -o fast/libtable.so >/dev/null
+      gcc -O2 -fuse-ld={0} main.c -Lfast -ltable -o main && LD_LIBRARY_PATH=fast ./main)",
+                             linker)),
+              "4:new 6:new 8:old ")
+        << linker;
+  }
+}
+
+TEST_F(Optimize, CallsLibrariesWithoutTheirStubs) {
+  build();
+  const std::string stubs = "objdump -d -j .binsmith.text fast | grep -c 'call.*<printf@plt>' || true";
+  optimize_fully();
+  EXPECT_EQ(sh(stubs), "0\n");
+  optimize_without("bypass-plt");
+  EXPECT_EQ(sh(stubs), "1\n");
+}
+
+TEST_F(Optimize, AnExceptionIsCaughtInCodeThatWasLeftBehind) {
+  write("throws.cpp", R"c(#include <cstdio>
+    struct Noisy { ~Noisy() { std::puts("cleaned"); } };
+    __attribute__((noipa)) void inner(int x) { Noisy noisy; if (x > 1) throw x; }
+    int main(int count, char**) { try { Noisy noisy; inner(count); } catch (int x) { std::printf("caught %d\n", x); } })c");
+  for (const char* compiler : {"g++", "clang++"}) {
+    sh(fmt::format("{} -O2 -w throws.cpp -o old && binsmith optimize old -o new --train {{}} --rounds 0", compiler));
+    EXPECT_EQ(sh("./new throw"), "cleaned\ncleaned\ncaught 2\n") << compiler;
+  }
 }
 
 TEST_F(Optimize, ReachesPastHugeDataThroughVeneers) {
@@ -240,6 +258,31 @@ TEST_F(Optimize, TrainsProgramsAndLibrariesInOneStep) {
   sh("test ! -e none");
 }
 
+TEST_F(Optimize, ChecksAndTimesTheResultOfTraining) {
+  build();
+  EXPECT_GT(after(optimize("--train '{} >>runs' --rounds 2"), "time_us"), 0U);
+  EXPECT_EQ(sh("wc -l <runs; rm runs"), "5\n");
+  optimize("--train '{} >>runs' --rounds 0");
+  EXPECT_EQ(sh("wc -l <runs"), "1\n");
+  expect_refusal("binsmith optimize work -o none --train '{} && ! grep -q binsmith.map {}'",
+                 "but not with the original");
+  sh("test ! -e none");
+  EXPECT_THAT(sh("binsmith optimize work -o fast --train '{} && mkdir once'"), HasSubstr("the result is not checked"));
+  EXPECT_THAT(sh("binsmith optimize work -o fast --train '{} && wc -c <{}'"), HasSubstr("printed something else"));
+}
+
+TEST_F(Optimize, TheManualsRecipesShipAnOptimizedProgram) {
+  build();
+  sh(R"sh(block() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/p" $project/docs/recipes.md | sed '1d; $d'; }
+    { echo 'cmake_minimum_required(VERSION 3.16)'; echo 'project(app C)'; echo 'add_executable(app work.c)'; block cmake; } >CMakeLists.txt
+    touch typical-input
+    cmake -B build && cmake --build build && cmake --install build --prefix installed
+    sed 's/sink += 3/sink += 2 + 1, leaf(0)/' work.c >next.c
+    mkdir -p debian/app/usr/bin && gcc -O2 -g -fno-reorder-blocks-and-partition next.c -o debian/app/usr/bin/app && cp counting.profile debian/app.profile
+    block make >debian/rules && make -f debian/rules
+    for app in installed/bin/app debian/app/usr/bin/app; do $app | cmp - expected && grep -q binsmith.text $app; done)sh");
+}
+
 TEST_F(Optimize, TrainsACopyInWhichSkippedFunctionsAreLeftAlone) {
   build();
   sh(R"sh(start() { objdump -d --disassemble=leaf -j .text "$1" | tail -n +8; }
@@ -269,64 +312,6 @@ TEST_F(Optimize, TakesNoUnknownOptionForAShortOne) {
   expect_refusal("binsmith diff -html page work work", "diff has no option -html");
   sh("binsmith optimize work -all -output=-hot && binsmith optimize work --all -o -hotter && test -x ./-hot -a -x "
      "./-hotter");
-}
-
-TEST_F(Optimize, TakesBoltsProfilesAndOptions) {
-  build();
-  const Json ours = optimize_fully();
-  sh(R"(binsmith profile export work counting.profile --fdata counts; { printf '\357\273\277'; sed 's/$/\r/' counts; } >saved)");
-  for (const std::string file : {"counts", "saved"}) {
-    const Json theirs =
-        optimize("-data=" + file + " -reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -icf=1");
-    EXPECT_NEAR(static_cast<double>(after(theirs, "taken_branches")),
-                static_cast<double>(after(ours, "taken_branches")), 10);
-  }
-  EXPECT_THAT(run("binsmith optimize work -o fast -data=counts -use-gnu-stack").err, HasSubstr("needless"));
-  EXPECT_EQ(before(optimize("--profile counts --profile counting.profile"), "taken_branches") / 100,
-            before(ours, "taken_branches") * 2 / 100);
-}
-
-// Made-up records, in the forms that perf prints.
-TEST_F(Optimize, TakesSamplesAndBranchRecordsFromPerf) {
-  build();
-  sh(R"sh(at() { printf %x $((0x550000000000 + 0x$1)); }
-    leaf=$(nm work | awk '$3 == "leaf" { print $1 }') step=$(nm work | awk '$3 == "step" { print $1 }')
-    call=$(objdump -d work | awk '/call.*<leaf>/ { print substr($1, 1, length($1) - 1) }')
-    map="work 7 1.0: PERF_RECORD_MMAP2 7/7: [0x550000001000(0x1000) @ 0x1000 fe:00 1 0]: r-xp /opt/work"
-    other="work 7 1.1: 1000 cycles:u: 7f0000001234 puts+0x4 (/lib/libc.so.6)"
-    printf '%s\n' "$map" "$other" "work 7 1.2: 1000 cycles:u: $(at $leaf) [unknown] (/opt/work)" >mapped
-    printf '%s\n' "$other" "work 7 1.2: 1000 cycles:u: $(at $leaf) leaf+0x0 (/opt/work)" >named
-    printf 'work 7 1.2: 1000 cycles:u:\n\t%s leaf+0x0 (/opt/work)\n\t%s step+0x0 (/opt/work)\n\n' $leaf $step >chained
-    printf '%s\n' "$map" " $(at $leaf) 0x$(at $call)/0x$(at $leaf)/P/-/-/1 0x7f0000001234/0x$(at $step)/P/-/-/3" >branches
-    printf '%s\n' "0 PERF_RECORD_MMAP -1/0: [0xffff0000(0x10) @ 0]: x [kernel]" "$map" "7 $(at $leaf)" >bare
-    echo "work 7 1.2: 1000 cycles:u: $(at $leaf) n::hot+0x0 (/opt/work)" | cat named - >unplaced
-    printf '%s\n' "$other" >elsewhere)sh");
-  for (const std::string file : {"mapped", "named", "chained", "bare"}) {
-    optimize("--profile " + file);
-    EXPECT_EQ(new_symbols(), "data_start leaf ") << file;
-  }
-  EXPECT_EQ(optimize("--profile branches")["rewritten"].text, "2");
-  expect_refusal("binsmith optimize work -o none --profile elsewhere", "none of its 1 sample");
-  expect_refusal("binsmith optimize work -o none --profile unplaced", "--show-mmap-events");
-}
-
-TEST_F(Optimize, RefusesAnEmptyForeignOrDamagedProfile) {
-  build();
-  sh(R"(gcc -O0 work.c -o other && binsmith instrument other -o other.counting && ./other.counting
-        binsmith profile export other other.counting.profile --fdata foreign
-        : >empty; head -c 200 counting.profile >cut; echo 'no_lbr' >header
-        binsmith profile export work counting.profile --fdata - | sed '3s/ 0 [0-9]*$//' >damaged)");
-  for (const auto& [file, mention] : {std::pair("other.counting.profile", "another build"),
-                                      {"foreign", "another build"},
-                                      {"empty", "empty: it is empty"},
-                                      {"cut", "truncated"},
-                                      {"header", "no code of work"},
-                                      {"damaged", "line 3"},
-                                      {"work.c", "neither"},
-                                      {"work", "neither"}})
-    expect_refusal(fmt::format("binsmith optimize work -o none --profile {}", file), mention);
-  expect_refusal("binsmith optimize work -o none", "--train");
-  sh("test ! -e none");
 }
 
 TEST_F(Optimize, ListsEveryOptionInItsManual) {

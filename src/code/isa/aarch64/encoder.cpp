@@ -179,9 +179,21 @@ class AArch64Encoder final : public Encoder {
   }
 
   // Its entries are one or two bytes, and cannot reach the copy.
+  bool load_from_clone_or_table(const Instruction& /*instruction*/, Address /*table*/, Goal /*clone*/,
+                                uint32_t /*entries*/, Code& /*out*/) const override {
+    return false;
+  }
+
   bool load_from_clone(const Instruction& /*instruction*/, Address /*table*/, Goal /*clone*/,
                        Code& /*out*/) const override {
     return false;
+  }
+
+  bool call_through(Address /*slot*/, Code& /*out*/) const override { return false; }
+
+  std::optional<std::vector<Address>> addresses_computed(Bytes /*code*/, Address /*start*/,
+                                                         Address /*got*/) const override {
+    return {};
   }
 
  private:

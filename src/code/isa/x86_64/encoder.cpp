@@ -35,6 +35,13 @@ std::optional<uint8_t> condition_code(const Instruction& branch) {
   return (opcode & 0xf0) == (branch.field_size == 1 ? 0x70 : 0x80) ? std::optional<uint8_t>(opcode & 15) : std::nullopt;
 }
 
+// movslq (%base,%index,4), with a displacement of zero if the base is %rbp or %r13.
+bool loads_distance(Bytes bytes) {
+  const bool has_zero = bytes.size() == 5 && (bytes[2] & 0xc7) == 0x44 && bytes[4] == 0;
+  const bool is_plain = bytes.size() == 4 && (bytes[2] & 0xc7) == 0x04;
+  return (has_zero || is_plain) && (bytes[0] & 0xf8) == 0x48 && bytes[1] == 0x63 && (bytes[3] & 0xc0) == 0x80;
+}
+
 void with_relative(Bytes start, Goal goal, Code& out) {
   out.bytes += start;
   out.append_field(Kind::relative_32, goal, -4);
@@ -190,14 +197,49 @@ class X86_64Encoder final : public Encoder {
       out.refer(instruction.size - field, Kind::absolute_32, clone);
       return true;
     }
-    // movslq (%base,%index,4), with a displacement of zero if the base is %rbp or %r13. The base stays the old table.
-    const bool has_zero = bytes.size() == 5 && (bytes[2] & 0xc7) == 0x44 && bytes[4] == 0;
-    const bool is_plain = bytes.size() == 4 && (bytes[2] & 0xc7) == 0x04;
-    if ((!has_zero && !is_plain) || (bytes[0] & 0xf8) != 0x48 || bytes[1] != 0x63 || (bytes[3] & 0xc0) != 0x80)
-      return false;
+    if (!loads_distance(bytes)) return false;
+    // The base stays the old table.
     out.bytes += {bytes[0], bytes[1], static_cast<char>((bytes[2] & 0x3f) | 0x80), bytes[3]};
     out.append_field(Kind::absolute_32, clone, -static_cast<int64_t>(table));
     return true;
+  }
+
+  // The register that is loaded serves first for the entry's distance from the old table.
+  bool load_from_clone_or_table(const Instruction& instruction, Address table, Goal clone, uint32_t entries,
+                                Code& out) const override {
+    const Bytes bytes = instruction.bytes();
+    if (!loads_distance(bytes)) return false;
+    const auto append = [&](std::initializer_list<int> values) {
+      for (const int value : values) out.bytes += static_cast<char>(value);
+    };
+    const int rex = bytes[0] & 7;
+    const int is_high = rex >> 2;
+    const int loaded = bytes[2] >> 3 & 7;
+    append({0x48 | (rex & 6), 0x8d, loaded << 3 | 4, (bytes[3] & 0xf8) | 5, 0, 0, 0, 0});  // lea (,%index,4), %loaded
+    append({0x48 | is_high, 0x81, 0xf8 | loaded});                                         // cmp $size, %loaded
+    append_raw(out.bytes, entries * 4);
+    append({0x73, 7, 0x48 | is_high, 0x81, 0xc0 | loaded});  // jae past the next; add $(clone - table), %loaded
+    out.append_field(Kind::absolute_32, clone, -static_cast<int64_t>(table));
+    // movslq 0(%base,%loaded), %loaded
+    append({0x48 | (rex & 5) | is_high << 1, 0x63, 0x44 | loaded << 3, loaded << 3 | (bytes[3] & 7), 0});
+    return true;
+  }
+
+  bool call_through(Address slot, Code& out) const override {
+    with_relative("\xff\x15", {Goal::Space::old_data, slot}, out);
+    return true;
+  }
+
+  // lea distance(%rip), and in the large code model movabs $distance, to which the GOT's address is added.
+  std::optional<std::vector<Address>> addresses_computed(Bytes code, Address start, Address got) const override {
+    std::vector<Address> addresses;
+    for (size_t at = 0; at + 6 <= code.size(); ++at) {
+      if (code[at] == '\x8d' && (code[at + 1] & 0xc7) == 5)
+        addresses.push_back(start + at + 6 + static_cast<Address>(int64_t{load_raw<int32_t>(&code[at + 2])}));
+      if ((code[at] & 0xfe) == 0x48 && (code[at + 1] & 0xf8) == 0xb8 && at + 10 <= code.size())
+        addresses.push_back(got + load_raw<Address>(&code[at + 2]));
+    }
+    return addresses;
   }
 
  private:

@@ -76,11 +76,11 @@ std::optional<uint64_t> entries_for(std::span<const Instruction> run, ZydisRegis
 std::optional<TableLoad> prove_table_load(std::span<const Instruction> run) {
   Decoded jump;
   jump.read(run.back().bytes());
+  size_t sum = 0;
   const auto with_bound = [&](size_t at, const Operand& memory,
                               std::optional<unsigned> base) -> std::optional<TableLoad> {
-    const std::optional<uint64_t> entries =
-        memory.mem.index != ZYDIS_REGISTER_NONE ? entries_for(run.first(at), memory.mem.index) : std::nullopt;
-    return entries ? std::optional(TableLoad{at, *entries, base}) : std::nullopt;
+    if (memory.mem.index == ZYDIS_REGISTER_NONE) return {};
+    return TableLoad{at, entries_for(run.first(at), memory.mem.index), sum == at + 1, base};
   };
   const Operand& target = jump.operands[0];
   if (!is_register(target))
@@ -108,6 +108,7 @@ std::optional<TableLoad> prove_table_load(std::span<const Instruction> run) {
     if (base == ZYDIS_REGISTER_NONE && decoded.instruction.mnemonic == ZYDIS_MNEMONIC_ADD && is_register(source) &&
         source.reg.value != target.reg.value) {
       base = source.reg.value;
+      sum = at;
       continue;
     }
     const bool is_load = decoded.instruction.mnemonic == ZYDIS_MNEMONIC_MOVSXD &&

@@ -13,6 +13,7 @@ void render_summary(const Profile& profile, listing::Input& input, size_t rows, 
                     report::Sink& out);
 void render_listing(const Profile& profile, const listing::Listing& listing, const listing::Names& names,
                     const report::Terminal& terminal, report::Sink& out);
+void render_html(const Profile& profile, listing::Input& input, size_t rows, report::Sink& out);
 void render_json(const Profile& profile, const listing::Names& names, report::Sink& out);
 
 // Throws if the file has no source lines.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/parallel.h"
+#include "profile/show/heat.h"
 #include "profile/show/show.h"
 #include "profile/transfers.h"
 
@@ -10,39 +10,6 @@ namespace binsmith::profile {
 namespace {
 
 using report::Style;
-
-// Of a function or of one of its blocks.
-struct Heat {
-  double instructions = 0;
-  uint64_t count = 0;
-  Address address = 0;
-  const program::Function* function = nullptr;
-};
-
-// The function's own, and then its blocks'.
-std::vector<Heat> heat_of(const Function& counts, const program::Program& program) {
-  const program::Function* function = counts.blocks.empty() ? nullptr : program.function_at(counts.address);
-  if (function == nullptr) return {};
-  const program::Body body = program.body_of(*function);
-  const auto index = [&](Address address) {
-    return std::ranges::lower_bound(body.instructions, address, {}, &isa::Instruction::address);
-  };
-  std::vector<Heat> heat = {{0, counts.calls, counts.address, function}};
-  for (const Block& block : counts.blocks) {
-    const double instructions = static_cast<double>(index(block.address + block.size) - index(block.address)) *
-                                static_cast<double>(block.count);
-    if (block.count > 0) heat.push_back({instructions, block.count, block.address, function});
-    heat.front().instructions += instructions;
-  }
-  return heat;
-}
-
-void keep_hottest(std::vector<Heat>& heat, size_t count) {
-  std::ranges::stable_sort(heat, std::greater(), &Heat::instructions);
-  heat.resize(std::min(heat.size(), count));
-}
-
-std::string whole(double number) { return with_commas(static_cast<uint64_t>(std::min(number, 1e19))); }
 
 std::string targets_text(const CallSite& site, const listing::Names& names) {
   std::vector<std::pair<Address, uint64_t>> targets = site.targets;
@@ -62,16 +29,7 @@ std::string targets_text(const CallSite& site, const listing::Names& names) {
 void render_summary(const Profile& profile, listing::Input& input, size_t rows, const report::Terminal& terminal,
                     report::Sink& out) {
   const listing::Names& names = *input.names();
-  std::vector<std::vector<Heat>> heat(profile.functions.size());
-  parallel_for(heat.size(), [&](size_t at) { heat[at] = heat_of(profile.functions[at], names.program()); });
-  std::vector<Heat> functions;
-  std::vector<Heat> blocks;
-  double total = 0;
-  for (const std::vector<Heat>& own : heat) {
-    if (own.empty()) continue;
-    total += functions.emplace_back(own.front()).instructions;
-    blocks.insert(blocks.end(), own.begin() + 1, own.end());
-  }
+  auto [functions, blocks, total] = heat_of(profile, names.program());
   out.print("{}: {} of {} ran, {} instructions in {}{}\n", terminal.paint(Style::bold, printable(input.path())),
             with_commas(functions.size()), counted(profile.functions.size(), "function"), whole(total),
             counted(profile.runs, "run"), profile.is_exact ? ", counted exactly" : "");
@@ -81,8 +39,8 @@ void render_summary(const Profile& profile, listing::Input& input, size_t rows, 
     out.print("\n{}\n", terminal.paint(Style::faint,
                                        fmt::format("{:>6} {:>17} {:>15}  {}", "Share", "Instructions", count, what)));
   };
-  const auto print_row = [&](const Heat& row, const std::string& label) {
-    out.print("{:5.1f}% {:>17} {:>15}  {}\n", 100 * row.instructions / total, whole(row.instructions),
+  const auto print_row = [&, all = total](const Heat& row, const std::string& label) {
+    out.print("{:5.1f}% {:>17} {:>15}  {}\n", 100 * row.instructions / all, whole(row.instructions),
               with_commas(row.count), label);
   };
   const auto name_of = [&](const Heat& row) {

@@ -79,7 +79,7 @@ class Copier {
   void add_clone(const TableClone& clone) {
     Code& tables = copy_.tables;
     tables.bytes.resize(aligned_up(tables.size(), 8));
-    clone_offsets_[clone.load] = {tables.size(), clone.table->table};
+    clone_offsets_[clone.load] = {tables.size(), &clone};
     for (const Address target : clone.table->targets)
       tables.append_field(clone.table->entry_size == 8 ? Fixup::Kind::absolute_64 : Fixup::Kind::absolute_32,
                           goal_for(target), -static_cast<int64_t>(clone.table->base));
@@ -102,18 +102,23 @@ class Copier {
       start_span(instruction.address, Span::Kind::added);
       encoder_.divert(instruction, diversions, scratch_);
     }
+    if (const auto slot = graph_.slots.find(index); slot != graph_.slots.end()) {
+      start_span(instruction.address, Span::Kind::changed);
+      return encoder_.call_through(slot->second, scratch_);
+    }
     const auto clone = clone_offsets_.find(index);
     if (clone == clone_offsets_.end()) return false;
     start_span(instruction.address, Span::Kind::changed);
-    return encoder_.load_from_clone(instruction, clone->second.second, {Goal::Space::tables, clone->second.first},
-                                    scratch_);
+    return clone->second.second->write_load(encoder_, instruction, {Goal::Space::tables, clone->second.first},
+                                            scratch_);
   }
 
   void write_instruction(uint32_t index) {
     const Instruction& instruction = graph_.body.instructions[index];
     if (instruction.flow == Flow::jump || instruction.flow == Flow::branch) return;
-    const bool may_have_additions =
-        instruction.flow == Flow::indirect_call || instruction.flow == Flow::indirect_jump || !clone_offsets_.empty();
+    const bool may_have_additions = instruction.flow == Flow::indirect_call ||
+                                    instruction.flow == Flow::indirect_jump || !clone_offsets_.empty() ||
+                                    (instruction.flow == Flow::call && !graph_.slots.empty());
     if (may_have_additions && write_additions(index, instruction)) return;
     const uint32_t start = scratch_.size();
     encoder_.move(instruction, scratch_);
@@ -253,7 +258,7 @@ class Copier {
   const Graph& graph_;
   Goal recorder_;
   std::vector<Piece> pieces_;
-  std::map<uint32_t, std::pair<uint32_t, Address>> clone_offsets_;
+  std::map<uint32_t, std::pair<uint32_t, const TableClone*>> clone_offsets_;
   Code scratch_;
   mutable Code trial_;
   std::vector<Span> spans_;

@@ -54,6 +54,7 @@ struct Copy {
   isa::Code tables;
   std::vector<Entrance> entrances;               // By their old addresses.
   std::vector<isa::Instruction> calls_in_place;  // Without a copy: calls in the old code that are to lead to copies.
+  bool takes_over_address = false;               // Pointers and symbols are to lead to the start of `hot`.
   uint32_t counters = 0;
   uint32_t call_sites = 0;
 

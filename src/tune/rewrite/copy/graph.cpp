@@ -223,6 +223,22 @@ const program::JumpTable* Graph::table_of(const Instruction& jump) const {
   return found != body.jump_tables.end() ? &*found : nullptr;
 }
 
+std::vector<std::vector<NodeId>> predecessors_in(const Graph& graph) {
+  std::vector<std::vector<NodeId>> predecessors(graph.nodes.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (is_node(node.taken)) predecessors[node.taken.value].push_back(id);
+    if (is_node(node.next) && node.is_next_expected) predecessors[node.next.value].push_back(id);
+    const program::JumpTable* table =
+        graph.last(node).flow == isa::Flow::indirect_jump ? graph.table_of(graph.last(node)) : nullptr;
+    for (const Address target :
+         table != nullptr ? std::span<const Address>(table->targets) : std::span<const Address>()) {
+      if (const Arrival* arrival = graph.arrival_at(target)) predecessors[arrival->node].push_back(id);
+    }
+  }
+  return predecessors;
+}
+
 Reason build_graph(const Original& original, const program::Function& function, Calls calls, Graph& graph) {
   if (const Reason pin = original.intrusions().pin_of(function); pin != Reason::none) return pin;
   graph.function = &function;

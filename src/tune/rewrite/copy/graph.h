@@ -60,6 +60,13 @@ struct Arrival {
 struct TableClone {
   uint32_t load = 0;  // The instruction that reads it.
   const program::JumpTable* table = nullptr;
+  bool checks_index = false;  // Nothing proves that the index stays within the table.
+
+  bool write_load(const isa::Encoder& encoder, const isa::Instruction& old, Goal place, isa::Code& out) const {
+    return checks_index ? encoder.load_from_clone_or_table(old, table->table, place,
+                                                           static_cast<uint32_t>(table->targets.size()), out)
+                        : encoder.load_from_clone(old, table->table, place, out);
+  }
 };
 
 struct Graph {
@@ -72,10 +79,11 @@ struct Graph {
   // By the index of an instruction.
   std::map<uint32_t, std::vector<Address>> diversions;  // Arrivals that an indirect jump must find by comparing.
   std::map<uint32_t, uint32_t> call_sites;  // The number under which an indirect call's targets are counted.
+  std::map<uint32_t, Address> slots;        // Through which a call is to go, in place of its stub.
   std::vector<TableClone> clones;
   bool counts_atomically = false;
 
-  std::vector<NodeId> hot;  // The layout. Every node is in one of the two.
+  std::vector<NodeId> hot;  // The layout. A node that is in neither stays in the old code.
   std::vector<NodeId> cold;
 
   std::span<const isa::Instruction> instructions(const Node& node) const {
@@ -87,6 +95,9 @@ struct Graph {
   const Arrival* arrival_at(Address address) const;
   const program::JumpTable* table_of(const isa::Instruction& jump) const;
 };
+
+// By jumps, tables and falling through, but not by exceptions. No pass must have added nodes.
+std::vector<std::vector<NodeId>> predecessors_in(const Graph& graph);
 
 // Whether a call ends its node. It must if we are to count how often it comes back.
 enum class Calls : uint8_t { go_on, end_nodes };

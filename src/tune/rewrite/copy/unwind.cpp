@@ -1,7 +1,7 @@
 // Gives each byte of a copy the unwind row and the exception call site of the instruction that it came from.
 //
 // A new FDE starts wherever the old one changes, so that each keeps its own CIE and table of actions. Landing pads
-// count from the start of all new code, which lets them lie in any fragment and never at offset zero.
+// count from the start of the file's code, which lets them lie in any fragment or in the old code.
 #include <algorithm>
 #include <list>
 #include <utility>
@@ -150,6 +150,7 @@ class UnwindWriter {
 
   void write_exception_table(const elf::CallSites& old, Frame& frame) {
     trouble = Reason::exception_table;
+    const Address base = original_.start_of_code() - 1;  // No landing pad may be at offset zero.
     isa::Code sites;
     for (const auto& [begin, end, site] : sites_) {
       append_raw(sites.bytes, begin - frame.offset);
@@ -157,10 +158,13 @@ class UnwindWriter {
       const auto pad = std::ranges::lower_bound(copy_.entrances, site->landing_pad, {}, &Copy::Entrance::old);
       if (site->landing_pad == 0) {
         append_raw(sites.bytes, uint32_t{0});
-      } else if (pad != copy_.entrances.end() && pad->old == site->landing_pad) {
-        sites.append_field(Fixup::Kind::from_runtime_32, pad->goal);
-      } else {
+      } else if (original_.program().function_at(site->landing_pad) != original_.program().function_at(site->begin)) {
         throw FormatError("a landing pad in another function");
+      } else {
+        const bool is_copied = pad != copy_.entrances.end() && pad->old == site->landing_pad;
+        sites.append_field(Fixup::Kind::absolute_32,
+                           is_copied ? pad->goal : Goal{Goal::Space::old_data, site->landing_pad},
+                           -static_cast<int64_t>(base));
       }
       append_leb128(sites.bytes, site->action);
     }
@@ -171,7 +175,7 @@ class UnwindWriter {
     isa::Code& out = copy_.tables;
     frame.exception_table = out.size();
     out.bytes += static_cast<char>(relative);
-    out.append_field(Fixup::Kind::relative_32, {Goal::Space::runtime, 0});
+    out.append_field(Fixup::Kind::relative_32, {Goal::Space::old_data, base});
     const bool has_types = !old.types.empty() || !old.specifications.empty();
     out.bytes += static_cast<char>(!has_types               ? elf::omitted
                                    : old.are_types_indirect ? relative | elf::indirect

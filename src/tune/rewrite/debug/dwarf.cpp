@@ -23,14 +23,15 @@ using Section = dwarf::Section;
 class DwarfUpdater {
  public:
   DwarfUpdater(const DebugInfo& old, const TwinSources& sources)
-      : old_(old), sections_{content(Section::info),
-                             content(Section::abbrev),
-                             content(Section::line),
-                             std::string(dwarf::read_debug_section(sources.original.file(), "aranges").bytes()),
-                             content(Section::ranges),
-                             std::string(sources.loc.bytes()),
-                             content(Section::rnglists),
-                             std::string(sources.loclists.bytes())} {}
+      : old_(old),
+        sections_{content(Section::info),
+                  content(Section::abbrev),
+                  content(Section::line),
+                  std::string(dwarf::read_debug_section(sources.original.file_with_dwarf(), "aranges").bytes()),
+                  content(Section::ranges),
+                  std::string(sources.loc.bytes()),
+                  content(Section::rnglists),
+                  std::string(sources.loclists.bytes())} {}
 
   void add(const Unit& unit, Twin twin) {
     if (twin.entries.empty()) return;
@@ -42,7 +43,8 @@ class DwarfUpdater {
     append_unit(twin.entries, unit.encoding.version >= 5 ? 5 : 4, sections_);
   }
 
-  void write(ElfWriter& out) {
+  std::map<std::string, std::string> finish() {
+    std::map<std::string, std::string> changed;
     auto& [info, abbrev, line, aranges, ranges, loc, rnglists, loclists] = sections_;
     for (const auto& [kind, bytes] : {std::pair("info", &info),
                                       {"abbrev", &abbrev},
@@ -52,10 +54,9 @@ class DwarfUpdater {
                                       {"loc", &loc},
                                       {"rnglists", &rnglists},
                                       {"loclists", &loclists}}) {
-      if (bytes->empty()) continue;
-      out.rename_section(fmt::format(".zdebug_{}", kind), fmt::format(".debug_{}", kind));
-      out.set_unloaded_section(fmt::format(".debug_{}", kind), std::move(*bytes));
+      if (!bytes->empty()) changed[fmt::format(".debug_{}", kind)] = std::move(*bytes);
     }
+    return changed;
   }
 
  private:
@@ -107,11 +108,11 @@ class DwarfUpdater {
 
 }  // namespace
 
-void update_dwarf(const Original& original, const Moves& moves, ElfWriter& out) {
+std::map<std::string, std::string> updated_dwarf(const Original& original, const Moves& moves) {
+  const elf::File& file = original.file_with_dwarf();
   std::vector<std::string> problems;
-  const DebugInfo old(read_sections(original.file()), nullptr, problems);
+  const DebugInfo old(read_sections(file), nullptr, problems);
   if (!problems.empty()) throw FormatError("{}", problems.front());
-  const elf::File& file = original.file();
   const TwinSources sources{original, moves, code_of(file), dwarf::read_debug_section(file, "loc"),
                             dwarf::read_debug_section(file, "loclists")};
   DwarfUpdater updater(old, sources);
@@ -122,7 +123,27 @@ void update_dwarf(const Original& original, const Moves& moves, ElfWriter& out) 
     for (size_t at = 0; at < twins.size(); ++at) updater.add(units[at], std::move(twins[at]));
     units = units.subspan(twins.size());
   }
-  updater.write(out);
+  return updater.finish();
+}
+
+std::vector<Address> starts_of_inlined_calls(const Original& original) {
+  std::vector<Address> all;
+  try {
+    std::vector<std::string> problems;
+    const DebugInfo info(read_sections(original.file_with_dwarf()), nullptr, problems);
+    std::vector<std::vector<Address>> starts(info.units().size());
+    parallel_for(starts.size(), [&](size_t at) {
+      info.units()[at].walk([&](const Entry& entry, size_t /*depth*/) {
+        if (entry.tag() == Tag::inlined_subroutine)
+          std::ranges::copy(starts_of(entry, ranges_of(entry)), std::back_inserter(starts[at]));
+      });
+    });
+    for (const std::vector<Address>& own : starts) all.insert(all.end(), own.begin(), own.end());
+  } catch (const FormatError&) {
+    return {};
+  }
+  std::ranges::sort(all);
+  return all;
 }
 
 }  // namespace binsmith::rewrite

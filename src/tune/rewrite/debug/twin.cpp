@@ -149,7 +149,8 @@ class TwinMaker {
     const program::Function* function = sources_.original.program().function_at(ranges.front().start);
     if (entry.attributes.empty() && old.tag() != Tag::lexical_block)
       name_by_symbol(symbols::identify(old).symbol, entry);
-    if (entry.attributes.empty() && parent == 0 && function != nullptr) name_by_symbol(function->symbol, entry);
+    if (entry.attributes.empty() && parent == 0 && function != nullptr)
+      name_by_symbol(sources_.original.name_of(*function), entry);
     // gdb reads a unit for a function's name only if the name is at its top level.
     if (is_inlined && !entry.attributes.empty() &&
         declared_.emplace(entry.attributes.front().number, entry.attributes.front().text).second)
@@ -162,9 +163,8 @@ class TwinMaker {
   }
 
   bool starts_in_patch(const Entry& call, std::span<const Range> ranges) const {
-    const std::optional<Value> entry = call.find(At::entry_pc);
-    return (entry && entry->form == addr && moves_.patch_at(entry->number) != nullptr) ||
-           std::ranges::any_of(ranges, [&](const Range& range) { return moves_.patch_at(range.start) != nullptr; });
+    return std::ranges::any_of(starts_of(call, ranges),
+                               [&](Address start) { return moves_.patch_at(start) != nullptr; });
   }
 
   // For assembly, and for a unit whose functions are described in a .dwo file.
@@ -180,7 +180,7 @@ class TwinMaker {
       parts.reserve(function->parts.size());
       for (const program::Extent& part : function->parts) parts.push_back({part.begin, part.end});
       NewEntry entry{.tag = Tag::subprogram, .ranges = moved_scope(parts)};
-      name_by_symbol(function->symbol, entry);
+      name_by_symbol(sources_.original.name_of(*function), entry);
       if (!entry.ranges.empty()) add_entry(0, std::move(entry));
     }
   }
@@ -195,6 +195,14 @@ class TwinMaker {
 };
 
 }  // namespace
+
+std::vector<Address> starts_of(const Entry& call, std::span<const Range> ranges) {
+  std::vector<Address> starts(ranges.size());
+  std::ranges::transform(ranges, starts.begin(), &Range::start);
+  if (const std::optional<Value> entry = call.find(At::entry_pc); entry && entry->form == addr)
+    starts.push_back(entry->number);
+  return starts;
+}
 
 Twin twin_of(const Unit& unit, const TwinSources& sources) { return TwinMaker(unit, sources).make(); }
 

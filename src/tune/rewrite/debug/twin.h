@@ -24,6 +24,9 @@ struct TwinSources {
   Blob loclists;
 };
 
+// Where a debugger may put a breakpoint for an inlined call that has these ranges.
+std::vector<Address> starts_of(const dwarf::Entry& call, std::span<const dwarf::Range> ranges);
+
 // Throws a FormatError for damage.
 Twin twin_of(const dwarf::Unit& unit, const TwinSources& sources);
 

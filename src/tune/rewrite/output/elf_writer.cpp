@@ -170,6 +170,41 @@ Address ElfWriter::add_section(std::string name, uint64_t flags, uint64_t size, 
   return address;
 }
 
+// The old tables lie side by side, and the largest new one mostly fits where they were.
+void ElfWriter::replace_tables(const std::vector<std::pair<const elf::Section*, std::string>>& tables) {
+  std::map<Address, Address> holes;
+  for (const auto& [old, bytes] : tables) {
+    std::fill_n(at(old->address, old->size), old->size, '\0');
+    if (old->address >= move_.from + move_.size) holes[old->address] = old->address + old->size;
+  }
+  for (auto hole = holes.begin(); hole != holes.end(); ++hole) {
+    while (holes.contains(hole->second)) hole->second = holes.extract(hole->second).mapped();
+  }
+  for (const auto& [old, bytes] : tables) {
+    constexpr uint64_t alignment = 8;
+    const auto hole = std::ranges::find_if(
+        holes, [&](const auto& it) { return aligned_up(it.first, alignment) + bytes.size() <= it.second; });
+    const Address address =
+        hole != holes.end() ? aligned_up(hole->first, alignment) : place(SHF_ALLOC, bytes.size(), alignment);
+    if (hole != holes.end()) holes.emplace(address + bytes.size(), holes.extract(hole).mapped());
+    char* start = at(address, bytes.size());
+    std::ranges::copy(bytes, start);
+    Elf64_Shdr& header = sections_[old->index].header;
+    std::tie(header.sh_addr, header.sh_offset, header.sh_size) =
+        std::tuple(address, start - image_.data(), bytes.size());
+  }
+  for (Elf64_Dyn& entry : dynamic_entries()) {
+    const auto is_named = [&](const auto& table) {
+      return holds_address(entry.d_tag) && entry.d_un.d_ptr == table.first->address;
+    };
+    if (const auto table = std::ranges::find_if(tables, is_named); table != tables.end())
+      entry.d_un.d_ptr = address_of(*table->first);
+    for (const auto& [old, bytes] : tables) {
+      if (entry.d_tag == DT_STRSZ && old->type == SHT_STRTAB) entry.d_un.d_val = bytes.size();
+    }
+  }
+}
+
 void ElfWriter::set_unloaded_section(std::string name, std::string bytes) {
   auto found = std::ranges::find_if(sections_, [&](const Section& section) {
     return section.name == name && !is_loaded(section.header) && (section.header.sh_flags & SHF_GROUP) == 0;
@@ -270,31 +305,41 @@ void ElfWriter::finish_move() {
   std::fill_n(from, move_.size, '\0');
 }
 
-void ElfWriter::write(OutputFile& out) {
-  finish_move();
-  finish_symbols();
-  put_sections_in_order();
-  std::string names(1, '\0');
-  for (Section& section : std::span(sections_).subspan(1)) {
+std::string ElfWriter::lay_out(std::vector<Section>& sections, size_t names_index, std::string& names, uint64_t offset,
+                               Elf64_Ehdr& header) {
+  names.assign(1, '\0');
+  for (Section& section : std::span(sections).subspan(1)) {
     section.header.sh_name = static_cast<uint32_t>(names.size());
     names.append(section.name).push_back('\0');
   }
-  sections_[names_index_].bytes = names;
-  sections_.front().header = {};
+  sections[names_index].bytes = names;
+  sections.front().header = {};
 
-  uint64_t offset = image_.size();
   std::string table;
-  for (Section& section : sections_) {
+  for (Section& section : sections) {
     if (!is_loaded(section.header) && section.header.sh_type != SHT_NULL) {
-      section.header.sh_offset = aligned_up(offset, std::clamp<uint64_t>(section.header.sh_addralign, 1, page_size_));
+      section.header.sh_offset = aligned_up(offset, std::clamp<uint64_t>(section.header.sh_addralign, 1, 4 * KiB));
       if (section.header.sh_type != SHT_NOBITS) section.header.sh_size = section.bytes.size();
       offset = section.header.sh_offset + section.bytes.size();
     }
     append_raw(table, section.header);
   }
-  header_.e_shoff = aligned_up(offset, 8);
-  header_.e_shnum = static_cast<uint16_t>(sections_.size());
-  header_.e_shstrndx = static_cast<uint16_t>(names_index_);
+  header.e_shoff = aligned_up(offset, 8);
+  header.e_shnum = static_cast<uint16_t>(sections.size());
+  header.e_shstrndx = static_cast<uint16_t>(names_index);
+  return table;
+}
+
+void ElfWriter::write(OutputFile& out) {
+  finish_move();
+  finish_symbols();
+  put_sections_in_order();
+  write_finished(out);
+}
+
+void ElfWriter::write_finished(OutputFile& out) {
+  std::string names;
+  const std::string table = lay_out(sections_, names_index_, names, image_.size(), header_);
   header_.e_phoff = sizeof header_;
   header_.e_phnum = static_cast<uint16_t>(segments_.size());
   header_.e_phentsize = sizeof(Elf64_Phdr);
@@ -314,7 +359,7 @@ void ElfWriter::write(OutputFile& out) {
   store_raw(image_.data(), header_);
   std::memcpy(&image_[sizeof header_], segments_.data(), size);
 
-  offset = 0;
+  uint64_t offset = 0;
   const auto write_at = [&](uint64_t start, Bytes bytes) {
     out.write(std::string(start - offset, '\0'));
     for (size_t done = 0; done < bytes.size(); done += MiB) out.write(bytes.substr(done, MiB));

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <span>
 
 #include "base/output_file.h"
@@ -14,6 +15,9 @@
 
 namespace binsmith::rewrite {
 
+// New content for sections that are not loaded, by name. One without any is to go.
+using SectionChanges = std::map<std::string, std::string>;
+
 class ElfWriter {
  public:
   // There may be read-only data, code, and if `has_variables` zeroed variables. Throws if the headers cannot grow.
@@ -21,6 +25,13 @@ class ElfWriter {
 
   // In that order. Returns its address; its bytes start as zeros.
   Address add_section(std::string name, uint64_t flags, uint64_t size, uint64_t alignment);
+
+  // Gives tables that only the loader knows a new content, and a place with room for it. It comes before any code.
+  void replace_tables(const std::vector<std::pair<const elf::Section*, std::string>>& tables);
+
+  // Where a section of the original is, until the file is written.
+  Address address_of(const elf::Section& old) const { return sections_[old.index].header.sh_addr; }
+  uint16_t last_section() const { return static_cast<uint16_t>(sections_.size() - 1); }
 
   // Adds a section that is not loaded, or gives it other, uncompressed content.
   void set_unloaded_section(std::string name, std::string bytes);
@@ -43,6 +54,10 @@ class ElfWriter {
 
   void write(OutputFile& out);
 
+  // Leaves the new symbols to a debug file like `old`, to which the file links by the name `link`. Returns its content.
+  std::string write_with_companion(OutputFile& out, const elf::File& old, const SectionChanges& changes,
+                                   std::string_view link);
+
  private:
   struct Section {
     Elf64_Shdr header{};
@@ -60,7 +75,17 @@ class ElfWriter {
   std::span<Elf64_Dyn> dynamic_entries();
   void finish_move();
 
+  void write_finished(OutputFile& out);
+
+  // Gives the sections that are not loaded their places from `offset` on, and returns the table of them all.
+  static std::string lay_out(std::vector<Section>& sections, size_t names_index, std::string& names, uint64_t offset,
+                             Elf64_Ehdr& header);
+
+  // companion.cpp
+  std::string companion_of(const elf::File& old, const SectionChanges& changes) const;
+
   // section_table.cpp
+  void append_new_symbols(std::string& symbols, std::string& names) const;
   void finish_symbols();
   void put_sections_in_order();
 

@@ -36,6 +36,7 @@ Linker::Linker(const Original& original, std::span<const Copy> copies, std::span
       order_(order),
       counting_(counting),
       file_(original.file(), original.encoder().facts().page_size, counting != nullptr),
+      exports_(original, copies, file_),
       placements_(std::max<size_t>(copies.size(), 1)) {
   if (original.needs_veneers()) plan_veneers();
   place_everything();
@@ -51,10 +52,11 @@ Linker::Linker(const Original& original, std::span<const Copy> copies, std::span
     }
   }
   if (counting != nullptr) install_runtime();
+  if (std::ranges::any_of(copies, &Copy::takes_over_address)) redirect_relocations();
   for (const uint32_t index : order) {
     const program::Function& function = original.program().functions()[index];
-    const std::string name =
-        function.symbol.empty() ? fmt::format("sub_{:x}", function.address()) : std::string(function.symbol);
+    const std::string_view known = original.name_of(function);
+    const std::string name = known.empty() ? fmt::format("sub_{:x}", function.address()) : std::string(known);
     const auto& [hot, cold] = std::tie(copies[index].hot.code, copies[index].cold.code);
     if (hot.size() > 0) file_.add_function_symbol(name, placements_[index].hot, hot.size());
     if (cold.size() > 0) file_.add_function_symbol(name + ".cold", placements_[index].cold, cold.size());
@@ -86,7 +88,7 @@ void Linker::place_everything() {
   const isa::Encoder::Facts facts = original_.encoder().facts();
   FrameTable frames(original_);
   uint64_t tables_size = 0;
-  // No landing pad may be at offset zero.
+  // A section must not be empty.
   code_size_ = counting_ != nullptr ? counting_->runtime.size() : 16;
   for (const bool is_hot : {true, false}) {
     for (const uint32_t index : order_) {
@@ -113,6 +115,7 @@ void Linker::place_everything() {
   if (counting_ != nullptr)
     new_profile_ = file_.add_section(".binsmith.new_profile", SHF_ALLOC, counting_->new_profile.size(), 8);
   code_ = file_.add_section(std::string(elf::new_code_section), SHF_ALLOC | SHF_EXECINSTR, code_size_, 64);
+  const uint16_t code_section = file_.last_section();
   std::fill_n(file_.at(code_, code_size_), code_size_, facts.trap);
 
   Address counter = 0;
@@ -130,6 +133,9 @@ void Linker::place_everything() {
     counter += copies_[index].counters * sizeof(uint64_t);
     call_site += copies_[index].call_sites * sizeof(runtime::CallSite);
   }
+  exports_.write(
+      [&](size_t function, bool is_hot) { return is_hot ? placements_[function].hot : placements_[function].cold; },
+      code_section, file_);
   frames.write(file_.at(frame_table, frames.size()), frame_table, file_.at(frame_index, frames.index_size()),
                frame_index);
   file_.set_frame_index(frame_index, frames.index_size());
@@ -217,6 +223,30 @@ void Linker::write_function(size_t function) {
   write_code(function, copy.tables, place.tables);
   for (const auto& [old, goal, is_patched] : copy.entrances) {
     if (is_patched) write_patch(old, address_of(function, goal));
+  }
+}
+
+// A relative relocation has its address in its record, or in its place, or in both.
+void Linker::redirect_relocations() {
+  const program::Image& image = original_.image();
+  const auto redirect = [&](char* field) {
+    const auto old = load_raw<Address>(field);
+    const auto copy = copy_of(old);
+    if (copy && copies_[copy->first].takes_over_address &&
+        original_.program().functions()[copy->first].address() == old)
+      store_raw(field, placements_[copy->first].hot);
+  };
+  for (const program::Relocation& relocation : image.relocations()) {
+    if (relocation.type == image.machine().relocations.relative && image.word_at(relocation.at) == relocation.target)
+      redirect(file_.at(relocation.at, sizeof(Address)));
+  }
+  for (const elf::Section& section : original_.file().sections()) {
+    if (section.type != SHT_RELA || !section.is_loaded()) continue;
+    char* records = file_.at(section.address, section.size);
+    for (size_t at = 0; at + sizeof(Elf64_Rela) <= section.size; at += sizeof(Elf64_Rela)) {
+      if (load_raw<Elf64_Rela>(records + at).r_info == image.machine().relocations.relative)
+        redirect(records + at + offsetof(Elf64_Rela, r_addend));
+    }
   }
 }
 

@@ -1,8 +1,7 @@
 // Gives the copies their addresses, and makes the new file of them and the original.
 #pragma once
 
-#include "rewrite/copy/copy.h"
-#include "rewrite/output/elf_writer.h"
+#include "rewrite/output/exports.h"
 
 namespace binsmith::rewrite {
 
@@ -45,6 +44,7 @@ class Linker {
   void write_patch(Address old, Address to);
   void write_jump_to_old(Address from, Address old);
   void write_function(size_t function);
+  void redirect_relocations();
   void install_runtime();
 
   const Original& original_;
@@ -52,6 +52,7 @@ class Linker {
   std::span<const uint32_t> order_;
   const Counting* counting_;
   ElfWriter file_;
+  Exports exports_;
   std::vector<Placement> placements_;
   std::map<Address, uint64_t> veneers_;  // For old code, the offset of the new code that leads there.
   Address code_ = 0;

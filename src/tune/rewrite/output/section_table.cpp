@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/writer.h"
+#include "elf/address_map.h"
 #include "rewrite/output/elf_writer.h"
 
 namespace binsmith::rewrite {
@@ -12,6 +13,17 @@ void ElfWriter::add_function_symbol(std::string_view name, Address address, uint
   new_symbols_.push_back(
       {static_cast<uint32_t>(new_names_.size()), ELF64_ST_INFO(STB_WEAK, STT_FUNC), STV_HIDDEN, 0, address, size});
   new_names_.append(name).push_back('\0');
+}
+
+void ElfWriter::append_new_symbols(std::string& symbols, std::string& names) const {
+  const auto code =
+      static_cast<uint16_t>(std::ranges::find(sections_, elf::new_code_section, &Section::name) - sections_.begin());
+  for (Elf64_Sym symbol : new_symbols_) {
+    symbol.st_name += static_cast<uint32_t>(names.size());
+    symbol.st_shndx = code;
+    append_raw(symbols, symbol);
+  }
+  names += new_names_;
 }
 
 // perf reads only one table, so that of a stripped file starts with the dynamic symbols.
@@ -30,15 +42,7 @@ void ElfWriter::finish_symbols() {
       symbol.st_value += sections_[symbol.st_shndx].header.sh_addr - file_.section(symbol.st_shndx).address;
     store_raw(&symbols[offset], symbol);
   }
-  const auto is_new_code = [](const Section& section) { return (section.header.sh_flags & SHF_EXECINSTR) != 0; };
-  const auto code =
-      static_cast<uint16_t>(sections_.rend() - std::find_if(sections_.rbegin(), sections_.rend(), is_new_code) - 1);
-  for (Elf64_Sym symbol : new_symbols_) {
-    symbol.st_name += static_cast<uint32_t>(names.size());
-    symbol.st_shndx = code;
-    append_raw(symbols, symbol);
-  }
-  names += new_names_;
+  append_new_symbols(symbols, names);
 
   // Some linkers keep the names of sections and symbols in one table.
   const bool has_own_names =

@@ -10,36 +10,27 @@ namespace {
 class TableCloner {
  public:
   TableCloner(const Original& original, Graph& graph)
-      : original_(original), graph_(graph), predecessors_(graph.nodes.size()) {
-    for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-      const Node& node = graph.nodes[id];
-      if (is_node(node.taken)) predecessors_[node.taken.value].push_back(id);
-      if (is_node(node.next) && node.is_next_expected) predecessors_[node.next.value].push_back(id);
-      const program::JumpTable* table =
-          graph.last(node).flow == isa::Flow::indirect_jump ? graph.table_of(graph.last(node)) : nullptr;
-      for (const Address target :
-           table != nullptr ? std::span<const Address>(table->targets) : std::span<const Address>()) {
-        if (const Arrival* arrival = graph.arrival_at(target)) predecessors_[arrival->node].push_back(id);
-      }
-    }
-  }
+      : original_(original), graph_(graph), predecessors_(predecessors_in(graph)) {}
 
   void try_to_clone(NodeId id, const program::JumpTable& table) {
     const Node& node = graph_.nodes[id];
     const bool follows_check = id > 0 && predecessors_[id] == std::vector{id - 1} &&
                                graph_.arrival_at(node.origin) == nullptr && graph_.nodes[id - 1].next == to_node(id);
     const program::Region* region = original_.image().region_at(table.table);
-    if (!follows_check || region == nullptr || (region->section->flags & SHF_WRITE) != 0) return;
-    const uint32_t first = graph_.nodes[id - 1].first;
+    if (region == nullptr || (region->section->flags & SHF_WRITE) != 0) return;
+    const uint32_t first = graph_.nodes[follows_check ? id - 1 : id].first;
     const auto load =
         isa::prove_table_load(std::span(graph_.body.instructions).subspan(first, node.first + node.count - first));
-    if (!load || load->entries > table.targets.size() || load->base.has_value() != (table.entry_size == 4)) return;
+    if (!load || load->base.has_value() != (table.entry_size == 4) || first + load->instruction < node.first) return;
     const auto index = static_cast<uint32_t>(first + load->instruction);
+    // Where a compiler knows the index to be in range, it leaves the comparison out, and we must make our own.
+    const TableClone clone{index, &table, !load->entries || *load->entries > table.targets.size()};
+    if (clone.checks_index && !load->may_change_flags) return;
     isa::Code trial;
     if ((load->base && !always_holds(*load->base, table.table, id, index)) ||
-        !original_.encoder().load_from_clone(graph_.body.instructions[index], table.table, {}, trial))
+        !clone.write_load(original_.encoder(), graph_.body.instructions[index], {}, trial))
       return;
-    graph_.clones.push_back({index, &table});
+    graph_.clones.push_back(clone);
     graph_.diversions.erase(node.first + node.count - 1);
   }
 

@@ -24,26 +24,35 @@ void split_cold(const Weights& weights, Graph& graph) {
   }
 }
 
+// Its time grows with the square of the nodes, so a huge function is ordered a stretch at a time.
 void order_blocks(const Weights& weights, Graph& graph) {
+  constexpr size_t longest_stretch = 2000;
   if (graph.hot.size() <= 2) return;
   // The library keeps the first in its place.
   const auto entry = std::ranges::find(graph.hot, entry_of(graph));
   std::rotate(graph.hot.begin(), entry, entry + 1);
   std::vector<uint64_t> place(graph.nodes.size(), UINT64_MAX);
-  std::vector<uint64_t> sizes;
-  std::vector<uint64_t> counts;
-  for (const NodeId id : graph.hot) {
-    place[id] = sizes.size();
-    sizes.push_back(size_of(graph, graph.nodes[id]));
-    counts.push_back(bounded(weights.nodes[id]));
-  }
-  std::vector<llvm_layout::EdgeCount> edges;
+  for (size_t at = 0; at < graph.hot.size(); ++at) place[graph.hot[at]] = at;
+  std::vector<std::vector<llvm_layout::EdgeCount>> edges(graph.hot.size() / longest_stretch + 1);
   for (const auto& [from, to, count] : weights.edges) {
-    if (place[from] != UINT64_MAX && place[to] != UINT64_MAX) edges.push_back({place[from], place[to], bounded(count)});
+    if (place[from] != UINT64_MAX && place[from] / longest_stretch == place[to] / longest_stretch)
+      edges[place[from] / longest_stretch].push_back(
+          {place[from] % longest_stretch, place[to] % longest_stretch, bounded(count)});
   }
-  std::vector<NodeId> order;
-  for (const uint64_t at : llvm_layout::computeExtTspLayout(sizes, counts, edges)) order.push_back(graph.hot[at]);
-  graph.hot = std::move(order);
+  for (size_t first = 0; first < graph.hot.size(); first += longest_stretch) {
+    const std::span<NodeId> stretch =
+        std::span(graph.hot).subspan(first, std::min(longest_stretch, graph.hot.size() - first));
+    const std::vector<NodeId> nodes(stretch.begin(), stretch.end());
+    std::vector<uint64_t> sizes;
+    std::vector<uint64_t> counts;
+    for (const NodeId id : nodes) {
+      sizes.push_back(size_of(graph, graph.nodes[id]));
+      counts.push_back(bounded(weights.nodes[id]));
+    }
+    if (nodes.size() > 2)
+      std::ranges::transform(llvm_layout::computeExtTspLayout(sizes, counts, edges[first / longest_stretch]),
+                             stretch.begin(), [&](uint64_t at) { return nodes[at]; });
+  }
 }
 
 void align_loops(const Weights& weights, Graph& graph) {
