@@ -130,7 +130,7 @@ TEST_F(Optimize, AnIndexOutsideTheCloneReadsTheOldTable) {
   std::string functions, calls;
   for (const auto& [base, index, loaded] :
        {std::tuple("rdx", "rdi", "rdi"), {"r13", "r12", "rbp"}, {"rbp", "r9", "r12"}, {"r12", "rax", "r13"}}) {
-    functions += fmt::format(R"(BEGIN(by_{2}) push %rbp; push %r12; push %r13
+    functions += fmt::format(R"(BEGIN(by_{2}); push %rbp; push %r12; push %r13
         mov %rdi, %{1}; lea table_{2}(%rip), %{0}; movslq (%{0},%{1},4), %{2}; add %{0}, %{2}; jmp *%{2}
       first_{2}: mov $10, %eax; jmp 1f
       second_{2}: mov $11, %eax
@@ -149,7 +149,8 @@ TEST_F(Optimize, AnIndexOutsideTheCloneReadsTheOldTable) {
 }
 
 TEST_F(Optimize, PointersLeadToTheCopyAndStayEqual) {
-  write("library.c", R"c(int exported(int x) { return x * 3 + 1; }
+  write("library.c", R"c(int after_the_start_files(void) { return 1; }
+    int exported(int x) { return x * 3 + 1; }
     static int listed(int x) { return x * 5 + 1; }
     static int computed(int x) { return x * 7 + 1; }
     int (*table[])(int) = {exported, listed, computed};
@@ -165,10 +166,11 @@ TEST_F(Optimize, PointersLeadToTheCopyAndStayEqual) {
              table[2] != address_of_computed();
     })c");
   for (const char* linker : {"bfd", "gold", "lld"}) {
-    EXPECT_EQ(sh(fmt::format(R"(mkdir -p fast && gcc -O2 -shared -fPIC -fuse-ld={0} library.c -o libtable.so
+    EXPECT_EQ(sh(fmt::format(
+                  R"(mkdir -p fast && gcc -O2 -fno-toplevel-reorder -shared -fPIC -fuse-ld={0} library.c -o libtable.so
       binsmith optimize libtable.so --all -o fast/libtable.so >/dev/null
       gcc -O2 -fuse-ld={0} main.c -Lfast -ltable -o main && LD_LIBRARY_PATH=fast ./main)",
-                             linker)),
+                  linker)),
               "4:new 6:new 8:old ")
         << linker;
   }
