@@ -89,7 +89,8 @@ class Encoder {
 
   // Every address that any bytes of `code` could compute, wherever its instructions start, if the code is
   // position-independent and its GOT is at `got`. Empty if an address can take several instructions.
-  virtual std::optional<std::vector<Address>> addresses_computed(Bytes code, Address start, Address got) const = 0;
+  virtual std::optional<std::vector<Address>> addresses_computed(Bytes code, Address start,
+                                                                 std::span<const Address> gots) const = 0;
 };
 
 const Encoder& x86_64_encoder();

@@ -40,6 +40,8 @@ std::array<Figure, 3> figures_of(const Optimization& result) {
            {"pages", "Pages that run", before.units_touched(page), after.units_touched(page)}}};
 }
 
+constexpr double shortest_telling_time = 0.05;  // In seconds. Starting a process varies by several milliseconds.
+
 Figure time_of(const Trial& trial) {
   return {"time_us", "Measured time, in µs", static_cast<uint64_t>(trial.before * 1e6),
           static_cast<uint64_t>(trial.after * 1e6)};
@@ -105,7 +107,7 @@ void render_text(const Optimization& result, std::string_view output, const repo
               figure.change());
   if (const std::optional<Trial>& trial = result.trial)
     out.print("{:<22}{:>14.3f} s{:>14.3f} s  {:>5}\n", fmt::format("Time, best of {}", trial->rounds), trial->before,
-              trial->after, time_of(*trial).change());
+              trial->after, trial->before < shortest_telling_time ? "too short to tell" : time_of(*trial).change());
 }
 
 void render_json(const Optimization& result, report::Sink& out) {

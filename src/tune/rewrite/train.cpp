@@ -1,5 +1,6 @@
 #include "rewrite/train.h"
 
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <chrono>
@@ -12,6 +13,7 @@
 #include "base/foreground.h"
 #include "base/interruption.h"
 #include "base/mapped_file.h"
+#include "base/shell_command.h"
 #include "base/temporary_folder.h"
 #include "base/text.h"
 #include "elf/tables.h"
@@ -23,28 +25,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The names go in as variables, so that no character of theirs is ever read as the shell's.
-// If there is a `log`, it gets what they print, and they read nothing. Returns how the command failed, if it did.
-std::string run(const std::string& command, const fs::path& copy, const std::string& log = {}) {
-  std::string script;
-  char quote = 0;
-  for (std::string_view rest = command; !rest.empty();) {
-    const std::string_view mark = rest.starts_with("{}") ? "{}" : rest.starts_with("{dir}") ? "{dir}" : "";
-    if (mark.empty()) {
-      const std::string_view piece = rest.substr(0, rest[0] == '\\' && quote != '\'' ? 2 : 1);
-      if ((piece == "'" || piece == "\"") && (quote == 0 || quote == piece[0])) quote = quote == 0 ? piece[0] : '\0';
-      script += piece;
-      rest.remove_prefix(piece.size());
-      continue;
-    }
-    const std::string variable = mark == "{}" ? "${binsmith_copy}" : "${binsmith_folder}";
-    script += quote == '"' ? variable : quote == '\'' ? "'\"" + variable + "\"'" : '"' + variable + '"';
-    rest.remove_prefix(mark.size());
-  }
-  script.insert(0, fmt::format("binsmith_copy=$1 binsmith_folder=$2; {}shift 3; unset BINSMITH_PROFILE_DIR; ",
-                               log.empty() ? "" : R"(exec </dev/null >>"$3.out" 2>"$3.err"; )"));
+// A file is opened afresh for each run. What came through a pipe or a terminal is gone, so one line stands in for it,
+// which tells us whether the command wanted any.
+std::string_view input_for_second_runs() {
+  struct stat input{};
+  const bool can_be_repeated = fstat(STDIN_FILENO, &input) == 0 &&
+                               (S_ISREG(input.st_mode) || (S_ISCHR(input.st_mode) && isatty(STDIN_FILENO) == 0));
+  return can_be_repeated
+             ? "exec </dev/stdin; "
+             : R"(echo >"$binsmith_training_log.in"; exec <"$binsmith_training_log.in"; trap 'read -r _ || : >"$binsmith_training_log.read"' EXIT; )";
+}
 
-  const int status = run_in_foreground({"/bin/sh", "-c", script, "sh", copy, copy.parent_path(), log});
+// If there is a `log`, it is a second run, and that gets what it prints. Returns how the command failed, if it did.
+std::string run(const std::string& command, const fs::path& copy, const std::string& log = {}) {
+  std::string prelude = "unset BINSMITH_PROFILE_DIR; ";
+  if (!log.empty())
+    prelude.append(input_for_second_runs())
+        .append(R"(exec >>"$binsmith_training_log.out" 2>"$binsmith_training_log.err"; )");
+  const int status = run_in_foreground(
+      shell_command(prelude + command, {{"", copy}, {"dir", copy.parent_path()}, {"training_log", log}}));
+  if (!log.empty() && fs::exists(log + ".read")) return "would need its standard input again";
   if (WIFSIGNALED(status)) return fmt::format("was killed by {}", signal_abbreviation(WTERMSIG(status)));
   return status != 0 ? fmt::format("exited with {}", WEXITSTATUS(status)) : "";
 }

@@ -176,6 +176,31 @@ TEST_F(Optimize, PointersLeadToTheCopyAndStayEqual) {
   }
 }
 
+TEST_F(Optimize, APointerThatIsAlsoComputedFromADistanceStays) {
+  write("work.c", R"c(int first(int x) { return x; }
+    __attribute__((visibility("hidden"), noinline)) int chosen(int x) { return x * 3 + 1; }
+    int (*volatile pointer)(int) = chosen;
+    extern const int distances[] __attribute__((visibility("hidden")));
+    __asm__(".section .rodata; .balign 4; distances: .long first - distances, chosen - distances; .text");
+    int main(int count, char** arguments) { return pointer(1) != 4 || (void*)pointer != OTHER; })c");
+  for (const char* flags :
+       {"-DOTHER=chosen -mcmodel=large -Wl,-z,now", "'-DOTHER=(char*)distances + distances[count]'"}) {
+    sh("rm -f counting.profile");
+    build(flags);
+    optimize_fully();
+  }
+}
+
+TEST_F(Optimize, ACrashLogNamesCodeThatWasLeftBehind) {
+  write("work.c", R"c(#include <execinfo.h>
+    int first(int x) { return x; }
+    __attribute__((noipa)) int parse(int x) { void* frame; if (x > 1) backtrace_symbols_fd(&frame, backtrace(&frame, 1), 1); return 0; }
+    int main(int count, char** arguments) { return parse(count) * 2; })c");
+  build("-rdynamic -s");
+  optimize_fully();
+  EXPECT_THAT(sh("./fast fail"), HasSubstr("(parse.old+"));
+}
+
 TEST_F(Optimize, CallsLibrariesWithoutTheirStubs) {
   build();
   const std::string stubs = "objdump -d -j .binsmith.text fast | grep -c 'call.*<printf@plt>' || true";
@@ -268,7 +293,10 @@ TEST_F(Optimize, ChecksAndTimesTheResultOfTraining) {
   EXPECT_EQ(sh("wc -l <runs"), "1\n");
   expect_refusal("binsmith optimize work -o none --train '{} && ! grep -q binsmith.map {}'",
                  "but not with the original");
-  sh("test ! -e none");
+  sh("test ! -e none && binsmith optimize work -o fast --train '{} && cat >>copies' --rounds 1 <expected");
+  EXPECT_EQ(read("copies"), sh("cat expected expected expected"));
+  EXPECT_THAT(sh("echo 1 | binsmith optimize work -o fast --train '{} && cat'"), HasSubstr("standard input again"));
+  EXPECT_THAT(sh("true | binsmith optimize work -o fast --train {}"), HasSubstr("Time, best of"));
   EXPECT_THAT(sh("binsmith optimize work -o fast --train '{} && mkdir once'"), HasSubstr("the result is not checked"));
   EXPECT_THAT(sh("binsmith optimize work -o fast --train '{} && wc -c <{}'"), HasSubstr("printed something else"));
 }

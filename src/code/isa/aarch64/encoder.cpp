@@ -192,7 +192,7 @@ class AArch64Encoder final : public Encoder {
   bool call_through(Address /*slot*/, Code& /*out*/) const override { return false; }
 
   std::optional<std::vector<Address>> addresses_computed(Bytes /*code*/, Address /*start*/,
-                                                         Address /*got*/) const override {
+                                                         std::span<const Address> /*gots*/) const override {
     return {};
   }
 

@@ -231,13 +231,15 @@ class X86_64Encoder final : public Encoder {
   }
 
   // lea distance(%rip), and in the large code model movabs $distance, to which the GOT's address is added.
-  std::optional<std::vector<Address>> addresses_computed(Bytes code, Address start, Address got) const override {
+  std::optional<std::vector<Address>> addresses_computed(Bytes code, Address start,
+                                                         std::span<const Address> gots) const override {
     std::vector<Address> addresses;
     for (size_t at = 0; at + 6 <= code.size(); ++at) {
       if (code[at] == '\x8d' && (code[at + 1] & 0xc7) == 5)
         addresses.push_back(start + at + 6 + static_cast<Address>(int64_t{load_raw<int32_t>(&code[at + 2])}));
-      if ((code[at] & 0xfe) == 0x48 && (code[at + 1] & 0xf8) == 0xb8 && at + 10 <= code.size())
-        addresses.push_back(got + load_raw<Address>(&code[at + 2]));
+      if ((code[at] & 0xfe) == 0x48 && (code[at + 1] & 0xf8) == 0xb8 && at + 10 <= code.size()) {
+        for (const Address got : gots) addresses.push_back(got + load_raw<Address>(&code[at + 2]));
+      }
     }
     return addresses;
   }

@@ -1,5 +1,6 @@
 // Where a copy has taken over its function's address, the old symbol simply follows. Any other part gets a symbol such
-// as "parse.hot" or "parse.cold" at the end of the table.
+// as "parse.hot" or "parse.cold" at the end of the table. If the symbol has left and some old code still runs, that is
+// "parse.old".
 //
 // Nothing is ever to bind to these, so they need no true hash. But glibc's dladdr walks the chains of the GNU hash
 // table, so they join the last chain, with a hash of zero.
@@ -35,6 +36,14 @@ std::string longer_hash(const elf::Section& table, size_t old_count, size_t adde
   return bytes;
 }
 
+bool goes_back(const Copy& copy, const program::Function& function) {
+  const auto leads_there = [&](const isa::Fixup& fixup) {
+    return fixup.space == Goal::Space::old_code && fixup.value != function.address() && function.contains(fixup.value);
+  };
+  return std::ranges::any_of(std::array{&copy.hot.code, &copy.cold.code, &copy.tables},
+                             [&](const isa::Code* code) { return std::ranges::any_of(code->fixups, leads_there); });
+}
+
 }  // namespace
 
 Exports::Exports(const Original& original, std::span<const Copy> copies, ElfWriter& out)
@@ -54,11 +63,18 @@ Exports::Exports(const Original& original, std::span<const Copy> copies, ElfWrit
     if (copy.takes_over_address) entries_.push_back({index, number, true});
     if (is_named[number]) continue;
     is_named[number] = true;
+    const auto add = [&](std::string_view suffix) {
+      auto symbol = load_raw<Elf64_Sym>(&symbols[index * sizeof(Elf64_Sym)]);
+      symbol.st_name = static_cast<uint32_t>(names.size());
+      symbol.st_info = ELF64_ST_INFO(STB_WEAK, STT_FUNC);
+      append_raw(symbols, symbol);
+      names.append(old[index].name).append(suffix).push_back('\0');
+    };
+    if (copy.takes_over_address && goes_back(copy, *function)) add(".old");
     for (const bool is_hot : {true, false}) {
       if ((is_hot ? copy.hot : copy.cold).code.size() == 0 || (is_hot && copy.takes_over_address)) continue;
       entries_.push_back({symbols.size() / sizeof(Elf64_Sym), number, is_hot});
-      append_raw(symbols, Elf64_Sym{static_cast<uint32_t>(names.size()), ELF64_ST_INFO(STB_WEAK, STT_FUNC)});
-      names.append(old[index].name).append(is_hot ? ".hot" : ".cold").push_back('\0');
+      add(is_hot ? ".hot" : ".cold");
     }
   }
   const size_t added = symbols.size() / sizeof(Elf64_Sym) - old.size();

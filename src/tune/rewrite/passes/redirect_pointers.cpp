@@ -8,6 +8,7 @@
 #include "rewrite/passes/redirect_pointers.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/writer.h"
 #include "elf/tables.h"
@@ -15,14 +16,27 @@
 namespace binsmith::rewrite {
 namespace {
 
-// Android's packed forms, and CREL.
 bool has_unknown_relocations(const elf::File& file) {
+  constexpr int64_t crel = 0x40000026, android_rel = 0x6000000f, android_rela = 0x60000011, android_relr = 0x6fffe000;
+  constexpr std::array<int64_t, 5> unknown = {DT_REL, crel, android_rel, android_rela, android_relr};
   const elf::Section* dynamic = file.find(SHT_DYNAMIC);
   return dynamic == nullptr ||
-         std::ranges::any_of(elf::read_dynamic(file, *dynamic), [](const elf::DynamicEntry& entry) {
-           return entry.tag == DT_REL || entry.tag == 0x40000026 ||
-                  (entry.tag >= 0x6000000f && entry.tag <= 0x60000012) || entry.tag == 0x6fffe000;
+         std::ranges::any_of(elf::read_dynamic(file, *dynamic), [&](const elf::DynamicEntry& entry) {
+           return std::ranges::count(unknown, entry.tag) > 0;
          });
+}
+
+// Where _GLOBAL_OFFSET_TABLE_ may be. That depends on the linker, and on whether binding is lazy.
+std::vector<Address> possible_gots(const program::Image& image) {
+  std::vector<Address> gots;
+  for (const char* name : {".got", ".got.plt"}) {
+    if (const program::Region* got = image.region_named(name))
+      gots.insert(gots.end(), {got->extent.begin, got->extent.end});
+  }
+  for (const elf::DynamicEntry& entry : elf::read_dynamic(image.file(), *image.file().find(SHT_DYNAMIC))) {
+    if (entry.tag == DT_PLTGOT) gots.push_back(entry.value);
+  }
+  return gots;
 }
 
 class Redirector {
@@ -35,17 +49,18 @@ class Redirector {
       const program::Function& function = original_.program().functions()[index];
       if (starts_alike(function, copies_[index])) candidates_.emplace(function.address(), index);
     }
-    const program::Region* got = image_.region_named(".got.plt");
+    const std::vector<Address> gots = possible_gots(image_);
+    std::vector<Address> known;
     for (const program::Region& region : image_.regions()) {
-      if (!region.section->is_code()) {
-        drop_those_at_a_distance(region);
-        continue;
-      }
-      const auto computed = original_.encoder().addresses_computed(region.bytes, region.extent.begin,
-                                                                   got != nullptr ? got->extent.begin : 0);
+      if (!region.section->is_code()) continue;
+      const auto computed = original_.encoder().addresses_computed(region.bytes, region.extent.begin, gots);
       if (!computed) return;
-      for (const Address address : *computed) candidates_.erase(address);
+      known.insert(known.end(), computed->begin(), computed->end());
     }
+    for (const Address address : known) candidates_.erase(address);
+    for (const program::Relocation& relocation : image_.relocations()) known.push_back(relocation.target.value_or(0));
+    std::ranges::sort(known);
+    for (const program::Region& region : image_.regions()) drop_those_at_a_distance(region, known);
     drop_those_with_odd_references();
     for (const auto& [address, index] : candidates_) copies_[index].takes_over_address = true;
   }
@@ -65,15 +80,21 @@ class Redirector {
     return original_.program().isa().padding_size(image_.bytes_from(gap).substr(0, entry - gap)) == entry - gap;
   }
 
-  // As `.long function - .` makes them. Unwind tables are full of these, and make no pointers of them.
-  void drop_those_at_a_distance(const program::Region& region) {
+  // As `.long function - .` and `.long function - table` make them. A table starts at the last `known` address before
+  // its entry. Unwind tables are full of distances, and make no pointers of them.
+  void drop_those_at_a_distance(const program::Region& region, std::span<const Address> known) {
     if (region.section->type != SHT_PROGBITS || region.section->name.starts_with(".eh_frame") || candidates_.empty())
       return;
     const program::Extent code{candidates_.begin()->first, candidates_.rbegin()->first + 1};
+    Address table = region.extent.begin;
+    auto next = std::ranges::lower_bound(known, table);
     for (size_t at = -region.extent.begin % 4; at + 4 <= region.bytes.size(); at += 4) {
-      const Address target =
-          region.extent.begin + at + static_cast<Address>(int64_t{load_raw<int32_t>(&region.bytes[at])});
-      if (code.contains(target)) candidates_.erase(target);
+      const Address entry = region.extent.begin + at;
+      for (; next != known.end() && *next <= entry; ++next) table = *next;
+      const auto distance = static_cast<Address>(int64_t{load_raw<int32_t>(&region.bytes[at])});
+      for (const Address origin : {entry, table}) {
+        if (distance != 0 && code.contains(origin + distance)) candidates_.erase(origin + distance);
+      }
     }
   }
 
