@@ -70,13 +70,14 @@ test-browser: all
 	@$(need) demo
 	@BINSMITH=build/binsmith tests/browser/with-playwright --test tests/browser/*.test.js
 
-# THIRD=1, 2 or 3 runs every third test, from that one on.
-comma := ,
+# EVERY=6 FROM=2 runs every sixth test, from the second on. test-aarch64 takes them too.
+EVERY ?= 1
+FROM ?= 1
 test-sanitized: lua
 	@$(need) build demo test
 	@cmake --preset sanitize --log-level=WARNING >/dev/null
 	@cmake --build --preset sanitize
-	@ctest --preset sanitize -j $(JOBS) $(if $(THIRD),-I $(THIRD)$(comma)$(comma)3)
+	@ctest --preset sanitize -j $(JOBS) -I $(FROM),,$(EVERY)
 
 guest:
 	@$(need) build guest
@@ -87,7 +88,7 @@ guest:
 
 # FILTER='Attaching.*' runs only those tests, even if they are usually left out.
 test-aarch64: guest $(if $(FILTER),,all)
-	@tests/guest/run-tests $(JOBS) '$(FILTER)'
+	@tests/guest/run-tests $(JOBS) $(FROM) $(EVERY) '$(FILTER)'
 	@$(if $(FILTER),,tests/guest/check-rewriting build/binsmith)
 
 test-threads:

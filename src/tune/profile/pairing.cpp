@@ -18,7 +18,7 @@ void Pairing::by_key(const Key& of_old, const Key& of_new) {
   for (auto first = old_items.begin(); first != old_items.end();) {
     const auto olds = std::ranges::equal_range(first, old_items.end(), first->first, {}, &Keyed::first);
     const auto news = std::ranges::equal_range(new_items, first->first, {}, &Keyed::first);
-    for (ptrdiff_t at = 0; olds.size() == news.size() && at < std::ssize(olds); ++at)
+    for (std::ptrdiff_t at = 0; olds.size() == news.size() && at < std::ssize(olds); ++at)
       pair(olds[at].second, news[at].second);
     first = olds.end();
   }

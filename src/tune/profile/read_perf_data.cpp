@@ -114,7 +114,8 @@ class PerfReplay {
     skip_fields(in, layout.branch & has_hardware_index);
     stack_.clear();
     for (uint64_t at = 0; at < count; ++at) {
-      stack_.push_back({mappings.find(in.u64()), mappings.find(in.u64())});
+      const auto from = mappings.find(in.u64());
+      stack_.emplace_back(from, mappings.find(in.u64()));
       in.u64();
     }
     records_.add_branches(stack_);

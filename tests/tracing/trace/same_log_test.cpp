@@ -37,7 +37,8 @@ TEST_F(SameLog, OfEveryKindOfCallAndOption) {
     expect_same(options, "./calls",
                 options[1] == 'P' || options[1] == 'i' ? R"(grep -hE 'read|write|fcntl|xattr|link' "$@")" : digest);
   expect_same("-v -e '!%%stat,getdents64'", "./calls", digest);
-  expect_same("", "./calls thread", digest);
+  // The kernel places a thread's arena below whatever is mapped, and on AArch64 the recorder is among that.
+  expect_same("", "./calls thread", digest + " | sed '/MAP_NORESERVE/,/^mprotect/d'");
 }
 
 // A call that is no longer recorded gives the same log, only slowly.
@@ -73,8 +74,8 @@ def job(name):
     with open(name, "w") as file: file.write("marked text")
 for n in range(4): threading.Thread(target=job, args=[f"marked{n}"]).start()
 )");
-  sh("python job.py");
-  expect_same_use_of_files("python job.py");
+  sh("python3 job.py");
+  expect_same_use_of_files("python3 job.py");
 }
 
 TEST_F(SameLog, OfGo) {

@@ -114,8 +114,10 @@ TEST_F(Structures, CallsAndConstantsNewerThanTheHeadersHaveNames) {
 TEST_F(Structures, NumbersAreThoseOfTheKernelsHeaders) {
   sh(R"sh(
     cd $project/src/tracing/trace/calls
+    # KVM's requests are x86-64's. Elsewhere its header defines them by structures that do not exist.
+    kvm=$(if [ $(uname -m) = x86_64 ]; then echo kvm; fi)
     { for name in fcntl fs stat mman mount magic prctl sched ptrace futex seccomp keyctl fanotify inotify eventpoll \
-                  io_uring landlock capability rtnetlink audit sockios kvm serial fiemap blktrace_api unistd; do
+                  io_uring landlock capability rtnetlink audit sockios $kvm serial fiemap blktrace_api unistd; do
         echo "#include <linux/$name.h>"
       done
       printf '#include <%s.h>\n' stddef asm/ioctls asm/termbits asm/socket

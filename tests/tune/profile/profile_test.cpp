@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
