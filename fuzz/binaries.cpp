@@ -14,6 +14,7 @@
 #include "elf/unwind.h"
 #include "elf/versions.h"
 #include "program/program.h"
+#include "symbols/declarations.h"
 #include "symbols/demangle.h"
 #include "symbols/source_map.h"
 #include "target.h"
@@ -111,6 +112,24 @@ void compare_interfaces(const elf::File& file) {
     touch(change.summary);
 }
 
+void read_type(const symbols::Type& type) {
+  touch(type.name());
+  touch(type.enumerator_of(static_cast<int64_t>(type.size())));
+  for (const symbols::Type::Member& member : type.inner().members()) touch(member.name);
+}
+
+void read_declarations(const elf::File& file) {
+  const symbols::Declarations declarations(file, "", {});
+  const elf::Section* table = file.find(".symtab");
+  if (table == nullptr) return;
+  const auto all = read_symbols(file, *table);
+  for (const elf::Symbol& symbol : std::span(all).first(std::min<size_t>(all.size(), 64))) {
+    for (const symbols::Variable& variable : declarations.variables_of(symbol.value)) read_type(variable.type);
+    if (const auto signature = declarations.signature_of(symbol.value)) read_type(signature->result);
+    if (const auto global = declarations.global_before(symbol.value)) read_type(global->type);
+  }
+}
+
 void debug_information(Bytes input) {
   const elf::File file(input);
   try {
@@ -121,6 +140,7 @@ void debug_information(Bytes input) {
   tolerate([&] { dwarf::read_compile_units(file); });
   tolerate([&] { dwarf::read_statements(file); });
   tolerate([&] { compare_interfaces(file); });
+  tolerate([&] { read_declarations(file); });
   dwarf::LineFinder lines(file);
   for (const elf::Section& section : file.sections()) {
     if (section.is_code()) lines.line_at(section.address + section.size / 2);

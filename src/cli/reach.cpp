@@ -25,7 +25,6 @@ struct ReachSettings {
   std::optional<std::string> baseline;
   std::optional<std::string> json;
   std::optional<std::string> html;
-  std::vector<std::string> source_folders;
   std::optional<std::string> dictionary;
   std::optional<std::string> introspector;
   unsigned threads = 0;
@@ -36,6 +35,8 @@ constexpr std::string_view reach_footer = R"(Exits 0, or 1 if something was lost
 Examples:
   binsmith reach ./fuzzer --corpus corpus --html reach.html
   binsmith reach ./convert --corpus samples --args '--quiet @@'
+  binsmith reach ./fuzzer --corpus corpus --seeds seeds --dictionary words
+  binsmith reach ./fuzzer --draft drafts --build 'clang -g -fsanitize=fuzzer,address {source} libfoo.a -o {output}'
   binsmith reach ./fuzzer --why parse_header
   binsmith reach ./fuzzer --coverage lcov.info --baseline main.json)";
 
@@ -84,6 +85,15 @@ std::vector<Option> reach_options(ReachSettings& s) {
       {"--coverage", "FILE", "Coverage", "Our profile, lcov, or llvm-cov's JSON. May be repeated",
        add_to(o.coverage_files)},
 
+      {"--seeds", "DIR", "Getting further",
+       "Write inputs that pass the blockers. It runs the harness as a fuzzer would", set(o.seeds.folder)},
+      {"--budget", "SECONDS", "Getting further", "How long to look for seeds (30)",
+       [&o](Text seconds) { o.seeds.seconds = read_seconds(seconds); }},
+      {"--draft", "DIR", "Getting further", "Write harnesses for the best unreached functions, as many as --top",
+       set(o.draft.folder)},
+      {"--build", "COMMAND", "Getting further", "Build each draft with this, from {source} to {output}, and run it",
+       set(o.draft.build)},
+
       {"--why", "FUNCTION", "Text", "A path from an entry to it: a name, a symbol or 0xADDRESS", set(s.why)},
       {"--functions", "", "Text", "The table of functions", [&s](Text) { s.lists_functions = true; }},
       {"--top", "N", "Text", "How many of each list to show (5)",
@@ -92,8 +102,7 @@ std::vector<Option> reach_options(ReachSettings& s) {
 
       {"--json", "FILE", "Files", "The report as JSON. FILE may be - for standard output", set(s.json)},
       {"--html", "FILE", "Files", "A page with the blockers' source, the call tree and the table", set(s.html)},
-      {"--source-dir", "DIR", "Files", "Where the page's source files are now. May be repeated",
-       add_to(s.source_folders)},
+      {"--source-dir", "DIR", "Files", "Where the source files are now. May be repeated", add_to(o.source_folders)},
       {"--introspector", "DIR", "Files", "The files that readers of Fuzz Introspector's output take",
        set(s.introspector)},
       {"--dictionary", "FILE", "Files", "The blockers' constants, for libFuzzer and AFL++", set(s.dictionary)},
@@ -136,7 +145,7 @@ std::list<Report> reports_for(const ReachSettings& settings, const reach::Result
     if (path) reports.emplace_back(*path, std::move(render));
   };
   add(settings.json, [&](report::Sink& out) { render_json(result, changes, out); });
-  add(settings.html, [&](report::Sink& out) { render_html(result, changes, settings.source_folders, out); });
+  add(settings.html, [&](report::Sink& out) { render_html(result, changes, settings.options.source_folders, out); });
   add(settings.dictionary, [&](report::Sink& out) { render_dictionary(result, out); });
   if (!settings.introspector) return reports;
   for (const reach::IntrospectorFile& file : reach::introspector_files(settings.options.harnesses))
@@ -149,9 +158,20 @@ void check_reach(const ReachSettings& settings, const std::list<Report>& reports
   const reach::Options& options = settings.options;
   if (options.harnesses.empty()) throw Error("name a harness");
   if (options.corpus.arguments && options.corpus.paths.empty()) throw Error("--args goes with --corpus");
+  if (options.seeds.folder && options.corpus.paths.empty())
+    throw Error("--seeds needs inputs to start from: give --corpus");
+  if (const std::optional<std::string>& build = options.draft.build) {
+    if (!options.draft.folder) throw Error("--build goes with --draft");
+    if (!contains(*build, "{source}") || !contains(*build, "{output}"))
+      throw Error("--build needs {{source}} and {{output}} in its command");
+  }
   if (settings.why == "") throw Error("--why needs the name of a function");
-  if (settings.introspector == "" || settings.introspector == "-") throw Error("--introspector needs a folder");
-  for (const std::string& folder : settings.source_folders) {
+  for (const auto& [option, folder] : {std::pair("introspector", settings.introspector),
+                                       {"seeds", options.seeds.folder},
+                                       {"draft", options.draft.folder}}) {
+    if (folder == "" || folder == "-") throw Error("--{} needs a folder", option);
+  }
+  for (const std::string& folder : settings.options.source_folders) {
     std::error_code ignored;
     if (!std::filesystem::is_directory(folder, ignored)) throw Error("--source-dir: {} is not a folder", folder);
   }
@@ -167,13 +187,16 @@ void check_reach(const ReachSettings& settings, const std::list<Report>& reports
 int run_reach(ReachSettings& settings) {
   reach::Result result;
   std::optional<reach::Changes> changes;
-  std::optional<OutputFolder> folder;
+  std::list<OutputFolder> folders;
   std::list<Report> reports = reports_for(settings, result, changes);
   check_reach(settings, reports);
   const std::optional baseline =
       settings.baseline ? std::optional(reach::read_baseline(*settings.baseline)) : std::nullopt;
 
-  if (settings.introspector) folder.emplace(*settings.introspector);
+  for (const std::optional<std::string>& path :
+       {settings.introspector, settings.options.seeds.folder, settings.options.draft.folder}) {
+    if (path) folders.emplace_back(*path);
+  }
   bool is_output_taken = false;
   for (Report& report : reports) is_output_taken |= report.file.emplace(report.path).is_standard_output();
   if (is_output_taken && (settings.why || settings.lists_functions))
@@ -181,6 +204,7 @@ int run_reach(ReachSettings& settings) {
   std::optional<OutputFile> text;
   if (!is_output_taken) text.emplace("-");
 
+  settings.options.draft.count = settings.top;
   settings.options.debug_roots.emplace_back("/usr/lib/debug");
   with_threads(settings.threads, [&] {
     std::optional<Progress> progress;

@@ -6,12 +6,18 @@
 #include "base/text.h"
 #include "reach/blockers/blockers.h"
 #include "reach/coverage/apply.h"
+#include "reach/draft/drafts.h"
 #include "reach/graph/entry.h"
+#include "reach/graph/feedback.h"
 #include "reach/graph/folding.h"
 #include "reach/graph/sanitizer_blocks.h"
 #include "reach/graph/startup.h"
+#include "reach/loading/sources.h"
 #include "reach/pointers/lookups.h"
+#include "reach/seeds/seeds.h"
+#include "reach/sinks.h"
 #include "reach/targets.h"
+#include "reach/why.h"
 
 namespace binsmith::reach {
 namespace {
@@ -48,11 +54,15 @@ class Analysis {
 
   Result run() {
     for (const std::string& path : options_.harnesses) add_harness(path);
-    result_.targets = find_targets(result_, catalogue_.finish(), startup_);
+    const Successors& calls = catalogue_.finish();
+    result_.targets = find_targets(result_, calls, startup_, [](const Node&) { return true; });
+    if (options_.draft.folder) add_drafts(calls);
+    merge_sinks();
     std::ranges::stable_sort(blockers_, std::greater(), [](const auto& scored) {
       return std::pair(scored.second.kind != Blocker::Kind::error_path, scored.first);
     });
     for (auto& [score, blocker] : blockers_) result_.blockers.push_back(std::move(blocker));
+    quote_sources();
     std::set<std::string> given;
     std::erase_if(result_.warnings, [&](const std::string& warning) { return !given.insert(warning).second; });
     return std::move(result_);
@@ -89,14 +99,56 @@ class Analysis {
           graph.blocks[routine.entry].coverage == Coverage::run)
         result_.nodes[catalogue_.node_of(routine)].was_missed = true;
     }
+    std::ranges::move(find_sinks(graph, is_reachable, catalogue_), std::back_inserter(result_.sinks));
+    if (auto warning = missing_feedback(graph, is_reachable, driver_of(graph)))
+      result_.warnings.push_back(std::move(*warning));
+    if (options_.draft.folder) sketch_drafts(graph, is_reachable, sketches_);
     harness.has_coverage = harness.totals.no_data.functions < harness.totals.reachable.functions;
     if (harness.has_coverage && harness.totals.run.functions == 0)
       result_.warnings.push_back(
           fmt::format("{}: {} never ran, so nothing blocks it", path, result_.nodes[harness.entry].label()));
     if (!harness.has_coverage) return;
     if (!options_.corpus.paths.empty()) warn_of_no_data(graph, is_reachable, path);
-    for (auto& scored : find_blockers(graph, entry, is_reachable, catalogue_))
-      blockers_.emplace_back(std::move(scored)).second.harness = index;
+    std::map<Vertex, std::string> seeds;
+    if (options_.seeds.folder) seeds = make_seeds(graph, is_reachable, options_, harness);
+    for (auto& scored : find_blockers(graph, entry, is_reachable, catalogue_)) {
+      Blocker& blocker = blockers_.emplace_back(std::move(scored)).second;
+      blocker.harness = index;
+      blocker.seed = seeds[blocker.way];
+    }
+  }
+
+  void add_drafts(const Successors& calls) {
+    const std::vector<Target> targets =
+        find_targets(result_, calls, startup_, [&](const Node& node) { return sketches_.contains(node.symbol); });
+    result_.drafts = make_drafts(result_, targets, sketches_, options_);
+    if (targets.empty())
+      result_.warnings.emplace_back(
+          "no harness was drafted: that needs an unreached, exported function with debug information, whose arguments "
+          "can be made from an input");
+  }
+
+  // Harnesses share calls, and compilers copy them.
+  void merge_sinks() {
+    std::vector<SinkCall>& sinks = result_.sinks;
+    const auto place = [](const SinkCall& sink) {
+      return std::tuple(sink.danger, std::string_view(sink.name), sink.function, sink.position.line,
+                        sink.position.line == 0 ? sink.address : 0);
+    };
+    std::ranges::stable_sort(sinks, std::greater(), &SinkCall::coverage);
+    std::ranges::stable_sort(sinks, {}, place);
+    sinks.erase(std::ranges::unique(sinks, {}, place).begin(), sinks.end());
+    add_paths_to_sinks(result_);
+  }
+
+  void quote_sources() {
+    Sources sources(options_.source_folders);
+    for (Blocker& blocker : result_.blockers) {
+      if (blocker.position.file == no_index || blocker.position.line == 0) continue;
+      const std::vector<std::string_view>& lines = sources.read(result_.files[blocker.position.file]).lines;
+      if (blocker.position.line <= lines.size())
+        blocker.source = elide_end(valid_utf8(trim(lines[blocker.position.line - 1]).substr(0, 1000)), 200);
+    }
   }
 
   void warn_of_no_data(const Graph& graph, const std::vector<bool>& is_reachable, const std::string& path) {
@@ -116,6 +168,7 @@ class Analysis {
   Catalogue catalogue_;
   std::vector<std::pair<uint64_t, Blocker>> blockers_;
   std::vector<uint32_t> startup_;
+  Sketches sketches_;
 };
 
 }  // namespace

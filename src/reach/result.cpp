@@ -28,4 +28,8 @@ std::string_view name_of(Blocker::Kind kind) {
       "constant", "computed", "environment", "harness", "indirect", "error-path", "other"}[static_cast<size_t>(kind)];
 }
 
+std::string_view name_of(Draft::Status status) {
+  return std::array{"written", "fails-to-build", "crashes", "misses", "runs"}[static_cast<size_t>(status)];
+}
+
 }  // namespace binsmith::reach

@@ -90,6 +90,9 @@ struct Blocker {
   Position position;
   Position blocked_side;
   uint64_t times_run = 0;
+  uint32_t way = 0;    // The block that was never run, in its harness's graph.
+  std::string source;  // The text of its line, if that can be had.
+  std::string seed;    // A file that was seen to pass it, if one was made.
 
   std::string summary;              // What follows its place: compares the input with "IMG1" and never matched
   std::string value;                // The constant or variable as the summary shows it. May be empty.
@@ -113,6 +116,40 @@ struct Target {
   uint64_t instructions = 0;
   uint64_t functions = 0;
   uint64_t complexity = 0;
+};
+
+// A harness that was written for a target.
+struct Draft {
+  enum class Status : uint8_t { written, fails_to_build, crashes, misses, runs };
+
+  uint32_t function = 0;
+  std::string source;  // The file.
+  Status status = Status::written;
+  std::string problem;
+  uint64_t instructions = 0;  // That it ran, and no given harness did.
+};
+
+// A reachable call that does harm if an attacker chooses its arguments.
+struct SinkCall {
+  std::string name;
+  std::string_view danger;  // "command", "library" or "unbounded-copy"
+  uint32_t function = 0;    // The innermost unfolded source function that makes it.
+  Address address = 0;
+  Position position;
+  Coverage coverage = Coverage::no_data;
+  std::vector<uint32_t> path;  // The nodes from an entry to that function.
+};
+
+// What came of the search for seeds.
+struct Seeding {
+  std::string folder;
+  uint64_t trials = 0;
+  uint64_t files = 0;
+  uint64_t instructions = 0;  // That they run, and the corpus does not.
+  uint64_t functions = 0;
+  bool is_exhausted = false;  // It ended before its time, with nothing left to try.
+  std::vector<BadInput> held_back;
+  std::vector<std::string> words;
 };
 
 struct Amount {
@@ -145,6 +182,8 @@ struct Harness {
   bool has_coverage = false;  // Otherwise it has no blockers.
   std::vector<CoverageSource> coverage;
   std::vector<BadInput> bad_inputs;
+  std::vector<std::string> arguments;  // That it took its inputs with.
+  std::optional<Seeding> seeding;
 };
 
 struct ModuleSummary {
@@ -160,6 +199,8 @@ struct Result {
   std::vector<Harness> harnesses;
   std::vector<Blocker> blockers;  // The best first, and error paths last.
   std::vector<Target> targets;    // The best first.
+  std::vector<Draft> drafts;      // Likewise.
+  std::vector<SinkCall> sinks;    // The most dangerous first.
   Totals totals;                  // Over all harnesses.
   std::vector<std::string> warnings;
 };
@@ -169,5 +210,6 @@ std::string_view name_of(Coverage coverage);
 std::string_view name_of(Fold fold);
 std::string_view name_of(Evidence evidence);
 std::string_view name_of(Blocker::Kind kind);
+std::string_view name_of(Draft::Status status);
 
 }  // namespace binsmith::reach

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <queue>
 #include <set>
 
@@ -32,9 +33,20 @@ std::string declaration_of(const Node& node) {
   return fmt::format("{}({})", declaration(node.return_type, node.label()), parameters);
 }
 
+// What a project links in has no debug information, or comes from a folder of other people's code.
+bool is_own(const Result& result, const Node& node) {
+  if (node.position.file == no_index) return false;
+  const std::string& path = result.files[node.position.file];
+  return !path.starts_with("/usr/include/") &&
+         std::ranges::none_of(std::array{"/third_party/", "/third-party/", "/3rdparty/", "/vendor/", "/_deps/",
+                                         "/subprojects/", "/.cargo/", "/vcpkg/", "/.conan"},
+                              [&](const char* folder) { return contains(path, folder); });
+}
+
 }  // namespace
 
-std::vector<Target> find_targets(const Result& result, const Successors& calls, const std::vector<uint32_t>& startup) {
+std::vector<Target> find_targets(const Result& result, const Successors& calls, const std::vector<uint32_t>& startup,
+                                 const std::function<bool(const Node&)>& is_wanted) {
   const std::vector<Node>& nodes = result.nodes;
   std::vector<bool> is_taken(nodes.size());
   std::vector<Weight> weights(nodes.size());
@@ -46,11 +58,11 @@ std::vector<Target> find_targets(const Result& result, const Successors& calls, 
   }
   const std::vector<Weight> bounds = reachable_sums(calls, weights);
   const std::set<uint32_t> unfit(startup.begin(), startup.end());
-  std::priority_queue<std::pair<uint64_t, uint32_t>> queue;
+  std::priority_queue<std::pair<std::pair<bool, uint64_t>, uint32_t>> queue;
   for (uint32_t id = 0; id < nodes.size(); ++id) {
-    if (weights[id][0] > 0 && nodes[id].is_exported && !unfit.contains(id) &&
+    if (weights[id][0] > 0 && nodes[id].is_exported && !unfit.contains(id) && is_wanted(nodes[id]) &&
         !reached_inline.contains(nodes[id].symbol))
-      queue.emplace(bounds[id][0], id);
+      queue.emplace(std::pair(is_own(result, nodes[id]), bounds[id][0]), id);
   }
 
   std::vector<Target> targets;
@@ -70,13 +82,14 @@ std::vector<Target> find_targets(const Result& result, const Successors& calls, 
         is_taken[to] = true;
       }
     }
-    if (queue.empty() || target.instructions >= queue.top().first) {
+    const std::pair rank(is_own(result, nodes[target.function]), target.instructions);
+    if (queue.empty() || rank >= queue.top().first) {
       target.signature = declaration_of(nodes[target.function]);
       targets.push_back(std::move(target));
       continue;
     }
     for (const uint32_t id : added) is_taken[id] = false;
-    queue.emplace(target.instructions, target.function);
+    queue.emplace(rank, target.function);
   }
   return targets;
 }

@@ -121,4 +121,13 @@ std::vector<Route> routes_to(const Result& result, std::string_view name) {
   return routes;
 }
 
+void add_paths_to_sinks(Result& result) {
+  if (result.sinks.empty()) return;
+  const std::vector<Arrival> arrivals = arrivals_in(result);
+  for (SinkCall& sink : result.sinks) {
+    for (uint32_t node = sink.function; node != no_index; node = arrivals[node].from) sink.path.push_back(node);
+    std::ranges::reverse(sink.path);
+  }
+}
+
 }  // namespace binsmith::reach

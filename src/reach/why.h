@@ -15,4 +15,6 @@ struct Route {
 // links, then the fewest observed ones, then the fewest of all. If there is none, throws an Error with near names.
 std::vector<Route> routes_to(const Result& result, std::string_view name);
 
+void add_paths_to_sinks(Result& result);
+
 }  // namespace binsmith::reach

@@ -1,8 +1,8 @@
 // The reports, on results that are made up to hold what a compiler seldom gives.
 #include "base/error.h"
+#include "reach/loading/sources.h"
 #include "reach/render/introspector.h"
 #include "reach/render/render.h"
-#include "reach/render/sources.h"
 #include "support/workspace.h"
 
 namespace binsmith::reach {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -44,25 +45,27 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }
 
 // Returns only if it fails. It borrows the parent's memory, so it makes nothing but system calls.
-void become(char* const* command, char* const* environment, int input, int output) {
+void become(char* const* command, char* const* environment, const ChildOptions& options, int output, bool is_traced) {
   const rlimit no_core{};
   restore_signals();
   setsid();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setrlimit(RLIMIT_CORE, &no_core);
-  dup2(input >= 0 ? input : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  if (!options.folder.empty() && chdir(options.folder.c_str()) != 0) return;
+  dup2(options.input >= 0 ? options.input : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
-  execve(command[0], command, environment);
+  if (!is_traced || ptrace(PTRACE_TRACEME, 0, 0, 0) == 0) execve(command[0], command, environment);
 }
 
 // fork would copy our page tables for each of thousands of children, and posix_spawn cannot set limits.
-[[gnu::noinline]] pid_t spawn(char* const* command, char* const* environment, int input, int output) {
+[[gnu::noinline]] pid_t spawn(char* const* command, char* const* environment, const ChildOptions& options, int output,
+                              bool is_traced) {
   volatile int failure = 0;
   // NOLINTBEGIN(bugprone-unsafe-functions,clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
   const pid_t child = vfork();
   if (child == 0) {
-    become(command, environment, input, output);
+    become(command, environment, options, output, is_traced);
     failure = errno;
     _exit(127);
   }
@@ -73,18 +76,25 @@ void become(char* const* command, char* const* environment, int input, int outpu
   return -1;
 }
 
+pid_t start(const ChildOptions& options, int output, bool is_traced) {
+  static std::once_flag once;
+  std::call_once(once, default_signal, SIGCHLD);  // If it is ignored, children leave no status.
+  std::vector<std::string> command = options.command;
+  std::vector<std::string> environment = environment_with(options.variables);
+  const pid_t child = spawn(pointers_to(command).data(), pointers_to(environment).data(), options, output, is_traced);
+  if (child < 0) throw_system_error(is_traced ? "trace" : "run", command[0]);
+  return child;
+}
+
 class Child {
  public:
   explicit Child(const ChildOptions& options) : options_(options) {
-    std::vector<std::string> command = options.command;
-    std::vector<std::string> environment = environment_with(options.variables);
     std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("run", command[0]);
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("run", options.command[0]);
     output_ = Descriptor(ends[0]);
     const Descriptor their_end(ends[1]);
     fcntl(output_.get(), F_SETFL, O_NONBLOCK);
-    pid_ = spawn(pointers_to(command).data(), pointers_to(environment).data(), options.input, their_end.get());
-    if (pid_ < 0) throw_system_error("run", command[0]);
+    pid_ = start(options, their_end.get(), false);
   }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -151,10 +161,12 @@ class Child {
 }  // namespace
 
 ChildResult run_child(const ChildOptions& options) {
-  static std::once_flag once;
-  std::call_once(once, default_signal, SIGCHLD);  // If it is ignored, children leave no status.
   throw_if_interrupted();
   return Child(options).watch();
+}
+
+pid_t start_traced_child(const ChildOptions& options) {
+  return start(options, Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC)).get(), true);
 }
 
 std::optional<std::string> find_program(std::string_view name) {

@@ -1,6 +1,8 @@
 // Runs a program that may crash, hang, fill the memory or print without end, and leaves none of it running.
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <map>
 #include <optional>
@@ -12,6 +14,7 @@ namespace binsmith {
 struct ChildOptions {
   std::vector<std::string> command;              // The program's path, and its arguments.
   std::map<std::string, std::string> variables;  // These add to our environment, or replace what it has.
+  std::string folder;                            // Where it runs, if not in ours.
   int input = -1;                                // A descriptor. By default, /dev/null.
   std::optional<double> timeout_seconds;
   std::optional<uint64_t> memory_limit;  // Resident bytes of the first process, looked at 20 times a second.
@@ -33,6 +36,9 @@ struct ChildResult {
 // The child has a process group of its own, which is killed at the end, no terminal and no core dumps. Threads may call
 // this at once. Throws an Error if the program cannot be started, and heeds an InterruptionGuard.
 ChildResult run_child(const ChildOptions& options);
+
+// Starts it with its output thrown away, for the calling thread to trace. Its first stop is at its first instruction.
+pid_t start_traced_child(const ChildOptions& options);
 
 // The path of the program of that name in $PATH.
 std::optional<std::string> find_program(std::string_view name);

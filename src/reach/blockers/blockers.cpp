@@ -146,7 +146,9 @@ class Weigher {
       for (const Gate& gate : lines_[line - 1].gates) link(line, gate.to);
     }
     for (size_t next = lines_.size() + 1; next < vertices_.size(); ++next) {
-      for (const Edge& edge : graph_.edges[vertices_[next]]) link(next, edge.to);
+      for (const Edge& edge : graph_.edges[vertices_[next]]) {
+        if (!frontier_.closed.contains({vertices_[next], edge.to})) link(next, edge.to);
+      }
       for (auto [call, end] = frontier_.hidden_calls.equal_range(vertices_[next]); call != end; ++call)
         link(next, call->second);
     }
@@ -251,6 +253,7 @@ class Weigher {
     });
     explain(origins_, frontier_, line.gates, blocker);
     blocker.address = line.gates.front().address;
+    blocker.way = line.gates.front().to;
     blocker.times_run = graph_.blocks[line.gates.front().from].count;
     std::ranges::stable_sort(line.blocked, std::greater(),
                              [](const Routine* routine) { return routine->function->size(); });

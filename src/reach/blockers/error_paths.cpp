@@ -56,14 +56,8 @@ bool cleans_up(const Routine& routine) {
 }
 
 bool sets_error_code(const Graph& graph, Vertex vertex) {
-  const Block& block = graph.blocks[vertex];
-  const program::Program& program = graph.module_of(graph.routine_of(vertex)).program();
   std::vector<isa::Effect> effects;
-  for (Address at = block.address; at < block.address + block.size;) {
-    const isa::Instruction instruction = program.isa().decode(program.image().bytes_from(at), at).value();
-    isa::semantics_of(program.image().machine()).add_effects(instruction, effects);
-    at = instruction.end();
-  }
+  for (const auto& [instruction, own] : graph.effects_of(vertex)) effects.insert(effects.end(), own.begin(), own.end());
   return std::ranges::any_of(effects, [](const isa::Effect& effect) {
     const auto number = static_cast<int32_t>(effect.first.number);
     return effect.operation == isa::Operation::move && effect.first.kind == isa::Place::Kind::value &&

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/writer.h"
 #include "reach/blockers/error_paths.h"
+#include "reach/blockers/keywords.h"
 #include "reach/blockers/questions.h"
 #include "reach/blockers/text_comparisons.h"
 #include "symbols/demangle.h"
@@ -31,12 +32,13 @@ bool is_one_of_numbers(const Values& values, Term term) {
 
 class Explainer {
  public:
-  Explainer(const Origins& origins, const Frontier& frontier, const Routine& routine, int depth)
+  Explainer(const Origins& origins, const Frontier& frontier, const Routine& routine, Address near, int depth)
       : origins_(origins),
         graph_(origins.graph()),
         frontier_(frontier),
         routine_(routine),
         values_(origins.values_of(routine)),
+        near_(near),
         depth_(depth) {}
 
   Reading of_gate(const Gate& gate) const {
@@ -51,11 +53,14 @@ class Explainer {
       reading =
           of_tests(tests_of(values_, branch->flags, falls_through ? opposite(branch->condition) : branch->condition),
                    gate.address);
+      if (reading.kind == Blocker::Kind::constant) complete_signature(gate, reading);
     } else if (const Values::Call* jump = values_.call_at(gate.address)) {
       reading = of_switch(*jump, graph_.blocks[gate.to].address);
     }
     const bool is_settled = reading.kind == Blocker::Kind::environment || reading.kind == Blocker::Kind::harness ||
                             reading.kind == Blocker::Kind::error_path;
+    const auto closed = frontier_.closed.find({gate.from, gate.to});
+    if (closed != frontier_.closed.end() && !is_settled) reading = fixed_reading(closed->second);
     if (depth_ == 0 && !is_settled && is_error_path(origins_, gate, reading.is_failed_call))
       reading.kind = Blocker::Kind::error_path;
     return reading;
@@ -63,6 +68,13 @@ class Explainer {
 
  private:
   Origin at(Term term) const { return {&routine_, term}; }
+
+  void complete_signature(const Gate& gate, Reading& reading) const {
+    const std::string first = reading.tokens.size() == 1 ? reading.tokens[0] : reading.letter;
+    const std::string rest = first.size() == 1 ? rest_of_signature(graph_, gate) : "";
+    if (rest.size() > 1) reading = input_never_matched(first + rest);
+    if (rest.size() == 1) reading.tokens.push_back(first + rest);
+  }
 
   Reading of_indirect_call(const Gate& gate) const {
     const std::string callee = label_of(graph_.routine_of(gate.to));
@@ -179,7 +191,7 @@ class Explainer {
       if (gate.address >= before || gate.kind != Gate::Kind::branch) continue;
       tried += 1;
       if (tried > 4) break;
-      Reading reading = Explainer(origins_, frontier_, routine, depth_ + 1).of_gate(gate);
+      Reading reading = Explainer(origins_, frontier_, routine, gate.address, depth_ + 1).of_gate(gate);
       if (reading.is_telling()) return reading;
     }
     return std::nullopt;
@@ -187,7 +199,7 @@ class Explainer {
 
   Reading of_settled_value(Address address) const {
     return of_earlier_gate(routine_, address)
-        .value_or(Reading{.summary = "tests a value that was the same on every path that ran"});
+        .value_or(Reading{.summary = "tests a flag that was the same on every path that ran", .has_constant = true});
   }
 
   // What matters in a predicate is the test within it.
@@ -203,7 +215,7 @@ class Explainer {
       const bool is_test = tests.size() != 1 || tests[0].left.value != inner.plain(result).value ||
                            inner[tests[0].left].kind == Value::Kind::result;
       if (!is_test) continue;
-      Reading within = Explainer(origins_, frontier_, callee, depth_ + 1).of_tests(tests, address);
+      Reading within = Explainer(origins_, frontier_, callee, address, depth_ + 1).of_tests(tests, address);
       if (within.is_telling()) return within;
     }
     if (!yields_constants) return std::nullopt;
@@ -234,24 +246,48 @@ class Explainer {
         const std::optional<std::string> fixed = text_from_harness(origins_, at(call.arguments[side]));
         if (fixed && !origins_.constant_bytes(at(call.arguments[1 - side])).empty()) return fixed_reading(*fixed);
       }
-      return *comparison;
+      const std::vector<std::string> words = listed_words(origins_, routine_, call);
+      if (words.empty() || comparison->kind > Blocker::Kind::computed) return *comparison;
+      return never_matched(
+          "the input", fmt::format("the {} of a table, such as {},", counted(words.size(), "word"), quoted(words[0])),
+          words);
     }
     const std::vector<const Routine*> callees = origins_.callees_of(routine_, call);
     if (const std::optional<Reading> within = callees.size() == 1 ? of_predicate(test, *callees[0]) : std::nullopt) {
       // As in has_tag(input, "IHDR"), which itself compares two unknowns.
       const Bytes text = within->kind == Blocker::Kind::computed ? text_passed_by(origins_, routine_, call) : Bytes();
-      return !text.empty() ? input_never_matched(text) : *within;
+      if (!text.empty()) return input_never_matched(text);
+      const std::vector<std::string> keys = keys_passed_to(origins_, routine_, call);
+      return within->kind == Blocker::Kind::computed && !keys.empty() ? input_never_matched(keys[0]) : *within;
     }
     Reading reading = of_constant(test, false);
-    if (reading.kind == Blocker::Kind::other && !callees.empty())
-      reading.summary = fmt::format("needs {} to return {}", callee_text(call), wanted_text(test));
+    if (reading.kind != Blocker::Kind::other || callees.empty()) return reading;
+    reading.summary = fmt::format("needs {} to return {}", callee_text(call), wanted_text(test));
+    reading.has_constant = test.size < 8 || (!test.is_against(0) && !test.is_against(-1));
+    reading.tokens = keys_passed_to(origins_, routine_, call);
+    if (reading.tokens.empty()) return reading;
+    reading.has_constant = true;
+    reading.value = quoted(reading.tokens[0]);
+    reading.summary += " for " + reading.value;
     return reading;
   }
 
-  static std::string wanted_text(const Test& test) {
+  std::optional<Name> source_name_of(Term term, uint64_t mask = 0) const {
+    return origins_.named_values_of(routine_).name_of(term, near_, mask);
+  }
+
+  // Empty unless the test is of an enumeration that has that value.
+  std::string_view enumerator_for(const Test& test) const {
+    const std::optional<Name> name = test.left.offset == 0 ? source_name_of(test.left) : std::nullopt;
+    return name ? name->type.enumerator_of(test.signed_number()) : "";
+  }
+
+  std::string wanted_text(const Test& test) const {
     const std::array words = {"",         "something other than ", "less than ",         "at least ", "more than ",
                               "at most ", "another value than ",   "another value than "};
-    return words[static_cast<size_t>(test.wanted)] + number_text(test.signed_number());
+    const std::string_view enumerator = enumerator_for(test);
+    return words[static_cast<size_t>(test.wanted)] +
+           (enumerator.empty() ? number_text(test.signed_number()) : std::string(enumerator));
   }
 
   // The bytes of the input that would give this number, the likelier order first.
@@ -268,6 +304,14 @@ class Explainer {
   }
 
   Reading of_constant(const Test& test, bool is_case) const {
+    Reading reading = of_number(test, is_case);
+    const std::optional<Name> name = source_name_of(test.left);
+    reading.has_constant = name ? name->type.kind() != symbols::Type::Kind::pointer
+                                : test.size < 8 || !test.is_against(0) || is_input_size(origins_, at(test.left));
+    return reading;
+  }
+
+  Reading of_number(const Test& test, bool is_case) const {
     const Value& value = values_[test.left];
     const bool takes_input = is_input(origins_, at(test.left));
     if (test.wanted == Condition::equal && !is_case && is_digest(origins_, at(test.left)))
@@ -281,6 +325,9 @@ class Explainer {
         value.is(Operation::bit_and) && value.second.is_number() && test.is_against(0) && test.is_equality();
     if (is_mask) {
       const std::string mask = number_text(value.second.offset);
+      if (const auto name = source_name_of(value.first, static_cast<uint64_t>(value.second.offset));
+          name && name->is_bit_field)
+        return {.summary = fmt::format("needs {} to be {}", name->text, wanted_text(test)), .value = name->text};
       return {takes_input ? Blocker::Kind::constant : Blocker::Kind::other,
               fmt::format("tests the bits {} of {}, which were {}", mask,
                           takes_input ? "the input" : subject_of(value.first),
@@ -291,8 +338,8 @@ class Explainer {
         (!takes_input && test.signed_number() >= -1 && test.signed_number() <= 1 && !is_case)) {
       const bool is_range = takes_input && !test.is_equality() && test.left.offset == 0;
       return {is_range ? Blocker::Kind::constant : Blocker::Kind::other,
-              test.left.offset != 0
-                  ? "needs a value within a range that it never met"
+              test.left.offset != 0 && !source_name_of(test.left)
+                  ? fmt::format("needs {} to be in a range that it never met", subject_of({test.left.value}))
                   : fmt::format("needs {} to be {}", takes_input ? "a value of the input" : subject_of(test.left),
                                 wanted_text(test)),
               is_range ? number_text(test.signed_number()) : ""};
@@ -315,7 +362,10 @@ class Explainer {
     if (is_plain_text(tokens[0]) && tokens.size() > 1 && !takes_input) text += " or " + quoted(tokens[1]);
     // If it is not from the input, a small number is one of the program's own states, and 2^n - 1 is a limit.
     if (!takes_input && (test.number() < 256 || is_negative || std::has_single_bit(test.number() + 1))) tokens.clear();
-    return never_matched(takes_input ? "the input" : subject_of(test.left), text, std::move(tokens));
+    if (const std::string_view enumerator = enumerator_for(test); !enumerator.empty()) text = enumerator;
+    Reading reading = never_matched(takes_input ? "the input" : subject_of(test.left), text, std::move(tokens));
+    if (test.number() >= ' ' && test.number() <= UINT8_MAX) reading.letter = {static_cast<char>(test.number())};
+    return reading;
   }
 
   std::string callee_text(const Values::Call& call) const {
@@ -327,6 +377,8 @@ class Explainer {
 
   std::string subject_of(Term term) const {
     const Value& value = values_[values_.plain(term)];
+    if (const std::optional<Name> name = value.kind != Value::Kind::result ? source_name_of(term) : std::nullopt)
+      return name->text;
     if (value.kind == Value::Kind::argument)
       return fmt::format("argument {} of {}", value.index + 1, label_of(routine_));
     if (value.kind == Value::Kind::result) return "the result of " + callee_text(values_.calls[value.index]);
@@ -341,9 +393,12 @@ class Explainer {
   }
 
   Reading of_two_values(const Test& test) const {
+    const std::string sides = source_name_of(test.left) || source_name_of(test.right)
+                                  ? fmt::format("{} with {}, which", subject_of(test.left), subject_of(test.right))
+                                  : "two values that";
     if (test.wanted != Condition::equal)
-      return {.summary = test.is_equality() ? "compares two values that were always equal"
-                                            : "compares two values that were never in the other order"};
+      return {.summary = fmt::format("compares {} were {}", sides,
+                                     test.is_equality() ? "always equal" : "never in the other order")};
     for (const Term side : {test.left, test.right}) {
       // A loop over the bytes of a constant.
       const Value& value = values_[side];
@@ -355,7 +410,7 @@ class Explainer {
     const auto is_data = [&](Term side) { return is_input(origins_, at(side)) || is_digest(origins_, at(side)); };
     if (is_data(test.left) || is_data(test.right))
       return {Blocker::Kind::computed, "compares the input with a value that it computes, and never matched"};
-    return {.summary = "compares two values that were never equal"};
+    return {.summary = fmt::format("compares {} were never equal", sides)};
   }
 
   const Origins& origins_;
@@ -363,6 +418,7 @@ class Explainer {
   const Frontier& frontier_;
   const Routine& routine_;
   const Values& values_;
+  Address near_;  // The decision, where names are taken.
   int depth_;
 };
 
@@ -371,9 +427,11 @@ class Explainer {
 void explain(const Origins& origins, const Frontier& frontier, std::span<const Gate> gates, Blocker& blocker) {
   constexpr size_t most_read = 32;
   for (const Gate& gate : gates.first(std::min(gates.size(), most_read))) {
-    Reading reading = Explainer(origins, frontier, origins.graph().routine_of(gate.from), 0).of_gate(gate);
+    Reading reading =
+        Explainer(origins, frontier, origins.graph().routine_of(gate.from), gate.address, 0).of_gate(gate);
     if (&gate == gates.data()) {
-      blocker.kind = reading.kind;
+      blocker.kind =
+          reading.kind == Blocker::Kind::other && reading.has_constant ? Blocker::Kind::constant : reading.kind;
       blocker.summary = std::move(reading.summary);
       blocker.value = std::move(reading.value);
     }

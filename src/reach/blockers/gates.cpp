@@ -229,7 +229,7 @@ Frontier find_frontier(const Origins& origins, const std::vector<bool>& is_reach
     if (is_reachable[routines[id].entry] && !origins.values_of(routines[id]).all.empty())
       parts[id] = GateFinder(origins, routines[id]).run();
   });
-  Frontier frontier;
+  Frontier frontier{.closed = find_closed_ways(origins, is_reachable)};
   for (Frontier& part : parts) {
     frontier.gates.insert(frontier.gates.end(), part.gates.begin(), part.gates.end());
     frontier.hidden_calls.merge(part.hidden_calls);

@@ -1,7 +1,7 @@
 // The edges from code that ran to code that did not.
 #pragma once
 
-#include "reach/blockers/origins.h"
+#include "reach/blockers/closed_ways.h"
 
 namespace binsmith::reach {
 
@@ -22,6 +22,8 @@ struct Frontier {
 
   // From an indirect call that did not run, to a function whose address was taken by code that did.
   std::multimap<Vertex, Vertex> hidden_calls;
+
+  ClosedWays closed;
 };
 
 Frontier find_frontier(const Origins& origins, const std::vector<bool>& is_reachable);

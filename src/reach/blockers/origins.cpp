@@ -30,24 +30,32 @@ Origins::Origins(const Graph& graph, const Routine& entry)
   parallel_for(values_.size(), [&](size_t id) {
     const Routine& routine = graph.routines[id];
     if (graph.blocks[routine.entry].coverage == Coverage::run && routine.fold != Fold::runtime)
-      values_[id] = evaluate(routine, false);
+      values_[id] = {
+          graph, routine,
+          [&](uint32_t block) { return graph.blocks[routine.first_block + block].coverage == Coverage::run; },
+          harmless_calls_in(routine)};
   });
   for (const Routine& routine : graph.routines) index_calls(routine);
   for (const Routine& routine : graph.routines) index_stores(routine);
 }
 
-Values Origins::evaluate(const Routine& routine, bool takes_all) const {
-  const program::Program& program = graph_.module_of(routine).program();
-  return find_values(
-      program, *routine.function, program.body_of(*routine.function),
-      [&](uint32_t block) { return takes_all || graph_.blocks[routine.first_block + block].coverage == Coverage::run; },
-      [&](Address through) {
-        const Routine* callee = graph_.routine_at(routine.module, through);
-        return callee != nullptr && is_runtime_symbol(callee->symbol) && is_runtime_symbol(plain_name(callee));
-      });
+std::function<bool(Address)> Origins::harmless_calls_in(const Routine& routine) const {
+  return [this, &routine](Address through) {
+    const Routine* callee = graph_.routine_at(routine.module, through);
+    return callee != nullptr && is_runtime_symbol(callee->symbol) && is_runtime_symbol(plain_name(callee));
+  };
 }
 
-Values Origins::all_values_of(const Routine& routine) const { return evaluate(routine, true); }
+Values Origins::all_values_of(const Routine& routine) const {
+  const program::Program& program = graph_.module_of(routine).program();
+  return find_values(
+      program, *routine.function, program.body_of(*routine.function), [](uint32_t) { return true; },
+      harmless_calls_in(routine));
+}
+
+NamedValues Origins::all_named_values_of(const Routine& routine) const {
+  return {graph_, routine, [](uint32_t) { return true; }, harmless_calls_in(routine)};
+}
 
 void Origins::index_calls(const Routine& routine) {
   for (const Values::Call& call : values_of(routine).calls) {

@@ -6,8 +6,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "reach/graph/graph.h"
-#include "reach/graph/values.h"
+#include "reach/blockers/named_values.h"
 
 namespace binsmith::reach {
 
@@ -34,12 +33,14 @@ class Origins {
   const Routine& entry() const { return entry_; }
 
   // Empty for a function that did not run.
-  const Values& values_of(const Routine& routine) const {
+  const Values& values_of(const Routine& routine) const { return named_values_of(routine).values(); }
+  const NamedValues& named_values_of(const Routine& routine) const {
     return values_[static_cast<size_t>(&routine - graph_.routines.data())];
   }
 
   // Of all its blocks, run or not.
   Values all_values_of(const Routine& routine) const;
+  NamedValues all_named_values_of(const Routine& routine) const;
 
   // The function that it names, or else the first that it was seen to call. May be null.
   const Routine* callee_of(const Routine& routine, const Values::Call& call) const;
@@ -79,7 +80,7 @@ class Origins {
     auto operator<=>(const Cell&) const = default;
   };
 
-  Values evaluate(const Routine& routine, bool takes_all) const;
+  std::function<bool(Address)> harmless_calls_in(const Routine& routine) const;
   void index_calls(const Routine& routine);
   void index_stores(const Routine& routine);
   bool find_cells(const Routine& routine, const Values& values, Term place, int& steps_left,
@@ -89,7 +90,7 @@ class Origins {
 
   const Graph& graph_;
   const Routine& entry_;
-  std::vector<Values> values_;
+  std::vector<NamedValues> values_;
   std::multimap<const Routine*, std::pair<const Routine*, const Values::Call*>> callers_;
   std::multimap<Cell, Origin> stores_;
   std::map<Cell, const Routine*> environment_setters_;

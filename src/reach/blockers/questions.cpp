@@ -125,6 +125,11 @@ std::string argument_text(const Origins& origins, const Visit& visit) {
                      label_of(*visit.argument.routine));
 }
 
+std::string field_text(const Origins& origins, const Visit& load) {
+  const std::optional<Name> name = origins.named_values_of(*load.routine).name_of({load.term.value}, 0);
+  return name ? name->text : fmt::format("the field at offset {}", load.value->first.offset);
+}
+
 // By memset or memcpy, as an initialiser is compiled without optimisation, or by a function that gives defaults.
 bool is_initialised_by_call(const Origins& origins, const Routine& routine, Term object, int64_t offset) {
   static constexpr auto words = std::to_array<std::string_view>({"default", "defaults", "options", "opts", "config"});
@@ -143,6 +148,10 @@ bool is_initialised_by_call(const Origins& origins, const Routine& routine, Term
 
 // A field of a structure of options that the harness keeps in its frame or in constant data.
 std::optional<std::string> field_from_harness(const Origins& origins, const Visit& load) {
+  const auto is_computed_elsewhere = [&](const Visit& store) {
+    return !store.term.is_number() && store.routine != &origins.entry();
+  };
+  if (std::ranges::any_of(origins.sources_of(load), is_computed_elsewhere)) return std::nullopt;
   std::optional<std::string> text;
   const Origins::Outcome outcome = origins.search({load.routine, {load.value->first.value}}, [&](const Visit& visit) {
     if (visit.value->kind == Kind::argument || visit.value->kind == Kind::merge)
@@ -161,8 +170,7 @@ std::optional<std::string> field_from_harness(const Origins& origins, const Visi
                             [](const Values::Store& store) { return store.term.is_number() || store.size > 8; }) &&
         (visit.term.is_number() ? visit.term.offset != 0 : values.is_in_frame(visit.term) && is_set);
     if (!is_fixed || !is_in_harness(origins, visit.passer, visit.argument.routine)) return found;
-    text = fmt::format("the field at offset {} of {} never changes", load.value->first.offset,
-                       argument_text(origins, visit));
+    text = fmt::format("{} never changes in {}", field_text(origins, load), argument_text(origins, visit));
     return no_deeper;
   });
   return outcome == Origins::Outcome::exhausted ? text : std::nullopt;
@@ -176,7 +184,7 @@ std::optional<std::string> stored_by_harness(const Origins& origins, const Visit
            is_in_harness(origins, store.routine, load.routine);
   };
   if (stores.empty() || !std::ranges::all_of(stores, is_fixed) || is_input(origins, load)) return std::nullopt;
-  if (is_field(load)) return fmt::format("the field at offset {} never changes", load.value->first.offset);
+  if (is_field(load)) return field_text(origins, load) + " never changes";
   return fmt::format(
       "the variable {} never changes",
       origins.graph().module_of(*load.routine).input->names()->name_at(static_cast<Address>(load.value->first.offset)));

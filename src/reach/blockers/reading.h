@@ -10,7 +10,12 @@ struct Reading {
   std::string summary = "has a way that was never taken";
   std::string value;
   std::vector<std::string> tokens;
+  std::string letter;  // The wanted byte, if it is too small to be a token by itself.
   bool is_failed_call = false;
+
+  // It compares a flag or a length with a constant. That makes it `constant` in the end, but tells too little to stand
+  // for a test further on.
+  bool has_constant = false;
 
   // Whether it names a cause that the user can do something about.
   bool is_telling() const { return kind <= Blocker::Kind::harness; }

@@ -72,11 +72,12 @@ void collect_profiles(const std::vector<Subject>& subjects, const Stage& stage, 
 CorpusRun run_in(const std::string& folder, const std::vector<std::string>& inputs,
                  const std::vector<Subject>& subjects, Driver driver, const CorpusOptions& options) {
   const Stage stage = set_stage(subjects, options.sysroot, folder);
-  const Launcher launcher(subjects.front().path, stage, driver, options.timeout_seconds, folder);
+  const Launcher launcher(subjects.front().path, stage, driver, options, folder);
   CorpusRun run{.inputs = inputs.size(), .warnings = stage.warnings};
   Feeder feeder(launcher, inputs, folder);
   feed(feeder, stage, driver, options, run);
   collect_profiles(subjects, stage, run);
+  run.arguments = feeder.handover().arguments;
   run.bad_inputs = feeder.bad_inputs();
   std::ranges::move(feeder.failures_in_company(), std::back_inserter(run.warnings));
   if (std::optional<std::string> failure = feeder.common_failure()) run.warnings.push_back(std::move(*failure));

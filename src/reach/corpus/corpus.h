@@ -26,6 +26,7 @@ struct CorpusOptions {
   std::optional<std::vector<std::string>> arguments;  // With @@ for the input. Without one, it is standard input.
   double timeout_seconds = 10;                        // For one input.
   std::string sysroot;                                // For qemu-user, which runs another machine's harness.
+  std::string folder;                                 // Where the harness runs, if not in ours.
 };
 
 struct BadInput {
@@ -36,7 +37,8 @@ struct BadInput {
 struct CorpusRun {
   std::vector<std::optional<profile::Profile>> profiles;  // Exact. By subject; none if it could not be counted.
   uint64_t inputs = 0;
-  std::vector<BadInput> bad_inputs;  // By path.
+  std::vector<std::string> arguments;  // That one input was given with, as in CorpusOptions.
+  std::vector<BadInput> bad_inputs;    // By path.
   std::vector<std::string> warnings;
 };
 

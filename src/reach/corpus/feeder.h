@@ -26,6 +26,7 @@ class Feeder {
   // Tries one input, and notes nothing.
   bool reads_input_with(const Handover& handover) const;
 
+  const Handover& handover() const { return handover_; }
   size_t done() const { return done_; }  // Other threads may ask.
   std::vector<BadInput> bad_inputs() const;
   std::vector<std::string> failures_in_company() const;  // As warnings.

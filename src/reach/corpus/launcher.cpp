@@ -14,10 +14,7 @@ using End = ChildResult::End;
 
 constexpr uint64_t memory_limit = 2 * GiB;  // libFuzzer's own default.
 
-// A sanitizer exits with 1, as a program that rejects its input does. So it is given libFuzzer's status for a crash.
-constexpr int crash_status = 77;
-
-std::map<std::string, std::string> variables_for(const Stage& stage, const std::string& folder) {
+std::map<std::string, std::string> variables_for(const std::string& folder) {
   std::map<std::string, std::string> variables = {{"BINSMITH_PROFILE_DIR", ""},
                                                   {"LLVM_PROFILE_FILE", "/dev/null"},
                                                   {"GCOV_PREFIX", folder + "/gcov"},
@@ -30,10 +27,6 @@ std::map<std::string, std::string> variables_for(const Stage& stage, const std::
         environment_variable(name), crash_status);
   }
   variables["UBSAN_OPTIONS"] += ":report_error_type=1";
-  if (!stage.library_path.empty()) {
-    const std::string_view theirs = environment_variable("LD_LIBRARY_PATH");
-    variables["LD_LIBRARY_PATH"] = fmt::format("{}{}{}", stage.library_path, theirs.empty() ? "" : ":", theirs);
-  }
   return variables;
 }
 
@@ -60,19 +53,37 @@ std::optional<std::string> summary_in(std::string_view output) {
 
 }  // namespace
 
-Launcher::Launcher(std::string path, const Stage& stage, Driver driver, double timeout_seconds,
+void move_to(const std::string& folder, ChildOptions& options) {
+  options.folder = folder;
+  const std::string_view theirs = environment_variable("LD_LIBRARY_PATH");
+  for (const std::string_view entry : theirs.empty() ? std::vector<std::string_view>() : split(theirs, ":")) {
+    std::string& path = options.variables["LD_LIBRARY_PATH"];
+    path += (path.empty() ? "" : ":") + (std::filesystem::current_path() / entry).native();
+  }
+}
+
+ChildOptions quiet_start(const std::string& program, Driver driver, const std::string& folder) {
+  ChildOptions options{.command = {program}, .variables = variables_for(folder), .memory_limit = memory_limit};
+  if (driver == Driver::libfuzzer) std::ranges::move(libfuzzer_flags(folder), std::back_inserter(options.command));
+  return options;
+}
+
+Launcher::Launcher(std::string path, const Stage& stage, Driver driver, const CorpusOptions& options,
                    const std::string& folder)
     : path_(std::move(path)),
       program_(stage.command.back()),
       profile_(stage.profiles.front()),
       trials_(folder + "/trials"),
       driver_(driver),
-      common_{.command = stage.command,
-              .variables = variables_for(stage, folder),
-              .timeout_seconds = timeout_seconds,
-              .memory_limit = memory_limit} {
+      common_(quiet_start(program_, driver, folder)) {
   std::filesystem::create_directory(trials_);
-  if (driver == Driver::libfuzzer) std::ranges::move(libfuzzer_flags(folder), std::back_inserter(common_.command));
+  common_.command.insert(common_.command.begin(), stage.command.begin(), stage.command.end() - 1);
+  common_.timeout_seconds = options.timeout_seconds;
+  common_.folder = options.folder;
+  if (!stage.library_path.empty()) {
+    const std::string_view theirs = environment_variable("LD_LIBRARY_PATH");
+    common_.variables["LD_LIBRARY_PATH"] = fmt::format("{}{}{}", stage.library_path, theirs.empty() ? "" : ":", theirs);
+  }
 }
 
 ChildResult Launcher::run(const std::vector<std::string>& arguments, int input,
@@ -100,8 +111,8 @@ ChildResult Launcher::try_out(const std::vector<std::string>& arguments) const {
   return uncounted.run(arguments);
 }
 
-std::string Launcher::outcome_of(const ChildResult& result) const {
-  if (result.end == End::out_of_time) return fmt::format("no end in {:g} s", common_.timeout_seconds.value_or(0));
+std::string outcome_of(const ChildResult& result, double timeout_seconds) {
+  if (result.end == End::out_of_time) return fmt::format("no end in {:g} s", timeout_seconds);
   if (result.end == End::out_of_memory) return fmt::format("more than {} of memory", byte_size(memory_limit));
   if (result.end == End::signalled) return signal_abbreviation(result.number);
   // With any other status, a summary is of an error that the program survived.

@@ -6,9 +6,22 @@
 
 namespace binsmith::reach {
 
+// A sanitizer exits with 1, as a program that rejects its input does. So it is given libFuzzer's status for a crash.
+inline constexpr int crash_status = 77;
+
+// Has a harness run in another folder, and still find its libraries.
+void move_to(const std::string& folder, ChildOptions& options);
+
+// How to start a harness so that it leaves its reports in `folder`, and does not fuzz.
+ChildOptions quiet_start(const std::string& program, Driver driver, const std::string& folder);
+
+// "SIGSEGV", "exited with 1"
+std::string outcome_of(const ChildResult& result, double timeout_seconds);
+
 class Launcher {
  public:
-  Launcher(std::string path, const Stage& stage, Driver driver, double timeout_seconds, const std::string& folder);
+  Launcher(std::string path, const Stage& stage, Driver driver, const CorpusOptions& options,
+           const std::string& folder);
 
   // Throws an Error if it does not get as far as its own code. The last two are as in ChildOptions.
   ChildResult run(const std::vector<std::string>& arguments, int input = -1,
@@ -17,8 +30,9 @@ class Launcher {
   // What this run counts is thrown away.
   ChildResult try_out(const std::vector<std::string>& arguments) const;
 
-  // "SIGSEGV", "exited with 1"
-  std::string outcome_of(const ChildResult& result) const;
+  std::string outcome_of(const ChildResult& result) const {
+    return reach::outcome_of(result, common_.timeout_seconds.value_or(0));
+  }
 
   // A plain program may exit with any status to reject an input.
   bool is_failure(const ChildResult& result) const;

@@ -42,28 +42,9 @@ uint64_t apply_profile(Graph& graph, uint32_t module, const profile::Profile& pr
   return matched;
 }
 
-Driver driver_of(const Graph& graph) {
-  if (has_libfuzzer(graph)) return Driver::libfuzzer;
-  const bool has_entry = std::ranges::count(graph.routines, "LLVMFuzzerTestOneInput", &Routine::symbol) > 0;
-  return has_entry && has_text(graph, "##SIG_AFL_PERSISTENT##") && has_text(graph, "This binary is built for afl")
-             ? Driver::afl
-             : Driver::plain;
-}
-
-// Of several harnesses, each takes the folder of its own name within a corpus, if there is one.
-CorpusOptions corpus_for(const std::string& harness, const Options& options) {
-  CorpusOptions corpus = options.corpus;
-  for (std::string& path : corpus.paths) {
-    std::error_code ignored;
-    const fs::path own = fs::path(path) / base_name(harness);
-    if (options.harnesses.size() > 1 && fs::is_directory(own, ignored)) path = own;
-  }
-  return corpus;
-}
-
-void add_corpus(Graph& graph, const Options& options, Harness& harness, std::vector<std::string>& warnings) {
+// Its profiles go with `modules`.
+CorpusRun run_modules(const Graph& graph, const CorpusOptions& corpus, std::vector<uint32_t>& modules) {
   std::vector<Subject> subjects;
-  std::vector<uint32_t> modules;
   for (uint32_t module = 0; module < graph.modules.size(); ++module) {
     const auto is_wanted = [&](const Routine& routine) {
       return routine.module == module && routine.fold == Fold::none;
@@ -75,13 +56,19 @@ void add_corpus(Graph& graph, const Options& options, Harness& harness, std::vec
                           return routine != nullptr && routine->fold != Fold::runtime;
                         }});
   }
+  return run_corpus(subjects, driver_of(graph), corpus);
+}
+
+void add_corpus(Graph& graph, const Options& options, Harness& harness, std::vector<std::string>& warnings) {
   const CorpusOptions corpus = corpus_for(harness.path, options);
-  CorpusRun run = run_corpus(subjects, driver_of(graph), corpus);
+  std::vector<uint32_t> modules;
+  CorpusRun run = run_modules(graph, corpus, modules);
   for (size_t at = 0; at < modules.size(); ++at) {
     if (run.profiles[at]) apply_profile(graph, modules[at], *run.profiles[at]);
   }
   harness.coverage.push_back(
       {some_of(corpus.paths), "corpus", run.inputs - run.bad_inputs.size(), run.inputs, "input"});
+  harness.arguments = std::move(run.arguments);
   harness.bad_inputs = std::move(run.bad_inputs);
   warnings.insert(warnings.end(), run.warnings.begin(), run.warnings.end());
 }
@@ -120,6 +107,38 @@ CoverageSource add_lines(Graph& graph, const std::string& path, Bytes bytes, std
 }
 
 }  // namespace
+
+Driver driver_of(const Graph& graph) {
+  if (has_libfuzzer(graph)) return Driver::libfuzzer;
+  const bool has_entry = std::ranges::count(graph.routines, "LLVMFuzzerTestOneInput", &Routine::symbol) > 0;
+  return has_entry && has_text(graph, "##SIG_AFL_PERSISTENT##") && has_text(graph, "This binary is built for afl")
+             ? Driver::afl
+             : Driver::plain;
+}
+
+CorpusOptions corpus_for(const std::string& harness, const Options& options) {
+  CorpusOptions corpus = options.corpus;
+  for (std::string& path : corpus.paths) {
+    std::error_code ignored;
+    const fs::path own = fs::path(path) / base_name(harness);
+    if (options.harnesses.size() > 1 && fs::is_directory(own, ignored)) path = own;
+  }
+  return corpus;
+}
+
+std::vector<BadInput> try_corpus(const Graph& graph, const CorpusOptions& corpus, std::vector<bool>& has_run) {
+  std::vector<uint32_t> modules;
+  CorpusRun run = run_modules(graph, corpus, modules);
+  has_run.assign(graph.blocks.size(), false);
+  for (const Routine& routine : graph.routines) {
+    const auto at = static_cast<size_t>(std::ranges::find(modules, routine.module) - modules.begin());
+    const profile::Function* counts =
+        at < modules.size() && run.profiles[at] ? run.profiles[at]->find(routine.address) : nullptr;
+    for (const Vertex block : routine.blocks())
+      has_run[block] = counts != nullptr && count_at(*counts, graph.blocks[block].address) > 0;
+  }
+  return std::move(run.bad_inputs);
+}
 
 void add_coverage(Graph& graph, const Options& options, Harness& harness, std::vector<std::string>& warnings) {
   if (!options.corpus.paths.empty()) add_corpus(graph, options, harness, warnings);

@@ -106,7 +106,7 @@ bool has_text(const Graph& graph, std::string_view text) {
   });
 }
 
-bool has_libfuzzer(const Graph& graph) { return has_text(graph, "ERROR: libFuzzer: deadly signal"); }
+bool has_libfuzzer(const Graph& graph) { return has_text(graph, libfuzzer_message); }
 
 // It does nothing but hand the entry to its driver.
 bool is_stripped_libfuzzer_main(const Graph& graph, const Routine* main) {

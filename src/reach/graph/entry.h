@@ -6,6 +6,7 @@
 namespace binsmith::reach {
 
 inline constexpr std::string_view fuzz_entry = "LLVMFuzzerTestOneInput";
+inline constexpr std::string_view libfuzzer_message = "ERROR: libFuzzer: deadly signal";
 
 // Gives each routine its name, from its symbol or else from DWARF.
 void name_routines(Graph& graph);

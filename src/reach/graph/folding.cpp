@@ -40,12 +40,30 @@ std::optional<Fold> chosen_fold(const ScopePatterns& scope, std::string_view nam
   return matches(scope.include, name, source, library) ? Fold::none : Fold::excluded;
 }
 
+// As in Rust's `<str>::find` and `<[u8] as core::fmt::Debug>::fmt`.
+bool is_of_primitive_type(std::string_view name) {
+  const std::string_view before = name.substr(0, name.find("::"));
+  return name.starts_with('<') && (before.ends_with('>') || before.ends_with(" as core") ||
+                                   before.ends_with(" as alloc") || before.ends_with(" as std"));
+}
+
+// Rust's standard library prints backtraces with these crates. Empty if the routine is of none.
+std::string_view backtrace_crate_of(const Routine& routine) {
+  if (!routine.symbol.starts_with("_R") && !contains(routine.symbol, "17h")) return {};
+  const std::string_view path = std::string_view(routine.name).substr(0, routine.name.find("::"));
+  const std::string_view first = path.substr(path.find_last_of("<&[ ") + 1);
+  return is_among(first, {"addr2line", "adler", "adler2", "gimli", "memchr", "miniz_oxide", "object", "rustc_demangle"})
+             ? first
+             : "";
+}
+
 bool is_standard(std::string_view name, std::string_view source) {
-  return starts_with_any(name, {"std::", "__gnu_cxx::", "__cxxabiv1::", "__cxa_", "__gxx_", "_Unwind_", "operator new",
-                                "operator delete", "__clang_call_terminate",
-                                "core::", "alloc::", "<core::", "<alloc::", "<std::"}) ||
+  return is_of_primitive_type(name) ||
+         starts_with_any(name, {"std::", "__gnu_cxx::", "__cxxabiv1::", "__cxa_", "__gxx_", "_Unwind_", "operator new",
+                                "operator delete", "__clang_call_terminate", "core::", "alloc::", "<core::", "<alloc::",
+                                "<std::", "<&core::", "<&alloc::", "<&std::", "__rustc::"}) ||
          contains_any(source, {"/include/c++/", "/lib/gcc/", "/lib/gcc-cross/", "/lib/clang/", "-linux-gnu/bits/",
-                               "/usr/include/bits/", "/rustc/"});
+                               "/usr/include/bits/", "/rustc/", "/rust/deps/", "/usr/src/rustc-"});
 }
 
 bool is_logging_library(std::string_view name) {
@@ -66,6 +84,7 @@ class Folder {
   void run() {
     for (Routine& routine : graph_.routines) routine.fold = by_name(routine);
     fold_by_aliases();
+    fold_backtrace_crates();
     const bool is_stripped_fuzzer = is_stripped_libfuzzer_main(graph_, main_);
     if (is_stripped_fuzzer) writable(*main_).fold = Fold::runtime;
     fold_callees();
@@ -124,6 +143,24 @@ class Folder {
       writable(*found).fold = is_runtime_symbol(symbol.name) ? Fold::runtime : Fold::standard_library;
       if (is_reserved) static_libc_.push_back(found);
     }
+  }
+
+  // They come without source, and a project that uses one itself calls it from its own code.
+  void fold_backtrace_crates() {
+    bool is_used = false;
+    std::vector<Routine*> members;
+    for (Routine& routine : graph_.routines) {
+      if (routine.fold == Fold::none && source_of(routine).empty() && !backtrace_crate_of(routine).empty())
+        members.push_back(&routine);
+    }
+    if (members.empty()) return;
+    for (const Routine& routine : graph_.routines) {
+      if (routine.fold != Fold::none || !backtrace_crate_of(routine).empty()) continue;
+      graph_.for_each_exit(routine, [&](Vertex, const Edge& edge) {
+        is_used |= edge.kind == Edge::Kind::call && std::ranges::binary_search(members, &graph_.routine_of(edge.to));
+      });
+    }
+    for (Routine* member : members) member->fold = is_used ? Fold::none : Fold::standard_library;
   }
 
   Routine& writable(const Routine& routine) {

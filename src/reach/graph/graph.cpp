@@ -47,6 +47,18 @@ std::ranges::iota_view<Vertex, Vertex> Graph::data_in(uint32_t module, program::
   return {first, std::max(first, count_while([&](Vertex vertex) { return datum(vertex).extent.begin < extent.end; }))};
 }
 
+std::vector<std::pair<isa::Instruction, std::vector<isa::Effect>>> Graph::effects_of(Vertex block) const {
+  std::vector<std::pair<isa::Instruction, std::vector<isa::Effect>>> all;
+  for (Address at = blocks[block].address; at < blocks[block].address + blocks[block].size;
+       at = all.back().first.end()) {
+    const program::Image& image = module_of(routine_of(block)).program().image();
+    auto& [instruction, effects] =
+        all.emplace_back(image.isa().decode(image.bytes_from(at), at).value(), std::vector<isa::Effect>());
+    isa::semantics_of(image.machine()).add_effects(instruction, effects);
+  }
+  return all;
+}
+
 Vertex Graph::add_datum(const Datum& datum) {
   data.push_back(datum);
   edges.emplace_back();

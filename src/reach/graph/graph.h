@@ -3,6 +3,7 @@
 
 #include <ranges>
 
+#include "isa/semantics.h"
 #include "reach/loading/module.h"
 #include "reach/pointers/unmarked_pointers.h"
 
@@ -104,6 +105,7 @@ class Graph {
   const Routine* routine_at(uint32_t module, Address address) const;
 
   std::optional<Vertex> block_at(const Routine& routine, Address address) const;
+  std::vector<std::pair<isa::Instruction, std::vector<isa::Effect>>> effects_of(Vertex block) const;
   Vertex add_datum(const Datum& datum);
   Vertex add_joint(std::string_view label) { return add_datum({.symbol = label}); }
 

@@ -53,12 +53,13 @@ struct State {
 class Evaluator {
  public:
   Evaluator(const program::Program& program, const program::Function& function, const program::Body& body,
-            const std::function<bool(Address)>& is_harmless, std::vector<FormedAddress>* formed)
+            const std::function<bool(Address)>& is_harmless, std::vector<FormedAddress>* formed, Probes* probes)
       : image_(program.image()),
         function_(function),
         body_(body),
         is_harmless_(is_harmless),
         formed_(formed),
+        probes_(probes),
         semantics_(isa::semantics_of(image_.machine())),
         convention_(semantics_.convention()),
         predecessors_(body.blocks.size()),
@@ -295,8 +296,14 @@ class Evaluator {
     write(effect.to, result, effect.size);
   }
 
+  void fill_probes() {
+    for (auto probe = probes_->lower_bound({now_, 0}); probe != probes_->end() && probe->first.first == now_; ++probe)
+      probe->second = state_.registers[probe->first.second];
+  }
+
   void step(const isa::Instruction& instruction) {
     now_ = instruction.address;
+    if (probes_ != nullptr) fill_probes();
     effects_.clear();
     semantics_.add_effects(instruction, effects_);
     for (const Effect& effect : effects_) apply(effect, instruction);
@@ -314,6 +321,7 @@ class Evaluator {
   const program::Body& body_;
   const std::function<bool(Address)>& is_harmless_;
   std::vector<FormedAddress>* formed_;
+  Probes* probes_;
   const isa::Semantics& semantics_;
   const isa::Semantics::Convention convention_;
   std::vector<std::vector<uint32_t>> predecessors_;
@@ -352,13 +360,16 @@ Term Values::plain(Term term) const {
 }
 
 Values find_values(const program::Program& program, const program::Function& function, const program::Body& body,
-                   const std::function<bool(uint32_t)>& is_followed, const std::function<bool(Address)>& is_harmless) {
-  return Evaluator(program, function, body, is_harmless, nullptr).run(is_followed);
+                   const std::function<bool(uint32_t)>& is_followed, const std::function<bool(Address)>& is_harmless,
+                   Probes* probes) {
+  return Evaluator(program, function, body, is_harmless, nullptr, probes).run(is_followed);
 }
 
 Values find_addresses(const program::Program& program, const program::Function& function, const program::Body& body,
                       std::vector<FormedAddress>& formed) {
-  return Evaluator(program, function, body, [](Address) { return false; }, &formed).run([](uint32_t) { return true; });
+  return Evaluator(
+             program, function, body, [](Address) { return false; }, &formed, nullptr)
+      .run([](uint32_t) { return true; });
 }
 
 }  // namespace binsmith::reach

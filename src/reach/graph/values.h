@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "isa/semantics.h"
 #include "program/program.h"
@@ -100,10 +101,13 @@ struct FormedAddress {
   uint8_t size = 0;  // Of an access.
 };
 
+// To be filled in with what a register holds just before an instruction.
+using Probes = std::map<std::pair<Address, isa::Register>, Term>;
+
 // Follows only the blocks that `is_followed` picks. `is_harmless` tells the calls that write none of the caller's data.
 Values find_values(const program::Program& program, const program::Function& function, const program::Body& body,
                    const std::function<bool(uint32_t block)>& is_followed,
-                   const std::function<bool(Address through)>& is_harmless);
+                   const std::function<bool(Address through)>& is_harmless, Probes* probes = nullptr);
 
 // Follows every block, and also lists the addresses that they form.
 Values find_addresses(const program::Program& program, const program::Function& function, const program::Body& body,

@@ -53,8 +53,12 @@ void decode(Module& module, const Options& options, std::vector<std::string>& wa
                 !input.problems().empty() ? input.problems().back()
                                           : "only x86-64 and AArch64 files with a section table can be decoded");
   input.attempt("its dynamic symbols", [&] { read_exports(input.file(), module); });
-  module.source = symbols::read_source_map(
-      input.file_with_dwarf(), input.debug_file() ? input.debug_file()->path : module.path, options.debug_roots);
+  const std::string& dwarf_path = input.debug_file() ? input.debug_file()->path : module.path;
+  module.source = symbols::read_source_map(input.file_with_dwarf(), dwarf_path, options.debug_roots);
+  if (!module.source.files.empty() &&
+      (!options.corpus.paths.empty() || !options.coverage_files.empty() || options.draft.folder))
+    module.declarations =
+        std::make_unique<symbols::Declarations>(input.file_with_dwarf(), dwarf_path, options.debug_roots);
   for (const auto* problems : {&input.problems(), &std::as_const(module.source.problems)}) {
     for (const std::string& problem : *problems) warnings.push_back(fmt::format("{}: {}", module.path, problem));
   }

@@ -6,6 +6,7 @@
 
 #include "listing/input.h"
 #include "reach/analyse.h"
+#include "symbols/declarations.h"
 
 namespace binsmith::reach {
 
@@ -19,6 +20,7 @@ struct Module {
   std::string name;                     // What the loader looks for. Empty for the harness.
   std::optional<listing::Input> input;  // Only if it is decoded, which the system's libraries are not.
   symbols::SourceMap source;
+  std::unique_ptr<const symbols::Declarations> declarations;  // Only if there is DWARF, and a use for it.
   std::unordered_map<std::string_view, Export> exports;
   std::vector<std::string_view> imports;  // Only if it is not decoded: the symbols that the loader looks up for it.
   bool is_in_system_folder = false;

@@ -25,18 +25,21 @@ std::string spelled(std::string_view token) {
 void render_dictionary(const Result& result, report::Sink& out) {
   out.write("# Constants that the inputs never matched, from binsmith reach.\n");
   std::set<std::string_view> seen;
-  for (const Blocker& blocker : result.blockers) {
+  const auto add = [&](const std::string& origin, const std::vector<std::string>& tokens) {
     std::string lines;
-    for (const std::string_view whole : blocker.tokens) {
+    for (const std::string_view whole : tokens) {
       for (size_t at = 0; at < whole.size(); at += longest_token) {
         const std::string_view token = whole.substr(at, longest_token);
         if (seen.insert(token).second) lines += fmt::format("\"{}\"\n", spelled(token));
       }
     }
-    if (lines.empty()) continue;
     // AFL++ would read the rest of a very long comment as a line of its own.
-    const std::string origin = fmt::format("{}, {}", place_of(result, blocker), result.nodes[blocker.function].label());
-    out.print("\n# {}\n{}", elide_end(printable(origin), 100), lines);
+    if (!lines.empty()) out.print("\n# {}\n{}", elide_end(printable(origin), 100), lines);
+  };
+  for (const Blocker& blocker : result.blockers)
+    add(fmt::format("{}, {}", place_of(result, blocker), result.nodes[blocker.function].label()), blocker.tokens);
+  for (const Harness& harness : result.harnesses) {
+    if (harness.seeding) add("Found behind the blockers of " + harness.path, harness.seeding->words);
   }
 }
 

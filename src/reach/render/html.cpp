@@ -6,8 +6,8 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "reach/loading/sources.h"
 #include "reach/render/render.h"
-#include "reach/render/sources.h"
 #include "reach/render/wording.h"
 
 namespace binsmith::embedded {
@@ -46,6 +46,8 @@ class Page {
     if (changes) baseline(*changes);
     if (has_coverage(result_)) blockers();
     targets();
+    drafts();
+    sinks();
     html_.write("<noscript><p class=notice>The call tree and the table of functions need JavaScript.</p></noscript>\n");
     html_.add_script();
     html_.add_data("graph", [&](report::Sink& out) { graph(out); });
@@ -107,6 +109,10 @@ class Page {
       for (const BadInput& input : harness.bad_inputs | std::views::take(longest_list))
         html_.write("<p class=bad>Bad input <code>{}</code>: {}</p>", input.path, input.outcome);
       rest(harness.bad_inputs.size());
+      if (!harness.seeding) continue;
+      html_.write("<p>{}</p>", outcome_of(*harness.seeding));
+      for (const BadInput& input : harness.seeding->held_back)
+        html_.write("<p class=bad>Held back <code>{}</code>: {}</p>", input.path, input.outcome);
     }
     html_.write("</table>\n");
   }
@@ -157,6 +163,7 @@ class Page {
         weight_of(blocker));
     if (const std::string side = untaken_side_of(result_, blocker); !side.empty())
       html_.write("<p>It never went to {}.</p>", side);
+    if (!blocker.seed.empty()) html_.write("<p>Passed by <code>{}</code>.</p>", blocker.seed);
     if (blocker.times_run != 0)
       html_.write("<p class=faint>Decided {}.</p>",
                   blocker.times_run == 1 ? "once" : counted(blocker.times_run, "time"));
@@ -222,6 +229,29 @@ class Page {
           with_commas(target.functions), with_commas(target.complexity));
     }
     html_.write("</table>");
+  }
+
+  void drafts() {
+    if (result_.drafts.empty()) return;
+    html_.write("<h2>Drafted harnesses</h2><table id=drafts class=list><tr><th>File<th>Target<th>Outcome");
+    for (const Draft& draft : result_.drafts) {
+      html_.write(R"(<tr><td><code>{}</code><td><code>{}</code><td class="{}">{})", draft.source,
+                  result_.nodes[draft.function].label(), draft.problem.empty() ? "" : "bad", outcome_of(draft));
+    }
+    html_.write("</table>\n");
+  }
+
+  void sinks() {
+    if (result_.sinks.empty()) return;
+    html_.write("<h2>Dangerous calls</h2><table id=sinks class=list><tr><th>Call<th>In<th>Coverage<th>Path");
+    for (const SinkCall& sink : result_.sinks | std::views::take(longest_list)) {
+      html_.write("<tr><td><code>{}</code><td>", sink.name);
+      link(sink.function);
+      html_.write(" <code class=faint>{}</code><td>{}<td><code class=faint>{}</code>", place_of(result_, sink.position),
+                  replace_all(name_of(sink.coverage), "-", " "), path_of(result_, sink));
+    }
+    html_.write("</table>\n");
+    rest(result_.sinks.size());
   }
 
   void link(uint32_t node, std::optional<uint32_t> harness = {}) {

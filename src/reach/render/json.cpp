@@ -17,6 +17,8 @@ class Document {
       objects("harnesses", result_.harnesses, [&](const Harness& item) { harness(item); });
       objects("blockers", result_.blockers, [&](const Blocker& item) { blocker(item); });
       objects("targets", result_.targets, [&](const Target& item) { target(item); });
+      objects("drafts", result_.drafts, [&](const Draft& item) { draft(item); });
+      objects("sinks", result_.sinks, [&](const SinkCall& item) { sink(item); });
       json_.key("baseline");
       changes ? json_.object([&] { baseline(*changes); }) : json_.null();
       json_.key("warnings").array(result_.warnings, [&](const std::string& warning) { json_.string(warning); });
@@ -102,10 +104,47 @@ class Document {
       json_.key("total").number(source.total);
       json_.key("unit").string(source.unit);
     });
-    objects("bad_inputs", harness.bad_inputs, [&](const BadInput& input) {
+    bad_inputs("bad_inputs", harness.bad_inputs);
+    json_.key("seeds");
+    harness.seeding ? json_.object([&] { seeding(*harness.seeding); }) : json_.null();
+  }
+
+  void bad_inputs(std::string_view key, const std::vector<BadInput>& inputs) {
+    objects(key, inputs, [&](const BadInput& input) {
       json_.key("path").string(input.path);
       json_.key("outcome").string(input.outcome);
     });
+  }
+
+  void seeding(const Seeding& seeding) {
+    json_.key("folder").string(seeding.folder);
+    json_.key("files").number(seeding.files);
+    json_.key("instructions").number(seeding.instructions);
+    json_.key("functions").number(seeding.functions);
+    json_.key("trials").number(seeding.trials);
+    json_.key("exhausted").boolean(seeding.is_exhausted);
+    bad_inputs("held_back", seeding.held_back);
+  }
+
+  void draft(const Draft& draft) {
+    json_.key("target").string(result_.nodes[draft.function].label());
+    json_.key("function_id").number(draft.function);
+    json_.key("source").string(draft.source);
+    json_.key("status").string(name_of(draft.status));
+    text_or_null("problem", draft.problem);
+    draft.status == Draft::Status::runs ? json_.key("instructions").number(draft.instructions)
+                                        : json_.key("instructions").null();
+  }
+
+  void sink(const SinkCall& sink) {
+    json_.key("name").string(sink.name);
+    json_.key("danger").string(sink.danger);
+    text_or_null("function", result_.nodes[sink.function].name);
+    json_.key("function_id").number(sink.function);
+    position(sink.position);
+    place(result_.nodes[sink.function], sink.address);
+    json_.key("coverage").string(name_of(sink.coverage));
+    objects("path", sink.path, [&](uint32_t id) { mention(id); });
   }
 
   void blocker(const Blocker& blocker) {
@@ -118,6 +157,8 @@ class Document {
     json_.key("kind").string(name_of(blocker.kind));
     json_.key("summary").string(blocker.summary);
     text_or_null("value", blocker.value);
+    text_or_null("source", blocker.source);
+    text_or_null("seed", blocker.seed);
     json_.key("tokens").array(blocker.tokens, [&](const std::string& token) { json_.string(to_hex(token)); });
     json_.key("times_run").number(blocker.times_run);
     json_.key("blocked_side").object([&] { position(blocker.blocked_side); });

@@ -71,6 +71,9 @@ class Screen {
                  paint(Style::cyan, place_of(result_, blocker)), printable(blocker.summary),
                  side.empty() ? "" : fmt::format("it never went to {}; ", paint(Style::cyan, side)), weight_of(blocker),
                  result_.harnesses.size() > 1 ? paint(Style::faint, harness) : "");
+      if (!blocker.source.empty())
+        line(Style::faint, "       " + elide_end(replace_all(blocker.source, "\t", " "), 110));
+      if (!blocker.seed.empty()) line(Style::green, "       Passed by " + blocker.seed);
     }
     more(real.size(), top, "     ");
     if (errors.empty()) return;
@@ -90,6 +93,37 @@ class Screen {
                  paint(Style::cyan, place_of(result_, result_.nodes[target.function])), gain_of(target));
     }
     more(result_.targets.size(), top, "     ");
+  }
+
+  void seeds(size_t top) const {
+    for (const Harness& harness : result_.harnesses) {
+      if (!harness.seeding) continue;
+      heading(result_.harnesses.size() > 1 ? "Seeds for " + harness.path : "Seeds");
+      line(Style::plain, "  " + outcome_of(*harness.seeding));
+      for (const BadInput& input : harness.seeding->held_back | std::views::take(top))
+        line(Style::yellow, fmt::format("  held back {}: {}", input.path, input.outcome));
+      more(harness.seeding->held_back.size(), top, "  ");
+    }
+  }
+
+  void drafts() const {
+    if (!result_.drafts.empty()) heading("Drafted harnesses");
+    for (const Draft& draft : result_.drafts) {
+      out_.print("  {}, for {}, {}\n", paint(Style::bold, draft.source), name(draft.function),
+                 paint(draft.problem.empty() ? Style::plain : Style::yellow, outcome_of(draft)));
+    }
+  }
+
+  void sinks(size_t top) const {
+    if (!result_.sinks.empty()) heading("Dangerous calls");
+    for (const SinkCall& sink : result_.sinks | std::views::take(top)) {
+      const std::string place = place_of(result_, sink.position);
+      out_.print("  {}, {}{}by {}\n", paint(Style::bold, sink.name),
+                 place.empty() ? "" : paint(Style::cyan, place) + ", ",
+                 std::array{"", "never ran, ", "ran, "}[static_cast<size_t>(sink.coverage)],
+                 printable(path_of(result_, sink)));
+    }
+    more(result_.sinks.size(), top, "  ");
   }
 
   void missed() const {
@@ -202,7 +236,10 @@ void render_summary(const Result& result, size_t top, const report::Terminal& te
   screen.headline();
   screen.harnesses(top);
   screen.blockers(top);
+  screen.seeds(top);
   screen.targets(top);
+  screen.drafts();
+  screen.sinks(top);
   screen.missed();
 }
 

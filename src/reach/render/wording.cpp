@@ -110,6 +110,32 @@ std::string missed_functions(const Result& result) {
   return fmt::format("The static graph missed {} that ran: {}", counted(names.size(), "function"), some_of(names));
 }
 
+std::string outcome_of(const Seeding& seeding) {
+  const std::string end =
+      fmt::format("After {}, {}.", counted(seeding.trials, "trial"),
+                  seeding.is_exhausted ? "nothing was left to try" : "the time was up (--budget SECONDS)");
+  if (seeding.files == 0) return "No seed was found. " + end;
+  return fmt::format("{} in {} {} {} and {} that the corpus does not. {}", counted(seeding.files, "seed"),
+                     seeding.folder, seeding.files == 1 ? "runs" : "run", counted(seeding.instructions, "instruction"),
+                     counted(seeding.functions, "function"), end);
+}
+
+std::string outcome_of(const Draft& draft) {
+  if (draft.status == Draft::Status::written) return "not built (--build COMMAND)";
+  return draft.status == Draft::Status::runs ? "runs " + counted(draft.instructions, "new instruction")
+                                             : "not ready: " + draft.problem;
+}
+
+std::string path_of(const Result& result, const SinkCall& sink) {
+  constexpr size_t at_each_end = 3;
+  std::vector<std::string> names;
+  names.reserve(sink.path.size());
+  for (const uint32_t node : sink.path) names.push_back(elide_end(valid_utf8(result.nodes[node].label()), 40));
+  if (names.size() > 2 * at_each_end + 1)
+    *names.erase(names.begin() + at_each_end, names.end() - at_each_end - 1) = "…";
+  return fmt::format("{}", fmt::join(names, " → "));
+}
+
 std::array<ChangeList, 4> lists_of(const Changes& changes) {
   return {{{"No longer reachable", "reach_lost", true, changes.reach_lost},
            {"No longer run", "coverage_lost", true, changes.coverage_lost},

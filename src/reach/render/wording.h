@@ -40,6 +40,10 @@ std::span<const Blocker> error_paths(const Result& result);
 // A sentence on the functions that ran though the static graph has no path to them. Empty if there are none.
 std::string missed_functions(const Result& result);
 
+std::string outcome_of(const Seeding& seeding);  // "12 seeds in DIR run ..."
+std::string outcome_of(const Draft& draft);
+std::string path_of(const Result& result, const SinkCall& sink);  // "main → parse → shell_escape"
+
 struct ChangeList {
   std::string_view title;
   std::string_view key;  // In JSON.

@@ -1,4 +1,4 @@
-#include "reach/render/sources.h"
+#include "reach/loading/sources.h"
 
 #include <filesystem>
 
