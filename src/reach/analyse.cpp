@@ -115,6 +115,11 @@ class Analysis {
       Blocker& blocker = blockers_.emplace_back(std::move(scored)).second;
       blocker.harness = index;
       blocker.seed = seeds[blocker.way];
+      if (blocker.seed.empty() || blocker.kind != Blocker::Kind::harness) continue;
+      // What was seen overrules what was inferred.
+      blocker.kind = Blocker::Kind::other;
+      blocker.summary = "has a way that only a seed has taken";
+      blocker.value.clear();
     }
   }
 

@@ -4,9 +4,8 @@
 #include "reach/blockers/origins.h"
 
 namespace binsmith::reach {
-namespace {
 
-// Empty if it is no sink. A fortified copy is one still, as it knows the size of only some buffers.
+// A fortified copy is one still, as it knows the size of only some buffers.
 std::string_view danger_of(std::string_view name) {
   if (is_among(name, {"system", "popen", "wordexp", "execl", "execle", "execlp", "execv", "execve", "execveat",
                       "execvp", "execvpe", "fexecve", "posix_spawn", "posix_spawnp"}))
@@ -16,8 +15,6 @@ std::string_view danger_of(std::string_view name) {
              ? "unbounded-copy"
              : "";
 }
-
-}  // namespace
 
 std::vector<SinkCall> find_sinks(const Graph& graph, const std::vector<bool>& is_reachable, Catalogue& catalogue) {
   std::vector<std::string_view> dangers(graph.routines.size());

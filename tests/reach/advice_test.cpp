@@ -65,6 +65,32 @@ TEST_F(Advice, CreditsNoBranchWithCodeThatTheHarnessShutsOff) {
   EXPECT_THAT(ask("--corpus corpus", ".blockers[0].source"), HasSubstr("wanted()"));
 }
 
+TEST_F(Advice, CallsNoFieldFixedThatTheInputCanFill) {
+  build(R"c(
+    #define RECORD(name) struct name { long id[3]; int mode; }; PRIZE(won_##name) \
+      APART void clear_##name(struct name *it) { it->mode = 0; } \
+      APART void use_##name(struct name *it) { if (it->mode == 7) won_##name(); }
+    RECORD(copied) RECORD(cast) RECORD(poked)
+    APART void take(void *to, const uint8_t *from, size_t size) { memcpy(to, from, size); }
+    APART void poke(struct poked *it, size_t at, int value) { *(int *)((char *)it + at) = value; }
+    ENTRY {
+      if (size < 28) return 0;
+      struct copied *a = malloc(32); clear_copied(a); take(a, data, 28); use_copied(a); free(a);
+      struct cast *b = malloc(32); clear_cast(b); use_cast(b); use_cast((struct cast *)data); free(b);
+      struct poked *c = malloc(32); clear_poked(c); poke(c, data[0] & 24, data[1]); use_poked(c); free(c);
+      return 0;
+    })c");
+  EXPECT_EQ(ask("--corpus corpus", R"([.blockers[] | select(.function | test("^use_")).kind] | join(" "))"),
+            "constant constant constant");
+}
+
+TEST_F(Advice, QuotesOnlySourceFiles) {
+  write("passwords.env", "TOKEN=hidden\n");
+  build("PRIZE(won)\n#line 1 \"passwords.env\"\nENTRY { if (size == 999) won(); return 0; }");
+  EXPECT_EQ(ask("--corpus corpus --html page", ".blockers[0].line"), "1");
+  EXPECT_THAT(read("text") + read("report.json") + read("page"), Not(HasSubstr("TOKEN=hidden")));
+}
+
 TEST_F(Advice, ListsSinksWithTheirPathsAndWhetherTheyRan) {
   build(R"c(
     APART void launch(const char *text) { total = system(text); }

@@ -19,6 +19,10 @@ class Drafts : public Fuzzed {
       struct door { int is_open; };
       struct door *door_new(const char *version) { return version ? calloc(1, 4) : 0; }
       int door_knock(struct door *it, const char *data, size_t size) { WORK(data, size) return it->is_open; }
+      static void put(const char *name) { fclose(fopen(name, "w")); }
+      void shelf_save(const char *name) { WORK(name, 9) put(name); }
+      void shelf_drop(const char *name) { WORK(name, 9) remove(name); }
+      void shelf_hook(const char *text) { WORK(text, 9) system(text); }
       int is_empty(const uint8_t *data, size_t size) { return size == 0; })c");
     sh("clang -O0 -g -fsanitize=fuzzer-no-link,address -c library.c");
     build("int is_empty(const uint8_t *, size_t); ENTRY { return is_empty(data, size), 0; }",
@@ -39,6 +43,12 @@ TEST_F(Drafts, AreBuiltAndRunAndOnlySoundOnesAreOffered) {
   EXPECT_THAT(read("drafts/peek_past.c"), testing::StartsWith("// NOT READY"));
   EXPECT_EQ(status_of("spill"), "crashes");
   EXPECT_EQ(status_of("door_knock"), "misses");
+}
+
+TEST_F(Drafts, AreNotWrittenForWhatChangesFilesOrRunsPrograms) {
+  const std::string targets = ask("--draft drafts --top 20", R"([.drafts[].target] | join(" "))");
+  EXPECT_THAT(targets, testing::AllOf(HasSubstr("book_read"), Not(HasSubstr("shelf"))));
+  EXPECT_THAT(ask(".targets[].name"), HasSubstr("shelf_save"));
 }
 
 TEST_F(Drafts, CompileAsCAndCppAndReplaceNoEditedFile) {

@@ -58,24 +58,39 @@ TEST_F(Seeds, ThatCrashHangOrStartAProcessAreNotOffered) {
     if (memcmp(data, "FINE", 4) == 0) puts("fine");
     if (memcmp(data, "STOP", 4) == 0) abort();
     if (memcmp(data, "SPIN", 4) == 0) for (;;) total += 1;
+    if (memcmp(data, "LEAK", 4) == 0) total = strlen(strdup(total ? "a" : "b"));
     if (memcmp(data, "EXEC", 4) == 0) total = system("touch \"$MARK\"");
     return 0;
-  })c");
+  })c",
+        "clang -fsanitize=fuzzer,address");
   sh("MARK=$PWD/started binsmith reach ./harness --corpus corpus --seeds seeds --budget 20 --timeout 1");
-  EXPECT_EQ(sh("head -qc4 seeds/* | grep -oE 'FINE|STOP|SPIN|EXEC' | sort -u"), "FINE\n");
-  EXPECT_THAT(sh("head -qc4 seeds/.held-back/*"), testing::AllOf(HasSubstr("STOP"), HasSubstr("EXEC")));
+  EXPECT_EQ(sh("head -qc4 seeds/* | grep -oE 'FINE|STOP|SPIN|LEAK|EXEC' | sort -u"), "FINE\n");
+  EXPECT_THAT(sh("head -qc4 seeds/.held-back/*"),
+              testing::AllOf(HasSubstr("STOP"), HasSubstr("SPIN"), HasSubstr("LEAK"), HasSubstr("EXEC")));
   EXPECT_NE(run("test -e started").status, 0);
 }
 
 TEST_F(Seeds, AProgramWritesNothingInOurFolderOnAMadeUpInput) {
   build(R"c(int main(int count, char **words) {
     char line[99] = "";
-    if (fopen(words[1], "r") && fgets(line, 99, stdin) && memcmp(line, "SAVE", 4) == 0) fopen("saved", "w");
+    if (fopen(words[1], "r") && fgets(line, 99, stdin) && memcmp(line, "SAVE", 4) == 0) fopen("saved", "w"), fopen(words[1], "w");
     return 0;
   })c",
         "gcc -O2");
   EXPECT_NE(ask("--corpus corpus --args harness.c --seeds seeds", ".harnesses[0].seeds.files"), "0");
   EXPECT_NE(run("test -e saved").status, 0);
+  EXPECT_THAT(read("harness.c"), HasSubstr("SAVE"));
+}
+
+TEST_F(Seeds, AreMadeForStandardInputAndAnInlinedComparison) {
+  build(R"c(int main(void) {
+    char line[99] = "";
+    if (fgets(line, 99, stdin) && memcmp(line, "MAGIC", 5) == 0) puts("found");
+    return 0;
+  })c",
+        "clang -O2");
+  sh("binsmith reach ./harness --corpus corpus --seeds seeds");
+  EXPECT_THAT(sh("for seed in seeds/*; do ./harness <$seed; done"), HasSubstr("found"));
 }
 
 TEST_F(Seeds, NeedACorpusAndAFolder) {

@@ -44,7 +44,8 @@ struct Survey {
 class Surveyor {
  public:
   Surveyor(const Origins& origins, const Routine& routine)
-      : graph_(origins.graph()),
+      : origins_(origins),
+        graph_(origins.graph()),
         routine_(routine),
         image_(graph_.module_of(routine).program().image()),
         named_(origins.all_named_values_of(routine)),
@@ -56,11 +57,7 @@ class Surveyor {
                  store.term.is_number() ? std::optional(store.term.offset) : std::nullopt);
       note_escape(store.term, false);
     }
-    for (const Values::Call& call : values_.calls) {
-      const bool fills = is_among(plain_name(graph_.routine_at(routine_.module, call.through)),
-                                  {"memcpy", "memmove", "fread", "read", "pread", "recv"});
-      for (const Term argument : call.arguments) note_escape(argument, fills);
-    }
+    for (const Values::Call& call : values_.calls) note_arguments(call);
     for (const auto& [address, result] : values_.returns) note_escape(result, false);
     for (const Values::Branch& branch : values_.branches) note_branch(branch);
     return std::move(out_);
@@ -74,10 +71,30 @@ class Surveyor {
       out_.writes.push_back({variables(), {symbol->address, symbol->size}});
   }
 
+  void note_overwritten(std::string_view record) { out_.writes.push_back({{0, record}, {0, UINT32_MAX}}); }
+
+  void note_arguments(const Values::Call& call) {
+    for (size_t index = 0; index < call.arguments.size(); ++index) {
+      const Term argument = values_.plain(call.arguments[index]);
+      note_escape(argument, !named_.fields_at(argument).empty() && origins_.may_fill(routine_, call, index));
+      // Bytes that are taken for a structure.
+      const std::optional<Name> name = named_.name_of(argument, call.address);
+      if (!name || name->type.kind() != symbols::Type::Kind::pointer || name->type.inner().size() != 1) continue;
+      if (const std::optional<symbols::Type> type = origins_.parameter_of(routine_, call, index))
+        note_overwritten(type->inner().name());
+    }
+  }
+
   void note_write(Term place, uint8_t size, std::optional<int64_t> constant) {
     const auto offset = static_cast<uint64_t>(place.offset);
     if (place.is_number()) return out_.writes.push_back({variables(), {offset, size, constant}});
     note_variable_escape(place.offset);
+    // At a computed distance from the start of a structure.
+    if (const Value& sum = values_[place]; sum.is(isa::Operation::add) && place.offset == 0) {
+      for (const Term base : {sum.first, sum.second}) {
+        for (const Field& field : named_.fields_at(values_.plain(base))) note_overwritten(field.record);
+      }
+    }
     const std::vector<Field> fields = named_.fields_at(place);
     for (const Field& field : fields) out_.writes.push_back({{0, field.record}, {field.offset, size, constant}});
     if (fields.empty() && !values_.is_in_frame(place))
@@ -135,6 +152,7 @@ class Surveyor {
     }
   }
 
+  const Origins& origins_;
   const Graph& graph_;
   const Routine& routine_;
   const program::Image& image_;

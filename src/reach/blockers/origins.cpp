@@ -149,6 +149,27 @@ std::vector<const Routine*> Origins::callees_of(const Routine& routine, const Va
   return callees;
 }
 
+std::optional<symbols::Type> Origins::parameter_of(const Routine& routine, const Values::Call& call,
+                                                   size_t index) const {
+  const Routine* callee = graph_.routine_at(routine.module, call.through);
+  const symbols::Declarations* declarations =
+      callee != nullptr ? graph_.module_of(*callee).declarations.get() : nullptr;
+  const std::optional<symbols::Signature> signature =
+      declarations != nullptr ? declarations->signature_of(callee->address) : std::nullopt;
+  if (!signature) return {};
+  return index < signature->parameters.size() ? signature->parameters[index].second : symbols::Type();
+}
+
+bool Origins::may_fill(const Routine& routine, const Values::Call& call, size_t index) const {
+  const std::string_view name = plain_name(graph_.routine_at(routine.module, call.through));
+  if (is_among(name, {"memcpy", "memmove", "fread", "fread_unlocked", "fgets"})) return index == 0;
+  if (is_among(name, {"read", "pread", "pread64", "recv", "recvfrom", "gzread"})) return index == 1;
+  const std::optional<symbols::Type> type = parameter_of(routine, call, index);
+  return type && type->kind() == symbols::Type::Kind::pointer && type->inner().size() <= 1 &&
+         type->inner().kind() != symbols::Type::Kind::record && !type->inner().is_const() &&
+         !has_word(name, {{"free"}});
+}
+
 Bytes Origins::constant_bytes(Origin origin) const {
   const program::Image& image = graph_.module_of(*origin.routine).program().image();
   const Values& values = values_of(*origin.routine);

@@ -51,6 +51,12 @@ class Origins {
   // A function that ran, read the environment, and could have stored what this load reads. May be null.
   const Routine* environment_setter(const Visit& load) const;
 
+  // The type of a parameter of the function that a call names. Empty if it is unknown, and void if there is none.
+  std::optional<symbols::Type> parameter_of(const Routine& routine, const Values::Call& call, size_t index) const;
+
+  // Whether the callee may take this argument for plain bytes, and write anything there.
+  bool may_fill(const Routine& routine, const Values::Call& call, size_t index) const;
+
   // Empty unless the term is the address of constant data.
   Bytes constant_bytes(Origin origin) const;
 

@@ -146,6 +146,18 @@ bool is_initialised_by_call(const Origins& origins, const Routine& routine, Term
   });
 }
 
+// Whether a function that sets this field of an object also has the object filled, as by a wrapper of fread.
+bool is_filled_later(const Origins& origins, const Routine& routine, int64_t offset) {
+  const Values& values = origins.values_of(routine);
+  return std::ranges::any_of(values.stores, [&](const Values::Store& store) {
+    return store.place.offset == offset && std::ranges::any_of(values.calls, [&](const Values::Call& call) {
+             const auto object = std::ranges::find(call.arguments, Term{store.place.value});
+             return object != call.arguments.end() &&
+                    origins.may_fill(routine, call, static_cast<size_t>(object - call.arguments.begin()));
+           });
+  });
+}
+
 // A field of a structure of options that the harness keeps in its frame or in constant data.
 std::optional<std::string> field_from_harness(const Origins& origins, const Visit& load) {
   const auto is_computed_elsewhere = [&](const Visit& store) {
@@ -181,7 +193,8 @@ std::optional<std::string> stored_by_harness(const Origins& origins, const Visit
   const std::vector<Visit> stores = origins.sources_of(load);
   const auto is_fixed = [&](const Visit& store) {
     return store.term.is_number() && store.routine != load.routine &&
-           is_in_harness(origins, store.routine, load.routine);
+           is_in_harness(origins, store.routine, load.routine) &&
+           !is_filled_later(origins, *store.routine, load.value->first.offset);
   };
   if (stores.empty() || !std::ranges::all_of(stores, is_fixed) || is_input(origins, load)) return std::nullopt;
   if (is_field(load)) return field_text(origins, load) + " never changes";

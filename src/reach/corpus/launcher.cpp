@@ -14,7 +14,7 @@ using End = ChildResult::End;
 
 constexpr uint64_t memory_limit = 2 * GiB;  // libFuzzer's own default.
 
-std::map<std::string, std::string> variables_for(const std::string& folder) {
+std::map<std::string, std::string> variables_for(const std::string& folder, bool ignores_leaks) {
   std::map<std::string, std::string> variables = {{"BINSMITH_PROFILE_DIR", ""},
                                                   {"LLVM_PROFILE_FILE", "/dev/null"},
                                                   {"GCOV_PREFIX", folder + "/gcov"},
@@ -22,9 +22,9 @@ std::map<std::string, std::string> variables_for(const std::string& folder) {
   // The user's options hold, except for these. Naming the frames of one crash takes longer than hundreds of inputs.
   for (const char* name :
        {"ASAN_OPTIONS", "HWASAN_OPTIONS", "LSAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
-    variables[name] = fmt::format(
-        "{}:detect_leaks=0:symbolize=0:log_path=stderr:color=never:print_summary=1:abort_on_error=0:exitcode={}",
-        environment_variable(name), crash_status);
+    variables[name] =
+        fmt::format("{}{}:symbolize=0:log_path=stderr:color=never:print_summary=1:abort_on_error=0:exitcode={}",
+                    environment_variable(name), ignores_leaks ? ":detect_leaks=0" : "", crash_status);
   }
   variables["UBSAN_OPTIONS"] += ":report_error_type=1";
   return variables;
@@ -63,9 +63,14 @@ void move_to(const std::string& folder, ChildOptions& options) {
 }
 
 ChildOptions quiet_start(const std::string& program, Driver driver, const std::string& folder) {
-  ChildOptions options{.command = {program}, .variables = variables_for(folder), .memory_limit = memory_limit};
+  ChildOptions options{.command = {program}, .variables = variables_for(folder, true), .memory_limit = memory_limit};
   if (driver == Driver::libfuzzer) std::ranges::move(libfuzzer_flags(folder), std::back_inserter(options.command));
   return options;
+}
+
+ChildOptions start_as_fuzzer(const std::string& program, const std::string& folder) {
+  return {.command = {program, "-close_fd_mask=3", fmt::format("-artifact_prefix={}/", folder)},
+          .variables = variables_for(folder, false)};
 }
 
 Launcher::Launcher(std::string path, const Stage& stage, Driver driver, const CorpusOptions& options,

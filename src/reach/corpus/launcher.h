@@ -15,6 +15,9 @@ void move_to(const std::string& folder, ChildOptions& options);
 // How to start a harness so that it leaves its reports in `folder`, and does not fuzz.
 ChildOptions quiet_start(const std::string& program, Driver driver, const std::string& folder);
 
+// The same for a libFuzzer that keeps its own checks, of leaks and of memory.
+ChildOptions start_as_fuzzer(const std::string& program, const std::string& folder);
+
 // "SIGSEGV", "exited with 1"
 std::string outcome_of(const ChildResult& result, double timeout_seconds);
 

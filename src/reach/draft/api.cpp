@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "program/image.h"
 #include "reach/blockers/origins.h"
+#include "reach/draft/outside.h"
 #include "reach/graph/folding.h"
 
 namespace binsmith::reach {
@@ -89,6 +90,7 @@ bool sets_up_in_place(const ApiFunction& function, std::string_view record) {
 }
 
 Api::Api(const Graph& graph) {
+  const std::vector<bool> leads_outside = find_ways_outside(graph);
   for (const Routine& routine : graph.routines) {
     const Module& module = graph.module_of(routine);
     if (routine.function == nullptr || routine.fold != Fold::none || !module.declarations) continue;
@@ -101,7 +103,7 @@ Api::Api(const Graph& graph) {
             : std::nullopt;
     if (!signature || signature->is_variadic || routine.symbol.empty()) continue;
     ApiFunction& function = functions_.emplace_back(std::string(routine.symbol), routine.name, *signature);
-    function.opens_file = opens_named_file(graph, routine, *signature);
+    function.looks_outside = leads_outside[routine.entry] || opens_named_file(graph, routine, *signature);
     for (const Vertex block : routine.blocks()) function.instructions += graph.blocks[block].instructions;
     for (const auto& [name, type] : signature->parameters) {
       if (const std::string_view record = record_behind(type); !record.empty())
@@ -124,7 +126,7 @@ uint64_t Api::size_of(std::string_view record) const {
 std::vector<const ApiFunction*> Api::ranked(const std::function<int(const ApiFunction&)>& score) const {
   std::vector<const ApiFunction*> found;
   for (const ApiFunction& function : functions_) {
-    if (!function.opens_file && score(function) > 0) found.push_back(&function);
+    if (!function.looks_outside && score(function) > 0) found.push_back(&function);
   }
   std::ranges::stable_sort(found, {}, [&](const ApiFunction* it) {
     return std::tuple(-score(*it), it->signature.parameters.size(), it->name.size());

@@ -10,7 +10,7 @@ struct ApiFunction {
   std::string name;
   symbols::Signature signature;
   uint32_t instructions = 0;
-  bool opens_file = false;  // By a name that it is given.
+  bool looks_outside = false;  // It opens a file by a name that it is given, or may change one or run a program.
 };
 
 // What a pointer of this type leads to, after so many steps: "cJSON" for `const cJSON *`. Empty unless that is a

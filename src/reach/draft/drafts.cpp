@@ -1,5 +1,7 @@
 #include "reach/draft/drafts.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -27,15 +29,21 @@ void write_text(const std::string& path, Bytes text) {
   file.commit();
 }
 
+constexpr Bytes unready_mark = "// NOT READY: ";
+
+bool holds_draft(const std::string& path, Bytes text) {
+  Budget budget;
+  const Blob content = read_file(path, budget);
+  return (content.bytes().starts_with(unready_mark) ? cut(content.bytes(), '\n').second : content.bytes()) == text;
+}
+
 // A draft is there to be edited, so no file is replaced.
 std::string free_path(const std::string& folder, const Node& target, Bytes text) {
   std::string stem = target.name.substr(0, 100);
   std::ranges::replace_if(stem, std::not_fn(is_word_character), '_');
   for (int number = 1;; ++number) {
     const std::string path = fs::path(folder) / (number == 1 ? stem + ".c" : fmt::format("{}-{}.c", stem, number));
-    Budget budget;
-    if (!fs::exists(fs::symlink_status(path)) || (fs::is_regular_file(path) && read_file(path, budget).bytes() == text))
-      return path;
+    if (!fs::exists(fs::symlink_status(path)) || (fs::is_regular_file(path) && holds_draft(path, text))) return path;
   }
 }
 
@@ -65,9 +73,9 @@ class Audition {
     const ChildResult build =
         run_child({.command = shell_command(*options_.draft.build, {{"source", source}, {"output", program_}}),
                    .timeout_seconds = 600});
-    if (!build.exited_with(0) || !fs::exists(program_)) {
+    if (!build.exited_with(0) || access(program_.c_str(), X_OK) != 0) {
       draft.status = Status::fails_to_build;
-      draft.problem = "the build failed; " + replace_all(last_words(build), folder_.path() + '/', "");
+      draft.problem = "the build made no program; " + replace_all(last_words(build), folder_.path() + '/', "");
       return draft;
     }
     Options trial = options_;
@@ -102,12 +110,10 @@ class Audition {
   std::string fuzz_briefly(const std::string& corpus) const {
     Budget budget;
     if (!contains(read_file(program_, budget).bytes(), libfuzzer_message)) return "";
-    ChildOptions child = quiet_start(program_, Driver::plain, folder_.path());
-    for (auto& [name, value] : child.variables) value = replace_all(value, "detect_leaks=0", "detect_leaks=1");
+    ChildOptions child = start_as_fuzzer(program_, folder_.path());
     move_to(folder_.path(), child);
     child.timeout_seconds = 4 + options_.corpus.timeout_seconds;
-    child.command.insert(child.command.end(), {"-seed=1", "-runs=20000", "-max_total_time=2", "-max_len=1024",
-                                               "-close_fd_mask=3", "-artifact_prefix=" + folder_.path() + '/', corpus});
+    child.command.insert(child.command.end(), {"-seed=1", "-runs=20000", "-max_total_time=2", "-max_len=1024", corpus});
     const ChildResult result = run_child(child);
     if (result.exited_with(0)) return "";
     return contains(result.last_output, "LeakSanitizer: detected")
@@ -151,11 +157,9 @@ Draft draft_for(const Result& result, const Target& target, std::span<const std:
     if (tried.status == Status::runs || &variant == variants.data()) std::tie(draft, text) = std::pair(tried, variant);
     if (tried.status == Status::runs || tried.status == Status::fails_to_build) break;
   }
-  if (draft.status == Status::crashes)
-    text.insert(0, "// NOT READY: this draft crashes or leaks at once. That may be its own fault, or the library's.\n");
-  if (draft.status == Status::misses) text.insert(0, "// NOT READY: the set-up below failed on every input.\n");
   draft.source = free_path(*options.draft.folder, result.nodes[target.function], text);
-  write_text(draft.source, text);
+  const bool is_unready = draft.status == Status::crashes || draft.status == Status::misses;
+  write_text(draft.source, is_unready ? fmt::format("{}{}.\n{}", unready_mark, printable(draft.problem), text) : text);
   return draft;
 }
 

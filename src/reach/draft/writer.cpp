@@ -147,7 +147,9 @@ class DraftWriter {
 
   std::string copy_of_input() {
     const std::string name = allocate("char ", "text", "size + 1");
-    say(fmt::format("if (size > 0) memcpy({}, data, size);", name));
+    // Two objects that are made of the same bytes could never differ.
+    say(fmt::format("if (size > 0) memcpy({}, {});", name,
+                    has_input_ ? "data + size / 2, size - size / 2" : "data, size"));
     has_input_ = true;
     return name;
   }
@@ -319,7 +321,7 @@ class DraftWriter {
 
 std::optional<std::string> write_draft(const Api& api, const ApiFunction& target, Guesses guesses) {
   try {
-    return target.opens_file ? std::nullopt : std::optional(DraftWriter(api, guesses).run(target));
+    return target.looks_outside ? std::nullopt : std::optional(DraftWriter(api, guesses).run(target));
   } catch (const Unfit&) {
     return {};
   } catch (const FormatError&) {

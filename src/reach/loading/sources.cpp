@@ -11,6 +11,15 @@ namespace {
 
 constexpr uint64_t largest_source = 64 * MiB;
 
+// Debug information can name any file, such as one of passwords.
+bool is_named_as_source(const std::filesystem::path& path) {
+  return is_among(
+      lower_case(path.extension().native()),
+      {".adb", ".ads",   ".asm", ".c",   ".c++", ".cc",  ".cpp",   ".cu",  ".cxx", ".d",   ".def", ".f",  ".f90",
+       ".go",  ".gperf", ".h",   ".h++", ".hh",  ".hpp", ".hxx",   ".inc", ".inl", ".ipp", ".l",   ".ll", ".m",
+       ".mm",  ".pyx",   ".re",  ".rl",  ".rs",  ".s",   ".swift", ".tcc", ".y",   ".yy",  ".zig"});
+}
+
 // Reading a pipe or a device might never end, and the files of /proc claim to be empty.
 bool could_be_source(const std::string& path) {
   std::error_code is_not_regular;
@@ -21,6 +30,7 @@ bool could_be_source(const std::string& path) {
 }  // namespace
 
 std::string Sources::locate(const std::string& path) const {
+  if (!is_named_as_source(path)) throw Error("{} is not named like a source file, so it is not shown", path);
   if (could_be_source(path)) return path;
   for (std::string_view end = path; !end.empty(); end = cut(end, '/').second) {
     for (const std::string& folder : folders_) {

@@ -120,7 +120,7 @@ class SeedSearch {
   // Returns whether it was kept.
   bool note(Lead lead, const Trial& trial) {
     constexpr size_t most_faults = 16;
-    if (trial.new_blocks.empty() || trial.end == Puppet::End::out_of_time) return false;
+    if (trial.new_blocks.empty()) return false;
     if (trial.end != Puppet::End::finished) {
       if (faults_.size() < most_faults && faults_.insert(trial.new_blocks.back()).second)
         finds_.inputs.push_back({lead.bytes, trial.new_blocks, trial.end});
@@ -164,8 +164,8 @@ class SeedSearch {
 
   bool attempt_edit(const Site& site, const Lead& lead, const Edit& edit) {
     Lead edited = lead.after(edit);
-    const bool is_computed =
-        site.kind != Site::Kind::order && !site.has_constant() && !site.is_text() && edit.bytes.size() > 1;
+    const bool is_computed = site.kind != Site::Kind::order && !site.has_constant() && !site.is_text() &&
+                             !site.is_part && edit.bytes.size() > 1;
     if (site.kind == Site::Kind::order || site.kind == Site::Kind::bits || is_computed) edited.word.clear();
     if (!attempt(edited)) return failures_[&site] += 1, false;
     failures_[&site] = 0;
@@ -204,6 +204,22 @@ class SeedSearch {
     }
   }
 
+  void match_other_parts(const Site& first, Lead lead) {
+    const Trials::Watch parts =
+        trials_.sites([&](const Site& site) { return site.block == first.block && site.is_part; });
+    for (size_t left = parts.size(); left > 1 && has_time(); --left) {
+      const Trial trial = observe(lead, parts);
+      const auto part = std::ranges::find_if_not(trial.sightings, &Sighting::is_match);
+      if (part == trial.sightings.end()) return;
+      const std::vector<Edit> edits =
+          direct_edits(*part, lead.bytes, lead.cursor - std::min<size_t>(lead.cursor, part->site->size - 1));
+      const auto next = std::ranges::min_element(
+          edits, {}, [&](const Edit& edit) { return edit.end() > lead.cursor ? edit.at : SIZE_MAX; });
+      if (next == edits.end() || attempt_edit(*part->site, lead, *next)) return;
+      lead = lead.after(*next);
+    }
+  }
+
   void try_directly(const Lead& lead, const Sighting& sighting) {
     constexpr int most_tries = 3;
     const Site& site = *sighting.site;
@@ -211,6 +227,7 @@ class SeedSearch {
       if (!is_worth_trying(site) || tries_[{&site, edit.bytes}]++ >= 2 * most_tries) continue;
       if (attempt_edit(site, lead, edit)) return;
       if (site.is_shared() && tries_[{&site, edit.bytes}] <= 2) follow_up(site, lead.after(edit));
+      if (site.is_part && edit.bytes.size() > 1) match_other_parts(site, lead.after(edit));
     }
   }
 

@@ -80,7 +80,11 @@ class Sower {
     fs::create_directory(folder_);
     for (std::string& argument : arguments_) {
       std::error_code is_no_path;
-      if (fs::is_regular_file(argument, is_no_path)) argument = fs::absolute(argument);
+      if (!fs::is_regular_file(argument, is_no_path)) continue;
+      const fs::path copy = fs::path(folder_) / fs::absolute(argument).lexically_normal().relative_path();
+      fs::create_directories(copy.parent_path());
+      fs::copy_file(argument, copy, fs::copy_options::skip_existing);
+      argument = copy;
     }
   }
 
@@ -91,11 +95,14 @@ class Sower {
     for (const Find& find : finds.inputs) {
       if (find.end == Puppet::End::started_a_process) {
         hold_back(find, "it starts a process, which was stopped before it ran");
+      } else if (find.end == Puppet::End::out_of_time) {
+        hold_back(find, "it is much slower than the corpus, or never ends");
       } else {
         write_file(fs::path(scratch_.path()) / "found" / name_of(find), find.bytes);
         candidates_.emplace(scratch_.path() + "/found/" + name_of(find), &find);
       }
     }
+    if (driver_of(graph_) == Driver::libfuzzer) hold_back_what_stops_the_fuzzer();
     return keep(confirm());
   }
 
@@ -104,7 +111,7 @@ class Sower {
 
   Finds search(const std::vector<bool>& is_reachable) {
     const auto deadline = std::chrono::steady_clock::now() +
-                          std::chrono::milliseconds(static_cast<int64_t>(1000 * options_.seeds.seconds));
+                          std::chrono::milliseconds(static_cast<int64_t>(1000 * std::min(options_.seeds.seconds, 1e9)));
     const Driver driver = driver_of(graph_);
     const Routine* entry = routine_named(graph_, fuzz_entry);
     const bool takes_buffer = entry != nullptr && entry->function != nullptr;
@@ -134,13 +141,44 @@ class Sower {
     out_.held_back.push_back({path, std::move(outcome)});
   }
 
+  // A corpus is run without the fuzzer's checks for leaks and large allocations. If its own input fails them, the user
+  // must be turning them off.
+  void hold_back_what_stops_the_fuzzer() {
+    constexpr size_t most_in_batch = 500;
+    std::vector<std::string> left;
+    std::ranges::copy(candidates_ | std::views::keys | std::views::reverse, std::back_inserter(left));
+    left.push_back(fs::absolute(inputs_.front()));
+    while (!left.empty()) {
+      ChildOptions child = start_as_fuzzer(fs::absolute(harness_.path), scratch_.path());
+      std::ranges::copy_if(arguments_, std::back_inserter(child.command),
+                           [](const std::string& argument) { return argument.starts_with('-'); });
+      std::ranges::copy(left | std::views::reverse | std::views::take(most_in_batch),
+                        std::back_inserter(child.command));
+      child.timeout_seconds = corpus_.timeout_seconds;
+      std::string running;
+      child.is_progress = [&](std::string_view line) {
+        if (left.empty() || trim(line) != "Running: " + left.back()) return false;
+        running = left.back();
+        left.pop_back();
+        return true;
+      };
+      const ChildResult result = run_child(child);
+      if (result.exited_with(0) && !running.empty()) continue;
+      const auto culprit = candidates_.extract(running);
+      if (!culprit) return;
+      const bool leaks = contains(result.last_output, "LeakSanitizer: detected");
+      hold_back(*culprit.mapped(), leaks ? "it leaks memory" : outcome_of(result, corpus_.timeout_seconds));
+      fs::remove(running);
+    }
+  }
+
   // Returns which blocks the candidates that are left really run.
   std::vector<bool> confirm() {
     std::vector<bool> has_run;
     for (bool is_clean = false; !is_clean && !candidates_.empty();) {
       CorpusOptions found = corpus_;
       found.paths = {scratch_.path() + "/found"};
-      if (driver_of(graph_) == Driver::plain) found.arguments = arguments_;
+      if (!folder_.empty() && found.arguments) found.arguments = arguments_;
       found.folder = folder_;
       const std::vector<BadInput> bad = try_corpus(graph_, found, has_run);
       is_clean = bad.empty();

@@ -30,13 +30,14 @@ std::optional<Site> site_of_call(std::string_view callee, const isa::Semantics::
   return is_among(callee, {"memcmp", "bcmp", "__memcmpeq", "CRYPTO_memcmp"}) ? std::optional(site) : std::nullopt;
 }
 
-// An inlined memcmp compares by xor, and `test` of a register with itself compares it with zero.
+// `test` of a register with itself compares it with zero.
 std::optional<Site> site_of_effect(const isa::Effect& effect, bool sets_flags) {
   if (!can_be_read(effect.first) || !can_be_read(effect.second) || effect.size == 0 || effect.size > 8) return {};
   Site site{.first = effect.first, .second = effect.second, .size = effect.size};
   const bool is_itself = effect.first.kind == effect.second.kind && effect.first.base == effect.second.base &&
                          effect.first.kind == Place::Kind::value;
-  if (effect.operation == Operation::compare || (effect.operation == Operation::bit_xor && !is_itself)) return site;
+  site.is_part = effect.operation == Operation::bit_xor && !is_itself;
+  if (effect.operation == Operation::compare || site.is_part) return site;
   if (effect.operation != Operation::bit_and || !sets_flags) return {};
   if (is_itself) site.second = Place::of_number(0);
   site.kind = is_itself ? Site::Kind::equality : Site::Kind::bits;

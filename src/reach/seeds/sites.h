@@ -23,6 +23,7 @@ struct Site {
   std::optional<isa::Place> length;
   uint8_t size = 8;
   bool yields_value = false;  // Its outcome is kept, and some other block decides by it.
+  bool is_part = false;       // Of an inlined memcmp, which compares by xor and then branches once.
 
   bool is_text() const { return kind >= Kind::buffers; }
   bool has_constant() const { return second.kind == isa::Place::Kind::value && second.base == isa::no_register; }
