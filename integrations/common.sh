@@ -5,6 +5,10 @@
 # shellcheck disable=SC2034
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# Loading the C++ library would add a millisecond to each start.
+# shellcheck disable=SC2034
+cxx_library='-l:libstdc++.a -Wl,--exclude-libs,libstdc++.a'
+
 fail() {
   echo "$0: $*" >&2
   exit 1

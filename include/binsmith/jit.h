@@ -1,8 +1,9 @@
 /* A tracing JIT for interpreters written in C or C++.
  *
  * Hooks say where the interpreted program loops. The library records the machine code that the interpreter runs from
- * there, optimises it, and runs that instead. A hook can only change speed. Of the hints, four are promises, and
- * breaking one is the way to get a wrong result: immutable(), REGION, LOCALS and OBJECT. jit.md is the manual.
+ * there, optimises it, and runs that instead. A hook can only change speed. Of the hints, six are promises, and
+ * breaking one is the way to get a wrong result: immutable(), REGION, LOCALS, OBJECT, STRUCT and FOLLOWS. jit.md is the
+ * manual.
  *
  * Anywhere but on x86-64 Linux with a GNU-compatible compiler, or with BINSMITH_JIT_DISABLE defined, all of this does
  * nothing. Macro arguments must have no side effects. */
@@ -52,6 +53,16 @@
  * then treats it as a constant. Promises nothing. */
 #define BINSMITH_JIT_PROMOTE(value) BINSMITH_JIT_MARK_(8, "(%0)", "r"((size_t)(value)))
 
+/* The same, but only in a trace in which `key` is a constant. It suits a look-up whose key is sometimes computed. */
+#define BINSMITH_JIT_PROMOTE_WITH(value, key) \
+  BINSMITH_JIT_MARK_(13, "(%0,%1)", "r"((size_t)(value))BINSMITH_JIT_AND_ "r"((size_t)(key)))
+
+/* In a trace in which `key` is a constant, so is `value`, with no check. It suits the hash of a constant string.
+ *
+ * Promises that an equal key gives an equal value, for as long as the bytecode that is running stays immutable. */
+#define BINSMITH_JIT_FOLLOWS(value, key) \
+  BINSMITH_JIT_MARK_(14, "(%0,%1)", "r"((size_t)(value))BINSMITH_JIT_AND_ "r"((size_t)(key)))
+
 /* The current function's variables start at `start`, and those of its callees will lie between there and `end`. Traces
  * keep them in registers. Put it after each LOOP, and wherever the current function changes.
  *
@@ -72,6 +83,13 @@
  * Promises that what is reached at a fixed offset from one marked pointer is reached at no other offset from another,
  * that none of it lies in a REGION, and that none of it is on the C stack. */
 #define BINSMITH_JIT_OBJECT(pointer) BINSMITH_JIT_MARK_(10, "(%0)", "r"(pointer))
+
+/* The same for the sizeof(*pointer) bytes there, and for no others, so it suits an element of an array. Writing a field
+ * changes no field of an OBJECT, or of a STRUCT of another size.
+ *
+ * Promises that these bytes overlap no OBJECT, no other STRUCT and no REGION, and are not on the C stack. */
+#define BINSMITH_JIT_STRUCT(pointer) \
+  BINSMITH_JIT_MARK_(12, "(%0,%1)", "r"(pointer)BINSMITH_JIT_AND_ "r"(sizeof *(pointer)))
 
 #if BINSMITH_JIT_ENABLED
 

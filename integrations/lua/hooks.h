@@ -23,9 +23,27 @@
   })
 
 /* A trace may start at any instruction, and must learn these anew. No instruction leaves a pointer to a local. */
-#define JIT_MERGE()                                                                                              \
-  BINSMITH_JIT_IN_TRACES(BINSMITH_JIT_MERGE(pc); BINSMITH_JIT_LOCALS(0, 0); JIT_REGION(base - 1); JIT_OBJECT(L); \
-                         JIT_OBJECT(ci))
+#define JIT_STATE()          \
+  BINSMITH_JIT_LOCALS(0, 0); \
+  BINSMITH_JIT_STRUCT(L);    \
+  BINSMITH_JIT_STRUCT(ci);   \
+  BINSMITH_JIT_STRUCT(G(L))
+#define JIT_MERGE() BINSMITH_JIT_IN_TRACES(BINSMITH_JIT_MERGE(pc); JIT_STATE(); JIT_REGION(base - 1))
+
+/* How traces find a field. If its name is a constant, then so is the place of each node that they look at. */
+#define JIT_DEFINE_GET_FIELD                                                             \
+  static __attribute__((noinline)) const TValue* jit_get_field(Table* t, TString* key) { \
+    const size_t hash = JIT_OBJECT(key)->hash, bits = JIT_OBJECT(t)->lsizenode;          \
+    BINSMITH_JIT_FOLLOWS(hash, key);                                                     \
+    BINSMITH_JIT_PROMOTE_WITH(bits, key);                                                \
+    for (Node* n = gnode(t, hash & (((size_t)1 << bits) - 1));;) {                       \
+      if (gckey(JIT_OBJECT(n)) == obj2gco(key) && keyisshrstr(n)) return gval(n);        \
+      const ptrdiff_t next = gnext(n);                                                   \
+      BINSMITH_JIT_PROMOTE_WITH(next, key);                                              \
+      if (next == 0) return &absentkey;                                                  \
+      n += next;                                                                         \
+    }                                                                                    \
+  }
 
 /* Of a finished prototype, the collector changes only the header and gclist. */
 #define JIT_PROTOTYPE(hint, f)                                                   \

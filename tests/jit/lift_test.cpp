@@ -83,6 +83,8 @@ class JitLift : public testing::Test {
       unclaimed_ |= bits;
       return false;
     });
+    EXPECT_LE(instruction.nodes.size(), most_nodes_in_an_instruction);
+    trim_nodes(instruction, true);
     return instruction;
   }
 
@@ -155,7 +157,6 @@ class JitLift : public testing::Test {
   void compare() {
     const Instruction instruction = lifted();
     if (instruction.hook != Hook::none) return;
-    ASSERT_LE(instruction.nodes.size(), most_nodes_in_an_instruction);
     State emulated = before_;
     DataMemory memory{cpu_.data()};
     cpu_.memory() = before_.data;
@@ -222,8 +223,9 @@ TEST_F(JitLift, EveryInstructionDoesWhatTheProcessorDoes) {
   EXPECT_TRUE(try_bytes({0xf3, 0x0f, 0x1e, 0xfa}));
 
   std::istringstream wanted(
-      "adc add addpd addsd and andnpd andnps andpd andps bt btc btr bts call cdq cdqe cmovb cmovnle cmp cmpsd comisd "
-      "cqo "
+      "adc add addpd addsd and andnpd andnps andpd andps bsf bsr bswap bt btc btr bts call cbw cdq cdqe cmovb cmovnle "
+      "cmp cmpsd comisd "
+      "cmppd cqo divpd movmskpd movss tzcnt "
       "cvtsi2sd cvttsd2si cwde dec div divsd endbr64 idiv imul inc jb jmp jnle lea leave maxsd minsd mov movapd movaps "
       "movd movdqa movdqu movhlps movhpd movhps movlhps movlpd movlps movq movsd movsx movsxd movupd movups movzx mul "
       "mulpd mulsd neg nop not or orpd orps paddq pand pandn pop por prefetcht0 pshufd psubq punpckhqdq punpckldq "

@@ -72,7 +72,7 @@ void Allocator::note_use(Ref ref, Ref position, bool on_trace) {
 }
 
 void Allocator::choose_classes() {
-  std::vector<bool> is_integer(values_.size());
+  Vector<bool> is_integer(values_.size());
   for (const Node& node : body_.nodes) {
     if (takes_floats(node.op)) values_[node.a].prefers_xmm = values_[node.b].prefers_xmm = true;
     if ((is_pure(node.op) && !takes_floats(node.op)) || node.op == Op::load || node.op == Op::store)
@@ -265,7 +265,7 @@ void Allocator::enter_loop() {
 }
 
 void Allocator::repeat_loop() {
-  std::vector<Move> moves;
+  Vector<Move> moves;
   for (const Placed& wanted : at_loop_top_) {
     moves.push_back(move_of(wanted.place, wanted.value));
     if (wanted.place >= first_slot && owners_[wanted.place] == 0) owners_[wanted.place] = temporary;
@@ -274,7 +274,7 @@ void Allocator::repeat_loop() {
 }
 
 void Allocator::hand_over(const Snapshot& snapshot) {
-  std::vector<Move> moves;
+  Vector<Move> moves;
   int64_t stack = 0;
   for (const Holding& holding : snapshot.registers) {
     if (holding.name == rsp) stack = move_of(rsp, holding.value).plus;
@@ -284,8 +284,9 @@ void Allocator::hand_over(const Snapshot& snapshot) {
   code_.emit(ZYDIS_MNEMONIC_LEA, {reg(rsp), memory(rsp, stack)});
 }
 
-std::vector<Placed> Allocator::places_for(const Snapshot& snapshot) const {
-  std::vector<Placed> places;
+Vector<Placed> Allocator::places_for(const Snapshot& snapshot) const {
+  Vector<Placed> places;
+  places.reserve(12);
   const auto add = [&](Ref ref, const auto& self) -> void {
     const Node& node = body_.nodes[ref];
     if (is_held(ref)) {
@@ -306,7 +307,7 @@ Place Allocator::save(Place place) {
 
 // As if all at once. High halves go last, since writing a low half may clear them, and after them rax, which the other
 // moves may use.
-void Allocator::move_all(std::vector<Move> moves) {
+void Allocator::move_all(Vector<Move> moves) {
   const auto stays = [](const Move& one) { return one.to == one.from && one.plus == 0; };
   const auto is_written = [&](Place place) {
     return std::ranges::any_of(moves, [&](const Move& one) { return one.to == place && !stays(one); });

@@ -43,12 +43,12 @@ class Allocator {
   void repeat_loop();
   // Puts values where the interpreter would have them. The flags are left alone.
   void hand_over(const Snapshot& snapshot);
-  std::vector<Placed> places_for(const Snapshot& snapshot) const;
+  Vector<Placed> places_for(const Snapshot& snapshot) const;
 
  private:
   struct Value {
     Ref last_use = 0;
-    std::vector<Ref> uses;  // Those on the trace itself.
+    Vector<Ref> uses;       // Those on the trace itself.
     Place place = nowhere;  // Its register.
     Place slot = nowhere;
     Place hint = nowhere;
@@ -73,19 +73,19 @@ class Allocator {
   void evict(Register name);
   void assign(Ref ref, Register name);
   Move move_of(Place to, Ref ref) const;
-  void move_all(std::vector<Move> moves);
+  void move_all(Vector<Move> moves);
   void move(const Move& move);
   Place save(Place place);
 
   const Body& body_;
   Assembler& code_;
-  std::vector<Value> values_;
+  Vector<Value> values_;
   std::array<Ref, first_slot + slot_count> owners_ = {};
   size_t places_used_ = flags;
   RegisterSet locked_ = 0;
   Ref position_ = 0;
   Ref loop_ = 0;
-  std::vector<Placed> at_loop_top_;
+  Vector<Placed> at_loop_top_;
 };
 
 }  // namespace binsmith::jit

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "jit/backend/common_forms.h"
 #include "jit/ir/reason.h"
 
 namespace binsmith::jit {
@@ -45,6 +46,8 @@ ZydisEncoderOperand encoded(const Operand& operand) {
 }  // namespace
 
 void Assembler::emit(ZydisMnemonic mnemonic, std::initializer_list<Operand> operands) {
+  ++instruction_count_;
+  if (operands.size() == 2 && append_common(mnemonic, operands.begin()[0], operands.begin()[1], code_)) return;
   ZydisEncoderRequest request = {};
   request.machine_mode = ZYDIS_MACHINE_MODE_LONG_64;
   request.allowed_encodings = ZYDIS_ENCODABLE_ENCODING_LEGACY;
@@ -59,7 +62,6 @@ void Assembler::emit(ZydisMnemonic mnemonic, std::initializer_list<Operand> oper
                                 : ZydisEncoderEncodeInstruction(&request, bytes.data(), &length);
   if (!ZYAN_SUCCESS(status)) throw GiveUp{Reason::unencodable};
   code_.insert(code_.end(), bytes.begin(), bytes.begin() + length);
-  ++instruction_count_;
   if (const Operand* constant = find(Operand::Kind::pooled); constant != operands.end()) {
     pool_uses_.push_back({here() - 4, constant->value});
   }
@@ -69,7 +71,13 @@ void Assembler::load_constant(Register to, int64_t value) {
   if (is_xmm(to)) return emit(ZYDIS_MNEMONIC_MOVQ, {reg(to), pooled(value)});
   if (value >> 32 == 0)
     return emit(ZYDIS_MNEMONIC_MOV, {reg(to, 4), immediate(sign_extended(static_cast<uint64_t>(value), 4))});
-  emit(ZYDIS_MNEMONIC_MOV, {reg(to), immediate(value)});
+  if (fits_32_bits(value) || !reaches(static_cast<uint64_t>(value)))
+    return emit(ZYDIS_MNEMONIC_MOV, {reg(to), immediate(value)});
+  // lea, from the next instruction, is three bytes shorter.
+  code_.insert(code_.end(),
+               {static_cast<uint8_t>(0x48 | to / 8 * 4), 0x8d, static_cast<uint8_t>(to % 8 * 8 + 5), 0, 0, 0, 0});
+  ++instruction_count_;
+  patch(here() - 4, static_cast<uint64_t>(value));
 }
 
 bool Assembler::reaches(uint64_t target) const {
@@ -114,6 +122,11 @@ void Assembler::jump(uint64_t target) {
   patch(here() - 4, target);
 }
 
+void Assembler::jump_through_rax() {
+  code_.insert(code_.end(), {0xff, 0x20});
+  ++instruction_count_;
+}
+
 void Assembler::align(unsigned boundary) {
   const size_t padding = -here() % boundary;
   code_.resize(code_.size() + padding);
@@ -125,7 +138,7 @@ void Assembler::patch(uint64_t displacement, uint64_t target) {
   std::memcpy(&code_[displacement - address_], &distance, sizeof distance);
 }
 
-std::vector<uint8_t> Assembler::finish() {
+Vector<uint8_t> Assembler::finish() {
   align(8);
   std::ranges::sort(pool_uses_, {}, &PoolUse::value);
   for (size_t index = 0; index < pool_uses_.size(); ++index) {

@@ -4,8 +4,8 @@
 #include <Zydis/Zydis.h>
 
 #include <initializer_list>
-#include <vector>
 
+#include "jit/ir/heap.h"
 #include "jit/ir/machine.h"
 #include "jit/ir/node.h"
 
@@ -33,7 +33,7 @@ constexpr bool is_xmm(Place place) { return place >= xmm_low && place < xmm_high
 
 class Assembler {
  public:
-  explicit Assembler(uint64_t address) : address_(address) {}
+  explicit Assembler(uint64_t address) : address_(address) { code_.reserve(4096); }
 
   uint64_t here() const { return address_ + code_.size(); }
   size_t instruction_count() const { return instruction_count_; }
@@ -51,9 +51,10 @@ class Assembler {
   uint64_t jump_if(Condition condition);
   void bind(uint64_t displacement);
   void jump(uint64_t target);
+  void jump_through_rax();
   void align(unsigned boundary);
 
-  std::vector<uint8_t> finish();
+  Vector<uint8_t> finish();
 
  private:
   bool reaches(uint64_t target) const;
@@ -65,8 +66,8 @@ class Assembler {
   };
 
   uint64_t address_;
-  std::vector<uint8_t> code_;
-  std::vector<PoolUse> pool_uses_;
+  Vector<uint8_t> code_;
+  Vector<PoolUse> pool_uses_;
   size_t instruction_count_ = 0;
 };
 

@@ -41,7 +41,12 @@ class Lowering {
       : body_(body), nodes_(body.nodes), linkage_(linkage), code_(linkage.address), places_(body, code_) {}
 
   Lowered run() {
-    if (linkage_.is_root) code_.emit(ZYDIS_MNEMONIC_LEA, {reg(rsp), memory(rsp, -frame_size)});
+    uint64_t when_due = 0;
+    if (linkage_.is_root) {
+      code_.emit(ZYDIS_MNEMONIC_SUB, {code_.at(linkage_.passages_left, 8), immediate(linkage_.passages)});
+      when_due = code_.jump_if(Condition::sign);
+      code_.emit(ZYDIS_MNEMONIC_LEA, {reg(rsp), memory(rsp, -frame_size)});
+    }
     if (linkage_.when_hot != 0) {
       code_.emit(ZYDIS_MNEMONIC_SUB, {memory(rax, 8), immediate(1)});
       const uint64_t not_yet = code_.jump_if(Condition::greater);
@@ -50,6 +55,7 @@ class Lowering {
     }
     places_.receive_inputs(0);
     count(linkage_.balance, linkage_.saving);
+    if (!linkage_.is_root && linkage_.passages != 0) count(linkage_.passages_left, -linkage_.passages);
     count(linkage_.entries);
     for (Ref ref = 0; ref < nodes_.size(); ++ref) {
       out_.addresses.push_back(code_.here());
@@ -65,6 +71,11 @@ class Lowering {
       if (nodes_[exit.node].op == Op::check) continue;
       for (const uint64_t jump : exit.jumps) code_.bind(jump);
       go_to_handler(index);
+    }
+    if (linkage_.is_root) {
+      code_.bind(when_due);
+      code_.load_constant(rax, static_cast<int64_t>(linkage_.tree));
+      code_.jump(linkage_.when_due);
     }
     out_.address = linkage_.address;
     out_.code = code_.finish();
@@ -101,6 +112,10 @@ class Lowering {
       case Op::divide_signed:
       case Op::remainder:
       case Op::remainder_signed: return double_width(ref, node);
+      case Op::highest_bit: {
+        const Operand bits = places_.integer(node.a, 8);
+        return code_.emit(ZYDIS_MNEMONIC_BSR, {reg(places_.define(ref, false, node.a)), bits});
+      }
       case Op::holds:
       case Op::select: return choose(ref, node);
       case Op::integer_to_float:
@@ -205,6 +220,8 @@ class Lowering {
       return code_.emit(ZYDIS_MNEMONIC_UCOMISD, {reg(places_.in_xmm(node.a)), b});
     }
     if (first.deferred && first.op == Op::bit_and) {
+      if (const Node& masked = nodes_[first.a]; masked.deferred && masked.op == Op::load)
+        return code_.emit(ZYDIS_MNEMONIC_TEST, {address(masked), source(first.b, masked.size)});
       const uint8_t size = node.size == 8 && nodes_[first.b].immediate >> 31 == 0 ? 4 : node.size;
       const Operand tested = reg(places_.in_general(first.a), size);
       const Operand bits = source(first.b, size);
@@ -329,7 +346,7 @@ class Lowering {
 
   void go_to_handler(size_t exit) {
     code_.load_constant(rax, static_cast<int64_t>(linkage_.first_exit + linkage_.exit_size * exit));
-    code_.emit(ZYDIS_MNEMONIC_JMP, {memory(rax, 0)});
+    code_.jump_through_rax();
   }
 
   void count(uint64_t counter, int64_t amount = 1) {
@@ -341,6 +358,7 @@ class Lowering {
     code_.align(16);
     loop_ = code_.here();
     count(linkage_.iterations);
+    if (linkage_.counts_iterations) count(linkage_.passages_left, -linkage_.passages);
     out_.loop_instructions = instructions();
   }
 
@@ -357,7 +375,7 @@ class Lowering {
     if (node.op == Op::leave) return code_.jump(snapshot.rip);
     if (node.op == Op::link) {
       code_.load_constant(rax, static_cast<int64_t>(linkage_.link));
-      return code_.emit(ZYDIS_MNEMONIC_JMP, {memory(rax, 0)});
+      return code_.jump_through_rax();
     }
     code_.jump(linkage_.pads[out_.call_returns.size()]);
     out_.call_returns.push_back(code_.here());
@@ -378,7 +396,7 @@ class Lowering {
   }
 
   const Body& body_;
-  const std::vector<Node>& nodes_;
+  const Vector<Node>& nodes_;
   const Linkage& linkage_;
   Assembler code_;
   Allocator places_;

@@ -32,7 +32,7 @@ void in_engine(const Work& work) {
 
 }  // namespace
 
-constinit thread_local RecentTrees* binsmith_jit_recent = nullptr;
+constinit thread_local Local* binsmith_jit_local = nullptr;
 
 Engine& Engine::get() {
   [[gnu::tls_model("initial-exec")]] static thread_local Engine* engine = nullptr;
@@ -52,7 +52,7 @@ Engine& Engine::get() {
 Engine::Engine() {
   const std::scoped_lock lock(process_.mutex);
   process_.engines.push_back(this);
-  binsmith_jit_recent = &recent_;
+  binsmith_jit_local = &local_;
 }
 
 Engine::~Engine() {
@@ -60,7 +60,7 @@ Engine::~Engine() {
   flush();
   pads_.give_all_to(process_.spare_pads);
   std::erase(process_.engines, this);
-  binsmith_jit_recent = nullptr;
+  binsmith_jit_local = nullptr;
 }
 
 Module& Engine::module_at(uint64_t address) {
@@ -85,9 +85,13 @@ Tree& Engine::tree_at(const Junction& junction, Module& module) {
   return tree;
 }
 
-Tree*& Engine::recent(const Junction& junction) { return recent_[(junction.id / 2 + junction.hook) % recent_.size()]; }
+Tree*& Engine::recent(const Junction& junction) {
+  return local_.recent_trees[(junction.id / 2 + junction.hook) % local_.recent_trees.size()];
+}
 
 void Engine::on_hook(Machine& machine, uint64_t hook, uint64_t id) {
+  Process::counts_granted.fetch_add(0x10000, std::memory_order_relaxed);  // The counter has wrapped round.
+  if (are_traces_aside_ || referee_.is_in_match()) keep_time();
   const Junction junction{hook, id};
   const auto found = trees_.find(junction);
   Tree* tree = found == trees_.end() ? nullptr : &found->second;
@@ -99,15 +103,16 @@ void Engine::on_hook(Machine& machine, uint64_t hook, uint64_t id) {
     if (wants_flush_) flush();
     tree = &tree_at(junction, module);
   }
-  if (tree->has_code()) {
+  if (tree->is_running()) {
     Process::count_down(id, 1);
     recent(junction) = tree;
     machine.registers[rax] = address_of(tree);
     machine.rip = tree->code;
     return;
   }
-  Process::count_down(id, process_.is_off ? UINT64_MAX : process_.threshold);
   machine.rip = tree->resume;
+  if (tree->has_code()) return Process::count_down(id, passages_between_looks());
+  Process::count_down(id, process_.is_off ? UINT64_MAX : process_.threshold);
   tree->countdown -= static_cast<int64_t>(std::min<uint64_t>(process_.threshold, 0x10000));
   if (tree->countdown <= 0) on_hot(machine, *tree);
 }
@@ -122,7 +127,7 @@ void Engine::on_hot(Machine& machine, Tree& tree) {
   if (recent(tree.junction) == &tree) recent(tree.junction) = nullptr;
   machine.rip = tree.resume;
   tree.countdown = patience_for(tree);
-  if (tree.setbacks > most_setbacks || is_over_budget()) return;
+  if (tree.setbacks > most_setbacks || tree.has_code() || is_over_budget()) return;
 
   const SignalsHeld held;
   if (end_waiting(&tree, nullptr)) return;
@@ -152,6 +157,7 @@ void Engine::on_exit(Machine& machine, Exit& exit) {
     return;
   }
   ++tree.tally.exits;
+  local_.passages_left += exit.passages_missed;
   if (const uint64_t period = process_.options.fail_guards; period != 0 && process_.guards_until_failure <= 0) {
     process_.guards_until_failure = static_cast<int64_t>(1 + process_.guards_failed++ % period);
     return;
@@ -159,7 +165,7 @@ void Engine::on_exit(Machine& machine, Exit& exit) {
   if (--exit.countdown > 0) return;
   exit.countdown =
       exit.failures > most_setbacks ? INT64_MAX : static_cast<int64_t>(process_.threshold << exit.failures);
-  if (exit.trace->is_dropped || (exit.has_shortcut() && is_over_budget())) return;
+  if (exit.trace->is_dropped || (exit.has_shortcut() ? is_over_budget() : referee_.is_in_match())) return;
   record_side(machine, exit, state.value_of(stack_ref), state.value_of(exit.snapshot().region.anchor));
 }
 
@@ -235,7 +241,7 @@ void Engine::on_return(Machine& machine, Pad pad) {
 }
 
 void Engine::record(Machine& machine, Recording recording) {
-  const auto began = Process::Clock::now();
+  const std::chrono::nanoseconds began = cpu_time(CLOCK_THREAD_CPUTIME_ID);
   recording_for_ = recording.tree;
   if (recording.recorder.run(machine) == Recorder::Outcome::finished) {
     finish(recording);
@@ -258,7 +264,7 @@ void Engine::record(Machine& machine, Recording recording) {
     if (waiting_.size() > most_waiting) abandon(take_waiting(waiting_.begin()), Reason::never_returned);
   }
   const std::scoped_lock lock(process_.mutex);
-  process_.time_spent = process_.time_spent.load() + (Process::Clock::now() - began);
+  process_.time_spent = process_.time_spent.load() + (cpu_time(CLOCK_THREAD_CPUTIME_ID) - began);
   if (wants_flush_) flush();
 }
 
@@ -292,6 +298,11 @@ void binsmith_jit_on_hook(Machine* machine) noexcept {
 
 void binsmith_jit_on_link(Machine* machine) noexcept {
   in_engine([&](Engine& engine) { engine.on_hot(*machine, *pointer_to<Tree>(machine->registers[rax])); });
+}
+
+void binsmith_jit_on_tick(Machine* machine) noexcept {
+  in_engine([&](Engine& engine) { engine.keep_time(); });
+  machine->rip = pointer_to<Tree>(machine->registers[rax])->code;
 }
 
 void binsmith_jit_on_exit(Machine* machine) noexcept {

@@ -4,12 +4,15 @@
 #include <list>
 
 #include "jit/engine/process.h"
+#include "jit/engine/referee.h"
 #include "jit/engine/verifier.h"
 #include "jit/record/recorder.h"
 
 namespace binsmith::jit {
 
 constexpr uint64_t exits_before_shortcut = 64;
+// Traces look at the clock at most this often, so none may claim more at once.
+constexpr int64_t most_passages = 1024;
 
 class Engine final : Surroundings {
  public:
@@ -25,6 +28,8 @@ class Engine final : Surroundings {
   void on_hook(Machine& machine, uint64_t hook, uint64_t id);
   // The countdown of a tree that has no code has run out.
   void on_hot(Machine& machine, Tree& tree);
+  // Traces have passed enough loops and calls. It also goes on with the current match.
+  void keep_time();
   void on_exit(Machine& machine, Exit& exit);
   // A call has returned that was made while recording.
   void on_return(Machine& machine, Pad pad);
@@ -32,7 +37,7 @@ class Engine final : Surroundings {
   // Any thread may call these, with the lock.
   void drop_users_of(Range range);
   void add_tallies(std::vector<Tally>& tallies) const;
-  bool is_of_this_thread() const { return binsmith_jit_recent == &recent_; }
+  bool is_of_this_thread() const { return binsmith_jit_local == &local_; }
 
  private:
   struct Recording {
@@ -71,15 +76,22 @@ class Engine final : Surroundings {
   Lowered place_code(const Body& body, Linkage& linkage);
   void set_back(const Recording& recording, Reason reason);
   void drop(Tree& tree, Reason reason);
-  bool is_over_budget();
-  void audit();
   void charge(uint64_t bytes);
   void flush();
 
+  // In timing.cpp.
+  bool is_over_budget();
+  void audit(std::chrono::nanoseconds period);
+  int64_t progress() const;
+  void set_aside_or_resume();
+  uint64_t passages_between_looks() const { return referee_.is_in_match() ? 400 : 0x4000; }
+
+  Heap heap_;
   Process& process_ = Process::get();
-  RecentTrees recent_ = {};
+  Local local_;
   std::vector<std::unique_ptr<Module>> modules_;
-  std::unordered_map<Junction, Tree, Junction::Hash> trees_;
+  std::unordered_map<Junction, Tree, Junction::Hash, std::equal_to<>, FromHeap<std::pair<const Junction, Tree>>> trees_;
+  Vector<Tree*> compiled_;                             // Those that have ever had code.
   std::unordered_map<size_t, uint8_t> copies_;         // Of a junction, by its hash.
   std::set<std::pair<uint64_t, uint64_t>> regretted_;  // Calls, by site and id.
   std::set<std::pair<Range, Tree*>> folded_;
@@ -89,8 +101,15 @@ class Engine final : Surroundings {
   Range chunk_;
   uint64_t bookkeeping_bytes_ = 0;
   bool wants_flush_ = false;
-  Process::Clock::time_point last_audit_;
   Verifier verifier_;
+
+  std::chrono::nanoseconds last_audit_ = {};
+  Referee referee_;
+  bool are_traces_aside_ = false;
+  int64_t passages_granted_ = 0;
+  int64_t progress_at_start_ = 0;
+  std::chrono::nanoseconds stretch_start_ = {};
+  std::optional<std::chrono::steady_clock::time_point> stretch_end_;  // None until there is a trace to time.
 };
 
 }  // namespace binsmith::jit

@@ -11,9 +11,7 @@ namespace binsmith::jit {
 namespace {
 
 constexpr uint32_t tries_to_close = 2;
-// A processor runs about ten, so the program keeps a third of the gain.
-constexpr int64_t instructions_for_a_nanosecond = 15;
-constexpr int64_t most_debt = 8'000'000;
+constexpr std::chrono::milliseconds time_before_first_match(20);
 constexpr uint64_t most_bookkeeping = 64 << 20;
 
 uint64_t size_of(const Trace& trace) {
@@ -30,6 +28,15 @@ RegisterSet names_in(const Snapshot& snapshot) {
   RegisterSet names = 0;
   for (const Holding& holding : snapshot.registers) names |= only(holding.name);
   return names;
+}
+
+// The steps at which a trace passes a loop or a call. A root's own hook is counted by whoever enters it.
+Vector<size_t> passages_of(const Trace& trace, const Path& path) {
+  Vector<size_t> steps;
+  for (size_t step = trace.origin == nullptr ? 1 : 0; step < path.steps.size(); ++step) {
+    if (is_passage(path.steps[step].instruction->hook)) steps.push_back(step);
+  }
+  return steps;
 }
 
 // A check often fails in a loop's first iteration but not in later ones, as when the loop is run on other types.
@@ -60,6 +67,7 @@ void Engine::finish(Recording& recording) {
   const int interpreters_errno = errno;
   const std::scoped_lock lock(process_.mutex);
   Tree& tree = *recording.tree;
+  if (process_.options.stats) process_.advice.note_recording(recording.recorder.path());
   const bool is_stale =
       process_.is_off || (recording.origin != nullptr ? recording.origin->trace->is_dropped.load() : tree.has_code());
   if (const auto call = recording.recorder.regretted_call(); call && !is_stale && regretted_.insert(*call).second) {
@@ -150,6 +158,7 @@ void Engine::install(Recording& recording) {
   ++tally.traces;
   if (path.end == Path::End::leave || tally.gave_up == Reason::left_loop) tally.gave_up = path.reason;
   process_.listing.add(trace, path, lowered);
+  if (options.stats) process_.advice.note_trace(trace, path);
   if (recording.origin != nullptr) {
     tree.side_traces += path.steps.empty() ? 0 : 1;
     tally.side_traces += path.steps.empty() ? 0 : 1;
@@ -160,8 +169,11 @@ void Engine::install(Recording& recording) {
   }
   tally.recorded = path.steps.size();
   tally.kept = lowered.loop_instructions != 0 ? lowered.loop_instructions : lowered.instructions;
-  tree.code = address;
+  tree.code = tree.entry = address;
   tree.loops = has_loop(trace);
+  tree.is_short_loop = is_short_loop(trace);
+  if (tally.traces == 1) compiled_.push_back(&tree);
+  if (!stretch_end_ && !tree.is_short_loop) stretch_end_ = std::chrono::steady_clock::now() + time_before_first_match;
   if (tree.hook != Hook::merge) Process::count_down(tree.junction.id, 1);
 }
 
@@ -171,6 +183,7 @@ Lowered Engine::write_code(Trace& trace, const Recording& recording) {
   Tree& tree = *trace.tree;
   trace.exits.resize(static_cast<size_t>(std::ranges::count_if(body.nodes, is_exit, &Node::op)));
   const bool counts = process_.options.stats;
+  const Vector<size_t> passages = passages_of(trace, path);
   Linkage linkage = {
       .is_root = trace.origin == nullptr,
       .first_exit = address_of(trace.exits.data()),
@@ -182,6 +195,12 @@ Lowered Engine::write_code(Trace& trace, const Recording& recording) {
       .pads = {},
       .balance = address_of(&tree.balance),
       .saving = saving_of(trace),
+      .passages_left = address_of(&local_.passages_left),
+      .passages =
+          std::min(std::ssize(passages), most_passages) - (trace.origin != nullptr ? trace.origin->passages_missed : 0),
+      .counts_iterations = !is_short_loop(trace),
+      .tree = address_of(&tree),
+      .when_due = address_of(&binsmith_jit_tick),
       .entries = counts && trace.origin == nullptr ? address_of(&tree.tally.entries) : 0,
       .iterations = counts ? address_of(&tree.tally.iterations) : 0,
       .guards_until_failure = process_.options.fail_guards != 0 ? address_of(&process_.guards_until_failure) : 0};
@@ -200,7 +219,11 @@ Lowered Engine::write_code(Trace& trace, const Recording& recording) {
       trace.pads[index].words().next = lowered.call_returns[index];
     for (size_t index = 0; index < trace.exits.size(); ++index) {
       const auto countdown = static_cast<int64_t>(std::min(process_.threshold, exits_before_shortcut));
-      trace.exits[index] = {.countdown = countdown, .trace = &trace, .lowered = std::move(lowered.exits[index])};
+      Exit& exit =
+          trace.exits[index] = {.countdown = countdown, .trace = &trace, .lowered = std::move(lowered.exits[index])};
+      const size_t step =
+          exit.snapshot().step - (exit.snapshot().step >= trace.steps && trace.origin == nullptr ? trace.steps - 1 : 0);
+      exit.passages_missed = static_cast<uint16_t>(passages.end() - std::ranges::lower_bound(passages, step));
     }
     return lowered;
   } catch (const GiveUp&) {
@@ -243,7 +266,9 @@ void Engine::drop_users_of(Range range) {
 
 void Engine::drop(Tree& tree, Reason reason) {
   if (!tree.has_code()) return;
+  if (!tree.is_running()) tree.countdown = patience_for(tree);
   tree.code = address_of(&binsmith_jit_cold);
+  tree.entry = 0;
   for (const auto& trace : tree.traces) {
     if (trace->is_dropped.exchange(true)) continue;
     for (const Pad pad : trace->pads) pads_.release(pad);
@@ -253,37 +278,6 @@ void Engine::drop(Tree& tree, Reason reason) {
   // Code that is freed once has simply ended.
   if (reason != Reason::none && (reason != Reason::invalidated || ++tree.invalidations > 1))
     tree.tally.gave_up = reason;
-}
-
-// Whatever the program does, compiling may take only a small share of its time, and a part of what traces have saved.
-// A given threshold turns this off, so that runs can be repeated exactly.
-bool Engine::is_over_budget() {
-  using namespace std::chrono_literals;
-  if (process_.is_off) return true;
-  if (process_.options.threshold || process_.options.stop_after) return false;
-  const auto now = Process::Clock::now();
-  if (now - last_audit_ > 1ms + trees_.size() * 5us) {
-    last_audit_ = now;
-    audit();
-  }
-  const std::chrono::nanoseconds earned(process_.instructions_saved / instructions_for_a_nanosecond);
-  return process_.time_spent.load() > 2ms + (now - process_.started) / 28 + earned;
-}
-
-void Engine::audit() {
-  for (auto& [junction, tree] : trees_) {
-    process_.instructions_saved += std::max<int64_t>(tree.balance, 0);
-    // Iterations are not counted, so a loop's balance is too low.
-    tree.debt = tree.loops ? 0 : std::max<int64_t>(0, tree.debt - tree.balance);
-    tree.balance = 0;
-    if (tree.debt < most_debt) continue;
-    const SignalsHeld held;
-    const std::scoped_lock lock(process_.mutex);
-    drop(tree, Reason::does_not_pay);
-    tree.setbacks += 3;
-    tree.countdown = patience_for(tree);
-    tree.debt = 0;
-  }
 }
 
 // What describes the code is larger than the code, so it has a cap too.
@@ -300,7 +294,8 @@ void Engine::flush() {
   if (process_.options.stats) add_tallies(process_.past_tallies);
   if (std::exchange(wants_flush_, false)) ++process_.flush_count;
   waiting_.clear();
-  recent_ = {};
+  local_.recent_trees = {};
+  compiled_.clear();
   trees_.clear();
   copies_.clear();
   regretted_.clear();

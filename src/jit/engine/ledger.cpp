@@ -13,7 +13,7 @@ int64_t cost_of(const Node& node) {
 }
 
 Ref first_pass_end(const Trace& trace) {
-  const std::vector<Node>& nodes = trace.body.nodes;
+  const Vector<Node>& nodes = trace.body.nodes;
   return static_cast<Ref>(std::ranges::find(nodes, Op::loop, &Node::op) - nodes.begin());
 }
 
@@ -33,6 +33,11 @@ int64_t saving_of(const Trace& trace) {
   if (origin == nullptr || origin->lowered.node > first_pass_end(*origin->trace)) return whole_saving(trace);
   const int64_t realised = saving_until(*origin->trace, origin->lowered.node, origin->snapshot().work);
   return whole_saving(trace) + realised - whole_saving(*origin->trace);
+}
+
+bool is_short_loop(const Trace& trace) {
+  constexpr size_t most_nodes = 150;
+  return has_loop(trace) && trace.body.nodes.size() - first_pass_end(trace) <= most_nodes;
 }
 
 bool has_loop(const Trace& trace) { return first_pass_end(trace) != trace.body.nodes.size(); }

@@ -15,5 +15,6 @@ constexpr int64_t round_trip = 100;
 int64_t saving_of(const Trace& trace);
 
 bool has_loop(const Trace& trace);
+bool is_short_loop(const Trace& trace);
 
 }  // namespace binsmith::jit

@@ -32,6 +32,9 @@ void after_fork_in_child() {
     process.cache.release_chunks(engine);
     return true;
   });
+  // Its CPU time starts again from zero.
+  process.time_spent = std::chrono::nanoseconds();
+  process.nanoseconds_earned = 0;
   process.mutex.unlock();
 }
 
@@ -46,7 +49,8 @@ void report() {
   if (!process.options.stats) return;
   std::vector<Tally> tallies = process.past_tallies;
   for (const Engine* engine : process.engines) engine->add_tallies(tallies);
-  say("{}", format_stats(tallies, {process.cache.most_used(), process.flush_count, process.time_spent.load()}));
+  say("{}", format_stats(tallies, {process.cache.most_used(), process.flush_count, process.time_spent.load(),
+                                   process.speedup, process.advice.text()}));
 }
 
 [[gnu::constructor]] void start() { Process::get(); }
@@ -68,6 +72,17 @@ Process::Process(Options chosen)
 Process& Process::get() {
   static auto* process = new Process(options_from_environment());
   return *process;
+}
+
+void Process::count_down(uint64_t id, uint64_t times) {
+  const auto count = static_cast<uint16_t>(std::min<uint64_t>(times - 1, 0xffff));
+  counts_granted.fetch_add(count - std::exchange(binsmith_jit_counters[id & 0xffff], count), std::memory_order_relaxed);
+}
+
+std::chrono::nanoseconds cpu_time(clockid_t clock) {
+  timespec time = {};
+  clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 SignalsHeld::SignalsHeld() {

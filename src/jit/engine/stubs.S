@@ -42,21 +42,21 @@
 .endm
 
   .text
-  .hidden binsmith_jit_cold, binsmith_jit_exit, binsmith_jit_pads
-  .globl binsmith_jit_enter, binsmith_jit_cold, binsmith_jit_exit, binsmith_jit_pads
+  .hidden binsmith_jit_cold, binsmith_jit_tick, binsmith_jit_exit, binsmith_jit_pads
+  .globl binsmith_jit_enter, binsmith_jit_cold, binsmith_jit_tick, binsmith_jit_exit, binsmith_jit_pads
 
 // From a hook whose counter has run out: rdi is the id, rsi the hook, and rdx + 2 rax the counter.
   .p2align 4
   .type binsmith_jit_enter, @function
 binsmith_jit_enter:
-  mov binsmith_jit_recent@gottpoff(%rip), %rcx
+  mov binsmith_jit_local@gottpoff(%rip), %rcx
   mov %fs:(%rcx), %rcx
   test %rcx, %rcx
   jz 1f
   lea (%rdi,%rsi,2), %r8d
   shr $1, %r8d
   and $BINSMITH_JIT_RECENT_COUNT-1, %r8d
-  mov (%rcx,%r8,8), %r8
+  mov 8(%rcx,%r8,8), %r8
   test %r8, %r8
   jz 1f
   cmp 24(%r8), %rsi
@@ -65,6 +65,7 @@ binsmith_jit_enter:
   jne 1f
   // It is to run out next time too.
   movw $0, (%rdx,%rax,2)
+  subq $1, (%rcx)
   mov %r8, %rax
   jmp *(%rax)
 1:
@@ -78,6 +79,10 @@ binsmith_jit_cold:
   jmp *16(%rax)
 1:
   to_engine binsmith_jit_on_link, FRAME
+
+// From the start of the Tree in rax, when it is time to look at the clock.
+binsmith_jit_tick:
+  to_engine binsmith_jit_on_tick, FRAME
 
 // From a trace, with the Exit in rax.
 binsmith_jit_exit:

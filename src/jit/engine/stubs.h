@@ -13,7 +13,11 @@ struct Exit;
 // A hook counts down the one that its id chooses. Programs are compiled against this layout.
 using Counters = std::array<uint16_t, 0x10000>;
 
-using RecentTrees = std::array<Tree*, BINSMITH_JIT_RECENT_COUNT>;
+// What a thread's compiled code uses.
+struct Local {
+  int64_t passages_left = 0;  // Loops and calls that traces may pass before they look at the clock.
+  std::array<Tree*, BINSMITH_JIT_RECENT_COUNT> recent_trees = {};
+};
 
 struct alignas(32) PadWords {
   uint64_t target;
@@ -25,16 +29,18 @@ struct alignas(32) PadWords {
 extern "C" {
 
 [[gnu::visibility("default")]] extern Counters binsmith_jit_counters;
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local RecentTrees* binsmith_jit_recent;
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local Local* binsmith_jit_local;
 extern std::array<PadWords, BINSMITH_JIT_PAD_COUNT> binsmith_jit_pad_words;
 
 void binsmith_jit_cold();
+void binsmith_jit_tick();
 void binsmith_jit_exit();
 void binsmith_jit_pads();
 
 // Each is given the interpreter's registers, and changes them to those with which it is to go on.
 void binsmith_jit_on_hook(Machine* machine) noexcept;
 void binsmith_jit_on_link(Machine* machine) noexcept;
+void binsmith_jit_on_tick(Machine* machine) noexcept;
 void binsmith_jit_on_exit(Machine* machine) noexcept;
 void binsmith_jit_on_return(Machine* machine) noexcept;
 }

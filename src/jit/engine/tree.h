@@ -20,6 +20,7 @@ struct Exit {
   Trace* trace = nullptr;
   LoweredExit lowered;
   uint8_t failures = 0;
+  uint16_t passages_missed = 0;  // Its trace has counted them, and they come after it.
 
   bool has_shortcut() const { return code != address_of(&binsmith_jit_exit); }
   const Node& node() const;
@@ -35,9 +36,9 @@ struct Trace {
   // How many of its ancestors start in the same interpreted instruction.
   uint32_t repeats = 0;
   Body body;
-  std::vector<Scope> scopes;
-  std::vector<Exit> exits;
-  std::vector<Pad> pads;
+  Vector<Scope> scopes;
+  Vector<Exit> exits;
+  Vector<Pad> pads;
   std::atomic<bool> is_dropped = false;
 };
 
@@ -66,6 +67,8 @@ struct Tree {
   uint64_t resume = 0;    // Where the interpreter goes on.
   Junction junction;
 
+  std::atomic<uint64_t> entry = 0;  // Its code, even while that is set aside.
+  bool is_short_loop = false;
   int64_t balance = 0;  // See ledger.h.
   int64_t debt = 0;
   bool loops = false;
@@ -76,10 +79,11 @@ struct Tree {
   uint32_t unclosed = 0;  // Recordings in a row that left the loop.
   std::atomic<uint32_t> side_traces = 0;
   // Dropped ones stay until the cache is flushed: another thread may drop a trace while it runs.
-  std::vector<std::unique_ptr<Trace>> traces;
+  Vector<std::unique_ptr<Trace>> traces;
   Tally tally;
 
-  bool has_code() const { return code != address_of(&binsmith_jit_cold); }
+  bool has_code() const { return entry != 0; }
+  bool is_running() const { return code != address_of(&binsmith_jit_cold); }
 };
 static_assert(offsetof(Tree, junction) == 24 && offsetof(Junction, id) == 8);
 

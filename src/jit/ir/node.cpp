@@ -90,6 +90,7 @@ uint64_t evaluate(const Node& node, uint64_t a, uint64_t b, uint64_t c) {
     case Op::remainder: return b == 0 ? 0 : a % b;
     case Op::divide_signed: return b == 0 || signed_b == -1 ? -a : static_cast<uint64_t>(signed_a / signed_b);
     case Op::remainder_signed: return b == 0 || signed_b == -1 ? 0 : static_cast<uint64_t>(signed_a % signed_b);
+    case Op::highest_bit: return static_cast<uint64_t>(std::bit_width(a | 1)) - 1;
     case Op::flags_of_subtract:
       return integer_flags(a - b, (a & mask) < (b & mask), (a ^ b) & (a ^ (a - b)), node.size);
     case Op::flags_of_add:
@@ -119,11 +120,11 @@ bool holds(Condition condition, uint64_t flags) {
 
 std::string_view name_of(Op op) {
   static constexpr auto names = std::to_array<std::string_view>(
-      {"constant", "thread", "add",     "sub",    "mul",   "and",   "or",     "xor",  "shl",   "shr",
-       "sar",      "rol",    "extend",  "mulhu",  "mulhs", "divu",  "divs",   "remu", "rems",  "cmp",
-       "cmn",      "fcmp",   "holds",   "select", "fadd",  "fsub",  "fmul",   "fdiv", "fmin",  "fmax",
-       "fsqrt",    "fmask",  "tofloat", "toint",  "load",  "store", "guard",  "read", "write", "input",
-       "stack",    "phi",    "apart",   "check",  "call",  "loop",  "repeat", "link", "leave", "nothing"});
+      {"constant", "thread", "add",    "sub",    "mul",   "and",   "or",     "xor",   "shl",   "shr",   "sar",
+       "rol",      "extend", "mulhu",  "mulhs",  "divu",  "divs",  "remu",   "rems",  "bsr",   "cmp",   "cmn",
+       "fcmp",     "holds",  "select", "fadd",   "fsub",  "fmul",  "fdiv",   "fmin",  "fmax",  "fsqrt", "fmask",
+       "tofloat",  "toint",  "load",   "store",  "guard", "read",  "write",  "input", "stack", "phi",   "apart",
+       "check",    "call",   "loop",   "repeat", "link",  "leave", "nothing"});
   static_assert(names.size() == static_cast<size_t>(Op::nothing) + 1);
   return names[static_cast<size_t>(op)];
 }

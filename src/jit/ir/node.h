@@ -34,6 +34,7 @@ enum class Op : uint8_t {
   divide_signed,
   remainder,
   remainder_signed,
+  highest_bit,  // Its number. The operand is not zero.
 
   flags_of_subtract,
   flags_of_add,
@@ -95,6 +96,9 @@ enum class Condition : uint8_t {
 };
 
 constexpr Condition operator!(Condition condition) { return Condition(static_cast<uint8_t>(condition) ^ 1U); }
+constexpr bool is_equality(Condition condition) {
+  return condition == Condition::equal || condition == Condition::not_equal;
+}
 
 struct Node {
   Op op = Op::constant;

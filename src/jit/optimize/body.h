@@ -1,8 +1,7 @@
 // A trace after optimisation: its nodes, and for each way out, how to rebuild the interpreter's state.
 #pragma once
 
-#include <vector>
-
+#include "jit/ir/heap.h"
 #include "jit/ir/machine.h"
 #include "jit/ir/node.h"
 
@@ -66,9 +65,13 @@ struct Privacy {
   bool owns(int64_t offset, int64_t size) const { return covers(offset, size) && offset + size <= frame_end; }
 };
 
+// What a hint has said of a pointer: nothing, that it is an OBJECT, or that it is a STRUCT of this size.
+using Marking = uint16_t;
+constexpr Marking unmarked = 0, any_object = UINT16_MAX;
+
 struct Holding {
   Register name;
-  bool is_object;
+  Marking marking;
   Ref value;
 };
 
@@ -78,8 +81,8 @@ struct Snapshot {
   uint32_t step = 0;
   uint32_t work = 0;  // Those of the steps that the interpreter would have made too.
   uint32_t scope = 0;
-  std::vector<Holding> registers;
-  std::vector<Cell> cells;
+  Vector<Holding> registers;
+  Vector<Cell> cells;
   AnchoredRegion region;
   Privacy privacy;
 
@@ -95,11 +98,11 @@ struct Snapshot {
 };
 
 struct Body {
-  std::vector<Node> nodes;
-  std::vector<uint32_t> steps;  // The one that made each node. A loop's second pass counts on.
-  std::vector<Snapshot> snapshots;
+  Vector<Node> nodes;
+  Vector<uint32_t> steps;  // The one that made each node. A loop's second pass counts on.
+  Vector<Snapshot> snapshots;
   uint32_t work = 0;
-  std::vector<Range> folded;  // The immutable memory that it relies on.
+  Vector<Range> folded;  // The immutable memory that it relies on.
 };
 
 // Calls `visit` with each operand that is a node.

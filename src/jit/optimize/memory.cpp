@@ -11,7 +11,7 @@ constexpr size_t most_cells = 72;
 constexpr int64_t largest_object = 512;
 constexpr uint64_t largest_region = 1 << 30;
 // How much of a frame LOCALS covers. Compilers put what they spill at the bottom.
-constexpr int64_t hinted_frame = 512;
+constexpr int64_t hinted_frame = 2048;
 // A local may start there and end further up. The hint promises that none is larger than this.
 constexpr int64_t largest_local = 2048;
 constexpr uint64_t own_frames = 1 << 20;
@@ -108,13 +108,18 @@ bool Memory::may_alias(const Cell& a, const Cell& b) const {
   if (a.zone != Zone::heap || b.zone != Zone::heap) return false;
   if (!is_field(a)) return !is_field(b) || a.base != stack_ref;
   if (!is_field(b)) return b.base != stack_ref;
+  if (values_->marking_of(a.pointer) != values_->marking_of(b.pointer)) return false;
   Cell moved = a;
   moved.offset += values_->as_sum(b.pointer).offset - values_->as_sum(a.pointer).offset;
   return overlap(moved, b);
 }
 
 // The base does not tell: folding turns the next object of an array, or of an allocator, into an offset from this one.
-bool Memory::is_field(const Cell& cell) const { return values_->is_object(cell.pointer); }
+bool Memory::is_field(const Cell& cell) const {
+  const Marking marking = values_->marking_of(cell.pointer);
+  const int64_t offset = cell.offset - values_->as_sum(cell.pointer).offset;
+  return marking == any_object || (offset >= 0 && offset + cell.size <= marking);
+}
 
 void Memory::remember(Cell cell) {
   if (cells_.size() == most_cells) {
@@ -239,7 +244,9 @@ void Memory::end_region() {
   for (Cell& cell : cells_) {
     if (cell.zone != Zone::frame) commit(cell);
   }
-  std::erase_if(cells_, [](const Cell& cell) { return cell.zone != Zone::frame; });
+  std::erase_if(cells_, [&](const Cell& cell) {
+    return cell.zone == Zone::region || (cell.zone == Zone::heap && !(is_vouched_for_ && is_field(cell)));
+  });
   is_anchored_ = false;
 }
 
@@ -333,9 +340,9 @@ void Memory::inherit(const Snapshot& snapshot, uint64_t observed_anchor) {
   ++region_stores_;
 }
 
-std::vector<Range> Memory::finish(Ref loop) {
+Vector<Range> Memory::finish(Ref loop) {
   for (Separation& separation : separations_) {
-    std::vector<Ref>& bypassed = separation.bypassed;
+    Vector<Ref>& bypassed = separation.bypassed;
     std::ranges::sort(bypassed);
     bypassed.erase(std::unique(bypassed.begin(), bypassed.end()), bypassed.end());
     std::erase_if(bypassed, [&](Ref store) { return !(*values_)[store].deferred; });

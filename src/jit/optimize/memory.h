@@ -53,7 +53,7 @@ class Memory {
   // Starts from a parent's snapshot, whose values have been made anew.
   void inherit(const Snapshot& snapshot, uint64_t observed_anchor);
 
-  std::vector<Cell>& cells() { return cells_; }
+  Vector<Cell>& cells() { return cells_; }
   void defer_store(Cell& cell);
   std::optional<Ref> anchor() const { return is_anchored_ ? std::optional(windows_.back().anchor) : std::nullopt; }
   uint64_t observed_anchor() const { return observed_anchor_; }
@@ -62,7 +62,7 @@ class Memory {
 
   // Completes the guards that keep pointers out of the region, now that its used part is known. `loop` is the first
   // node that repeats, or zero. Gives the immutable memory that was read.
-  std::vector<Range> finish(Ref loop);
+  Vector<Range> finish(Ref loop);
 
  private:
   struct Window {
@@ -77,7 +77,7 @@ class Memory {
     Offsets offsets;
     size_t window;
     bool is_needed = false;
-    std::vector<Ref> bypassed;  // Deferred stores that a load through this base came after.
+    Vector<Ref> bypassed;  // Deferred stores that a load through this base came after.
   };
 
   Cell locate(const Access& access);
@@ -95,7 +95,7 @@ class Memory {
   const Module* module_;
   const RangeSet* immutable_;
   uint64_t stack_;
-  std::vector<Cell> cells_;
+  Vector<Cell> cells_;
   Privacy privacy_;
   Range extent_;
   std::optional<Ref> hinted_start_;  // Of the last REGION, unless a call has come since.
@@ -104,9 +104,9 @@ class Memory {
   bool is_vouched_for_ = false;
   uint64_t observed_anchor_ = 0;
   uint32_t region_stores_ = 0;
-  std::vector<Window> windows_;
-  std::vector<Separation> separations_;
-  std::vector<Range> folded_;
+  Vector<Window> windows_;
+  Vector<Separation> separations_;
+  Vector<Range> folded_;
 };
 
 }  // namespace binsmith::jit

@@ -34,7 +34,7 @@ struct Checkpoint {
   uint64_t rip;
   uint32_t step;
   uint32_t work;
-  std::vector<uint64_t> returns;
+  Vector<uint64_t> returns;
   int64_t stack;
   Privacy privacy;
   // Calls inlined since then may write below this without being noticed.
@@ -57,6 +57,7 @@ class Optimizer {
         choices_(choices),
         values_([this] { return snapshot_of_checkpoint(); }),
         memory_(values_, module, immutable, path.stack) {
+    values_.reserve(2 * path.steps.size());
     registers_.fill(undefined);
     registers_[rsp] = stack_ref;
   }
@@ -99,7 +100,7 @@ class Optimizer {
   }
 
   void start_side(const Origin& origin) {
-    std::vector<Ref> made(origin.parent->nodes.size(), undefined);
+    Vector<Ref> made(origin.parent->nodes.size(), undefined);
     made[stack_ref] = stack_ref;
     for (const Placed& placed : origin.places) made[placed.value] = input(placed.place);
     const std::function<void(Ref&)> remake = [&](Ref& ref) {
@@ -115,7 +116,7 @@ class Optimizer {
     Snapshot::each_ref(snapshot, remake);
     for (const Holding& holding : snapshot.registers) {
       registers_[holding.name] = holding.value;
-      if (holding.is_object) values_.mark_object(holding.value);
+      values_.mark(holding.value, holding.marking);
     }
     memory_.inherit(snapshot, origin.observed_anchor);
     if (!choices_.uses_regions) memory_.mark_region(0, {});
@@ -131,7 +132,10 @@ class Optimizer {
       observation_ = path_.observations.data() + step.observations;
       if (instruction.stores_twice) take_checkpoint(instruction.address, index);
       bool committed = instruction.hook != Hook::none && obey(instruction);
-      committed = execute(instruction) || committed;
+      const Step* branch = index + 1 < path_.steps.size() ? &step + 1 : nullptr;
+      const bool is_tested = branch != nullptr && branch->instruction->flow == Flow::branch &&
+                             branch->instruction->hook == Hook::none && (instruction.overwrites & flag_set) != 0;
+      committed = execute(instruction, is_tested ? branch : nullptr) || committed;
       const size_t observed =
           index + 1 < path_.steps.size() ? path_.steps[index + 1].observations : path_.observations.size();
       ensure(observation_ <= path_.observations.data() + observed, "a step uses only what the recorder saw at it");
@@ -158,7 +162,15 @@ class Optimizer {
         memory_.recognise(get(kept_across_calls[index]), observation_[2 + index]);
       }
     } else if (instruction.hook == Hook::object && argument != 0) {
-      values_.mark_object(argument);
+      values_.mark(argument, any_object);
+    } else if (instruction.hook == Hook::structure && argument != 0 && observed.end < any_object) {
+      values_.mark(argument, static_cast<Marking>(observed.end));
+    } else if (instruction.hook >= Hook::promote_with && instruction.hook <= Hook::follows) {
+      const Ref key = get(instruction.hook_arguments[1]);
+      const bool is_known = values_.is_constant(key) && values_.value_of(key) == observed.end;
+      if (is_known && instruction.hook == Hook::follows) values_.replace(argument, values_.constant(observed.start));
+      if (is_known && instruction.hook != Hook::follows)
+        values_.guard_equal(argument, values_.constant(observed.start));
     }
     if (!is_junction(instruction.hook)) return false;
     keep_only(callee_saved);
@@ -172,8 +184,11 @@ class Optimizer {
     values_.guard_equal(bound, is_in_stack ? values_.plus(stack_ref, offset) : values_.constant(observed));
   }
 
-  bool execute(const Instruction& instruction) {
+  // A branch on the outcome is guarded before the store, as when a reference count goes down. Then no exit needs the
+  // old value, and both can work on memory.
+  bool execute(const Instruction& instruction, const Step* branch) {
     bool committed = false;
+    std::optional<std::pair<Access, Ref>> late_store;
     locals_[0] = 0;
     for (size_t at = 1; at < instruction.nodes.size(); ++at) {
       Node node = instruction.nodes[at];
@@ -189,7 +204,12 @@ class Optimizer {
         case Op::write: registers_[static_cast<size_t>(node.immediate)] = node.a; break;
         case Op::guard: values_.guard(node.a, node.condition); break;
         case Op::load: locals_[at] = load(access()); break;
-        case Op::store: committed = store(access(), node.b) || committed; break;
+        case Op::store:
+          if (branch != nullptr)
+            late_store.emplace(access(), node.b);
+          else
+            committed = store(access(), node.b) || committed;
+          break;
         default:
           locals_[at] = values_.make(node);
           if (!is_flags(node.op) && values_.as_sum(locals_[at]).base != stack_ref) {
@@ -197,14 +217,20 @@ class Optimizer {
           }
       }
     }
-    return committed;
+    if (!late_store) return committed;
+    guard_branch(*branch);
+    return store(late_store->first, late_store->second);
+  }
+
+  void guard_branch(const Step& step) {
+    const Instruction& branch = *step.instruction;
+    if (branch.target != branch.next)
+      values_.guard(get(flags), step.next == branch.target ? branch.condition : !branch.condition);
   }
 
   // The instruction's node that reads the register which an access is at a fixed offset from, or zero.
   static Ref pointer_of(const Instruction& instruction, size_t access) {
-    Ref address = instruction.nodes[access].a;
-    const Node& sum = instruction.nodes[address];
-    if (sum.op == Op::add && instruction.nodes[sum.b].op == Op::constant) address = sum.a;
+    const Ref address = instruction.nodes[access].a;
     return instruction.nodes[address].op == Op::read ? address : 0;
   }
 
@@ -236,9 +262,7 @@ class Optimizer {
     const Instruction& instruction = *step.instruction;
     if (instruction.flow == Flow::next || instruction.hook != Hook::none) return false;
     if (instruction.flow == Flow::branch) {
-      const bool taken = step.next == instruction.target;
-      if (instruction.target != instruction.next)
-        values_.guard(get(flags), taken ? instruction.condition : !instruction.condition);
+      guard_branch(step);
       return false;
     }
     // For a call that was inlined at first, `next` is still where it went.
@@ -315,8 +339,7 @@ class Optimizer {
       const bool survives = before[name] != undefined && contains(preserved, name);
       if (name == rsp || (!survives && !contains(results & after, name))) continue;
       registers_[name] = input(name);
-      if (survives && contains(callee_saved, name) && values_.is_object(before[name]))
-        values_.mark_object(registers_[name]);
+      if (survives && contains(callee_saved, name)) values_.mark(registers_[name], values_.marking_of(before[name]));
     }
     registers_[rsp] = values_.plus(stack_ref, step.stack);
     for (Register name = 0; name < xmm_low && anchor && !memory_.anchor(); ++name) {
@@ -360,7 +383,7 @@ class Optimizer {
     for (Register name = 0; name < register_count; ++name) {
       if (state.registers[name] == undefined || !contains(live, name)) continue;
       const Ref value = values_.resolve(state.registers[name]);
-      made.registers.push_back({name, values_.is_object(value), value});
+      made.registers.push_back({name, values_.marking_of(value), value});
     }
     memory_.describe(made, state.dead_below);
     return static_cast<uint32_t>(snapshots_.size() - 1);
@@ -390,7 +413,7 @@ class Optimizer {
     const Memory memory = memory_;
     const Registers registers = registers_;
     const size_t snapshot_count = snapshots_.size();
-    std::vector<Assumption> assumptions(memory_.cells().size());
+    Vector<Assumption> assumptions(memory_.cells().size());
     RegisterSet varying = 0;
     constexpr int most_attempts = 8;
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
@@ -409,9 +432,9 @@ class Optimizer {
 
   enum class Attempt : uint8_t { closed, weakened, hopeless };
 
-  Attempt try_loop(std::vector<Assumption>& assumptions, RegisterSet& varying) {
+  Attempt try_loop(Vector<Assumption>& assumptions, RegisterSet& varying) {
     const std::optional<Ref> anchor = memory_.anchor();
-    const std::vector<Cell> top = open_loop(assumptions, varying);
+    const Vector<Cell> top = open_loop(assumptions, varying);
     const Registers top_registers = registers_;
     const auto length = static_cast<uint32_t>(path_.steps.size());
     steps_before_ = length - 1;
@@ -467,12 +490,12 @@ class Optimizer {
   }
 
   // Gives the cells at the top of the loop.
-  std::vector<Cell> open_loop(const std::vector<Assumption>& assumptions, RegisterSet varying) {
+  Vector<Cell> open_loop(const Vector<Assumption>& assumptions, RegisterSet varying) {
     const auto phi = [&](Ref first) { return values_.append({.op = Op::phi, .a = first}); };
     for (Register name = 0; name < xmm_low; ++name) {
       if (contains(varying, name)) registers_[name] = phi(registers_[name]);
     }
-    std::vector<Cell> top = std::exchange(memory_.cells(), {});
+    Vector<Cell> top = std::exchange(memory_.cells(), {});
     for (size_t index = 0; index < top.size(); ++index) {
       Cell& cell = top[index];
       if (assumptions[index].is_lost || !assumptions[index].is_deferred) memory_.commit(cell);
@@ -494,9 +517,9 @@ class Optimizer {
   Values values_;
   Memory memory_;
   Registers registers_;
-  std::vector<uint64_t> returns_;
+  Vector<uint64_t> returns_;
   Checkpoint checkpoint_ = {};
-  std::vector<Snapshot> snapshots_;
+  Vector<Snapshot> snapshots_;
   std::array<Ref, most_nodes_in_an_instruction> locals_ = {};
   const uint64_t* observation_ = nullptr;
   uint32_t work_ = 0;

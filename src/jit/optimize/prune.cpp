@@ -3,6 +3,7 @@
 // Deferred values take no register: comparisons, which the back end repeats at each test; offsets from the stack
 // pointer or an anchor; a load or mask that only one comparison or store uses; and cheap values that only exits want.
 #include <algorithm>
+#include <ranges>
 
 #include "jit/optimize/body.h"
 
@@ -77,54 +78,69 @@ class Pruner {
   bool is_kept(Ref ref) const { return uses_[ref] != 0 || is_mentioned_[ref]; }
 
   void defer() {
-    Ref last_write = 0;
+    Ref last_write = 0, last_test = 0;
     for (Ref ref = 0; ref < nodes_.size(); ++ref) {
       Node& node = nodes_[ref];
       if (!is_kept(ref)) continue;
-      if (node.op == Op::store) fuse_into_store(node, last_write);
+      if (node.op == Op::store) fuse_into_store(node, last_write, last_test);
+      if (node.op == Op::guard) last_test = node.a;
       if (node.op == Op::store || node.op == Op::loop) last_write = ref;
       const bool is_offset = node.op == Op::add && node.size == 8 && is_anchor_[node.a] && !is_anchor_[ref] &&
                              is_constant(node.b) && fits_32_bits(nodes_[node.b].immediate);
       if (is_pure(node.op)) node.deferred = uses_[ref] == 0 || is_flags(node.op) || is_offset;
-      if (node.op == Op::guard) fuse_into_test(node.a, last_write);
+      if (node.op == Op::guard) fuse_into_test(node, last_write);
     }
   }
 
   bool is_used_once(Ref ref) const { return uses_[ref] == 1 && !is_mentioned_[ref]; }
 
-  // As when a reference count goes up.
-  void fuse_into_store(const Node& store, Ref last_write) {
+  // As when a reference count goes up, or is tested and goes down.
+  void fuse_into_store(const Node& store, Ref last_write, Ref last_test) {
     Node& sum = nodes_[store.b];
     if (sum.op != Op::add || sum.size != store.size || !is_constant(sum.b) || !fits_32_bits(nodes_[sum.b].immediate))
       return;
     Node& old = nodes_[sum.a];
     const bool is_same_place =
         old.op == Op::load && old.a == store.a && old.immediate == store.immediate && old.size == store.size;
-    if (is_same_place && sum.a > last_write && is_used_once(store.b) && is_used_once(sum.a))
+    const Node& test = nodes_[last_test];
+    const bool is_also_tested = test.op == Op::flags_of_subtract && test.a == sum.a && test.size == old.size &&
+                                is_used_once(last_test) && uses_[sum.a] == 2 && !is_mentioned_[sum.a];
+    if (is_same_place && sum.a > last_write && is_used_once(store.b) && (is_used_once(sum.a) || is_also_tested))
       old.deferred = sum.deferred = true;
   }
 
-  void fuse_into_test(Ref flags_value, Ref last_write) {
+  void fuse_into_test(const Node& guard, Ref last_write) {
+    const Ref flags_value = guard.a;
     const Node& test = nodes_[flags_value];
     if (test.op != Op::flags_of_subtract || !is_used_once(flags_value) || !is_used_once(test.a)) return;
     Node& tested = nodes_[test.a];
     const bool is_memory = tested.op == Op::load && tested.size == test.size && test.a > last_write;
     const bool is_mask = tested.op == Op::bit_and && test.b == 0 && tested.size >= test.size && is_constant(tested.b);
     tested.deferred = is_memory || is_mask;
+    Node& masked = nodes_[tested.a];
+    if (is_mask && masked.op == Op::load && is_used_once(tested.a) && tested.a > last_write &&
+        masked.size <= test.size &&
+        static_cast<uint64_t>(nodes_[tested.b].immediate) <= mask_of(std::min<uint8_t>(masked.size, 4)) &&
+        (masked.size < 8 || nodes_[tested.b].immediate <= INT32_MAX) && is_equality(guard.condition))
+      masked.deferred = true;
   }
 
   void renumber() {
-    std::vector<Ref> new_ref(nodes_.size());
-    std::vector<Node> kept;
-    std::vector<uint32_t> steps;
+    Vector<Ref> new_ref(nodes_.size());
+    Vector<Node> kept;
+    Vector<uint32_t> steps;
+    const auto count = static_cast<size_t>(std::ranges::count_if(
+        std::views::iota(Ref{0}, static_cast<Ref>(nodes_.size())), [&](Ref ref) { return is_kept(ref); }));
+    kept.reserve(count);
+    steps.reserve(count);
     for (Ref ref = 0; ref < nodes_.size(); ++ref) {
       new_ref[ref] = static_cast<Ref>(kept.size());
       if (!is_kept(ref)) continue;
       kept.push_back(nodes_[ref]);
       steps.push_back(body_.steps[ref]);
     }
-    std::vector<uint32_t> new_snapshot(body_.snapshots.size());
-    std::vector<Snapshot> snapshots;
+    Vector<uint32_t> new_snapshot(body_.snapshots.size());
+    Vector<Snapshot> snapshots;
     for (size_t index = 0; index < body_.snapshots.size(); ++index) {
       new_snapshot[index] = static_cast<uint32_t>(snapshots.size());
       if (is_snapshot_used_[index]) snapshots.push_back(std::move(body_.snapshots[index]));
@@ -142,12 +158,12 @@ class Pruner {
   }
 
   Body& body_;
-  std::vector<Node>& nodes_;
-  std::vector<uint32_t> uses_;      // By code that runs on the trace.
-  std::vector<bool> is_mentioned_;  // By a snapshot.
-  std::vector<bool> is_anchor_;
-  std::vector<bool> is_snapshot_used_;
-  std::vector<Ref> pending_;
+  Vector<Node>& nodes_;
+  Vector<uint32_t> uses_;      // By code that runs on the trace.
+  Vector<bool> is_mentioned_;  // By a snapshot.
+  Vector<bool> is_anchor_;
+  Vector<bool> is_snapshot_used_;
+  Vector<Ref> pending_;
 };
 
 }  // namespace

@@ -18,14 +18,19 @@ size_t hash_of(const Node& node) {
 }
 
 uint16_t bit_of(Condition condition) { return static_cast<uint16_t>(1U << static_cast<unsigned>(condition)); }
-bool is_equality(Condition condition) { return condition == Condition::equal || condition == Condition::not_equal; }
 uint64_t filled_from_top(uint64_t bits) { return bits == 0 ? 0 : all_ones >> std::countl_zero(bits); }
 
 }  // namespace
 
-Values::Values(std::function<uint32_t()> snapshot) : snapshot_(std::move(snapshot)), table_(1024) {
+Values::Values(std::function<uint32_t()> snapshot) : snapshot_(std::move(snapshot)), table_(64) {
   append({});
   pin(append({.op = Op::stack}));
+}
+
+void Values::reserve(size_t count) {
+  nodes_.reserve(count);
+  facts_.reserve(count);
+  table_.resize(std::bit_ceil(2 * count + 64));
 }
 
 Ref Values::append(const Node& node) {
@@ -35,7 +40,20 @@ Ref Values::append(const Node& node) {
 }
 
 void Values::move_into(Body& body) {
+  Vector<bool> is_seen(body.snapshots.size());
+  for (Ref ref = 0; ref < size(); ++ref) {
+    const auto settle = [&](Ref& value) {
+      if (facts_[value].settled_by != 0 && facts_[value].settled_by < ref) value = facts_[value].replacement;
+    };
+    Node& node = nodes_[ref];
+    if (node.op == Op::store) settle(node.b);
+    if (!is_exit(node.op) || is_seen[node.snapshot]) continue;
+    is_seen[node.snapshot] = true;
+    for (Holding& holding : body.snapshots[node.snapshot].registers) settle(holding.value);
+    for (Cell& cell : body.snapshots[node.snapshot].cells) settle(cell.value);
+  }
   body.nodes = std::move(nodes_);
+  body.steps.reserve(facts_.size());
   for (const Facts& facts : facts_) body.steps.push_back(facts.step);
 }
 
@@ -54,7 +72,7 @@ Ref Values::share(const Node& node) {
     }
   };
   if (nodes_.size() * 2 > table_.size()) {
-    for (const Ref ref : std::exchange(table_, std::vector<Ref>(std::bit_ceil(nodes_.size() * 8)))) {
+    for (const Ref ref : std::exchange(table_, Vector<Ref>(std::bit_ceil(nodes_.size() * 8)))) {
       if (ref != 0) place_of(nodes_[ref]) = ref;
     }
   }
@@ -263,21 +281,77 @@ std::optional<bool> Values::decide(Ref flags_value, Condition condition) const {
   return at_zero == holds(condition, evaluate(node, most, b, 0)) ? std::optional(at_zero) : std::nullopt;
 }
 
+// Has the constant on the right, and compares no more bytes than were loaded, so that the back end can test memory.
+Ref Values::plainest_test(Ref flags_value, Condition condition) {
+  Node test = nodes_[flags_value];
+  if (test.op != Op::flags_of_subtract || !is_equality(condition)) return flags_value;
+  if (is_constant(test.a)) std::swap(test.a, test.b);
+  const Node& tested = nodes_[test.a];
+  if (is_constant(test.b) && tested.size < test.size && (tested.op == Op::load || tested.op == Op::extend_signed)) {
+    const uint64_t number = value_of(test.b);
+    const bool fits = tested.op == Op::load
+                          ? number <= mask_of(tested.size)
+                          : std::cmp_equal(sign_extended(number, tested.size), nodes_[test.b].immediate);
+    if (fits) test.size = tested.size;
+  }
+  return test == nodes_[flags_value] ? flags_value : make(test);
+}
+
+// The one value that decides a test, perhaps through a mask. Zero if there are two.
+Ref Values::subject_of(Ref flags_value) const {
+  const Node& test = nodes_[flags_value];
+  if (test.op != Op::flags_of_subtract || !is_constant(test.b)) return 0;
+  const Node& tested = nodes_[test.a];
+  return tested.op == Op::bit_and && is_constant(tested.b) ? tested.a : test.a;
+}
+
+// An interpreter asks whether a value is nil, and a little later whether it is a table. A guard may fail early, so the
+// first can ask the last question in place of them all.
+void Values::merge_tests(Ref guard, Ref value) {
+  constexpr Ref furthest = 120;
+  const Ref subject = subject_of(nodes_[guard].a);
+  if (subject == 0) return;
+  Ref first = guard;
+  for (Ref earlier = facts_[subject].last_test; earlier != 0 && guard - earlier < furthest;
+       earlier = facts_[earlier].last_test) {
+    if (nodes_[earlier].op != Op::guard || (value != subject && nodes_[nodes_[earlier].a].a != value)) continue;
+    const Node& test = nodes_[nodes_[earlier].a];
+    const uint64_t known = value_of(facts_[value].replacement);
+    const uint64_t tested = test.a == value ? known : evaluate(nodes_[test.a], known, value_of(nodes_[test.a].b), 0);
+    if (!holds(nodes_[earlier].condition, evaluate(test, tested, value_of(test.b), 0))) break;
+    nodes_[earlier].a = nodes_[guard].a;
+    nodes_[earlier].condition = Condition::equal;
+    if (first != guard) nodes_[first] = {.op = Op::nothing};
+    first = earlier;
+  }
+  if (first != guard) nodes_[guard] = {.op = Op::nothing};
+  facts_[value].settled_by = first;
+}
+
 void Values::guard(Ref flags_value, Condition condition) {
+  const Node original = nodes_[flags_value];
+  flags_value = plainest_test(flags_value, condition);
   look_through_test(flags_value, condition);
   if (const std::optional<bool> known = decide(flags_value, condition)) {
     contradictory_ = contradictory_ || !*known;
     return;
   }
-  append_exit({.op = Op::guard, .condition = condition, .a = flags_value});
+  const Ref guard = append_exit({.op = Op::guard, .condition = condition, .a = flags_value});
   facts_[flags_value].conditions |= bit_of(condition);
 
   const Node test = nodes_[flags_value];
-  if (test.op != Op::flags_of_subtract || condition != Condition::equal || !is_constant(test.b)) return;
+  if (test.op != Op::flags_of_subtract || condition != Condition::equal || !is_constant(test.b)) {
+    if (const Ref subject = subject_of(flags_value))
+      facts_[guard].last_test = std::exchange(facts_[subject].last_test, guard);
+    return;
+  }
   const Ref value = low_bytes(test.a, test.size);
   const Ref known = low_bytes(test.b, test.size);
   replace(value, known);
+  if (value == test.a && facts_[value].replacement == known) merge_tests(guard, value);
   if (const Sum sum = as_sum(value); sum.base != value && sum.base != 0) replace(sum.base, plus(known, -sum.offset));
+  if (const Node wide = nodes_[original.a]; wide.op == Op::extend_signed && wide.a == value && wide.size == test.size)
+    replace(original.a, constant(evaluate(wide, value_of(known), 0, 0)));
 }
 
 void Values::guard_equal(Ref value, Ref simpler) {

@@ -24,8 +24,9 @@ class Values {
   const Node& operator[](Ref ref) const { return nodes_[ref]; }
   Node& edit(Ref ref) { return nodes_[ref]; }
   Ref size() const { return static_cast<Ref>(nodes_.size()); }
+  void reserve(size_t count);  // Before any is made.
   void set_step(uint32_t step) { step_ = step; }
-  void move_into(Body& body);
+  void move_into(Body& body);  // It must have its snapshots.
 
   // Adds a node as it is.
   Ref append(const Node& node);
@@ -60,13 +61,15 @@ class Values {
   void guard(Ref flags_value, Condition condition);
   // From here on `simpler` stands for `value`.
   void guard_equal(Ref value, Ref simpler);
+  // The same, unchecked.
+  void replace(Ref value, Ref simpler);
   // Whether some guard can never pass.
   bool is_contradictory() const { return contradictory_; }
 
   // Cells are known by their base, so one must not turn into something else.
   void pin(Ref ref) { facts_[ref].is_pinned = true; }
-  void mark_object(Ref ref) { facts_[ref].is_object = true; }
-  bool is_object(Ref ref) const { return facts_[ref].is_object; }
+  void mark(Ref ref, Marking marking) { facts_[ref].marking = marking == unmarked ? facts_[ref].marking : marking; }
+  Marking marking_of(Ref ref) const { return facts_[ref].marking; }
 
   void observe(Ref ref, uint64_t value) { facts_[ref].observed = value; }
   // What a load gave while recording.
@@ -83,9 +86,11 @@ class Values {
     uint64_t observed = 0;
     Ref replacement = 0;  // Itself, if there is none.
     uint32_t step = 0;
+    Ref last_test = 0;   // The last guard that looks at nothing else. For such a guard, the one before it.
+    Ref settled_by = 0;  // The guard after which it is known to be its replacement, a constant.
     uint16_t conditions = 0;
+    Marking marking = unmarked;
     bool is_pinned = false;
-    bool is_object = false;
     bool was_read = false;  // From a cell.
   };
 
@@ -97,16 +102,18 @@ class Values {
   std::optional<Ref> simplify_with_constant(Node& node);
   Ref divide_signed(Ref dividend, uint64_t divisor);
   Ref narrowed(Ref ref, uint64_t mask) const;
+  Ref plainest_test(Ref flags_value, Condition condition);
+  Ref subject_of(Ref flags_value) const;
+  void merge_tests(Ref guard, Ref value);
   void look_through_test(Ref& flags_value, Condition& condition) const;
   std::optional<bool> decide(Ref flags_value, Condition condition) const;
   uint64_t maybe_ones(const Node& node) const;
   uint64_t ones(Ref ref) const { return facts_[ref].maybe_ones; }
-  void replace(Ref value, Ref simpler);
 
   std::function<uint32_t()> snapshot_;
-  std::vector<Node> nodes_;
-  std::vector<Facts> facts_;
-  std::vector<Ref> table_;  // Open addressing. Zero is a free place.
+  Vector<Node> nodes_;
+  Vector<Facts> facts_;
+  Vector<Ref> table_;  // Open addressing. Zero is a free place.
   Ref oldest_usable_ = 0;
   uint32_t step_ = 0;
   bool contradictory_ = false;

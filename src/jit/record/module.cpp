@@ -45,11 +45,12 @@ std::span<const uint8_t> Module::code_at(uint64_t address) const {
 }
 
 Instruction& Module::decoded(uint64_t address) {
-  Instruction*& recent = recent_[address / 2 % recent_.size()];
-  if (recent != nullptr && recent->address == address) return *recent;
+  auto& recent = recent_[address / 2 % recent_.size()];
+  if (recent.first == address) return *recent.second;
   const auto [found, is_new] = instructions_.try_emplace(address);
   if (is_new) found->second = decode(code_at(address), address);
-  return *(recent = &found->second);
+  recent = {address, &found->second};
+  return found->second;
 }
 
 const Instruction& Module::lifted(uint64_t address) {
@@ -57,8 +58,23 @@ const Instruction& Module::lifted(uint64_t address) {
   if (instruction.state == Instruction::State::decoded) {
     lift(instruction, code_at(address),
          [&](uint64_t bits) { return scan(instruction.next, bits << flags, 0).read != 0; });
+    const bool sets_flags = (instruction.overwrites & flag_set) != 0 && instruction.hook == Hook::none;
+    trim_nodes(instruction, !sets_flags || !are_flags_dead_at(instruction.next));
   }
   return instruction;
+}
+
+// Most are overwritten within a few instructions.
+bool Module::are_flags_dead_at(uint64_t address) {
+  RegisterSet undecided = flag_set;
+  for (int step = 0; step < 12 && undecided != 0 && has_code_at(address); ++step) {
+    const Instruction& instruction = decoded(address);
+    if ((instruction.reads & undecided) != 0) return false;
+    undecided &= ~instruction.overwrites;
+    if (instruction.flow != Flow::next) break;
+    address = instruction.next;
+  }
+  return undecided == 0;
 }
 
 RegisterSet Module::live_at(uint64_t address, std::span<const uint64_t> returns) {
@@ -84,8 +100,8 @@ Liveness Module::scan(uint64_t address, RegisterSet wanted, int depth) {
   };
   constexpr size_t most_instructions = 100;
   Liveness result;
-  std::vector<Visit> pending = {{address, wanted}};
-  std::vector<Visit> seen;
+  Vector<Visit> pending = {{address, wanted}};
+  Vector<Visit> seen;
   while (!pending.empty()) {
     auto [at, undecided] = pending.back();
     pending.pop_back();

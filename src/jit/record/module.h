@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <unordered_map>
 
 #include "jit/x86/instruction.h"
 
@@ -32,15 +31,16 @@ class Module {
 
  private:
   Instruction& decoded(uint64_t address);
+  bool are_flags_dead_at(uint64_t address);
   Liveness liveness(uint64_t address, int depth);
   Liveness scan(uint64_t address, RegisterSet wanted, int depth);
 
   Range code_;
   Range pads_;  // The static library puts them among the interpreter's code, and a return may lead there.
-  std::vector<Range> read_only_;
-  std::unordered_map<uint64_t, Instruction> instructions_;
-  std::array<Instruction*, 4096> recent_ = {};
-  std::unordered_map<uint64_t, Liveness> liveness_;
+  Vector<Range> read_only_;
+  ByAddress<Instruction> instructions_;
+  std::array<std::pair<uint64_t, Instruction*>, 8192> recent_ = {};
+  ByAddress<Liveness> liveness_;
 };
 
 }  // namespace binsmith::jit

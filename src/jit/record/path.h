@@ -2,8 +2,8 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
+#include "jit/ir/heap.h"
 #include "jit/ir/reason.h"
 #include "jit/x86/instruction.h"
 
@@ -45,7 +45,7 @@ struct InlinedCall {
 struct Scope {
   uint64_t id = 0;  // Of the last junction.
   Callers callers;
-  std::vector<InlinedCall> calls;
+  Vector<InlinedCall> calls;
 };
 
 struct Step {
@@ -62,11 +62,12 @@ struct Path {
 
   uint64_t start = 0;
   uint64_t stack = 0;  // The stack pointer at the root of the tree.
-  std::vector<Step> steps;
+  Vector<Step> steps;
   // The address and value of each load, the address of each store, and the arguments of each hook.
   // After those of LOCALS come the registers that calls preserve.
-  std::vector<uint64_t> observations;
-  std::vector<Scope> scopes;
+  Vector<uint64_t> observations;
+  Vector<Scope> scopes;
+  Vector<uint64_t> unsupported_in_calls;
 
   End end = End::leave;
   Junction junction;             // Of the last step, for a loop or link.

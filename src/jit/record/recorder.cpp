@@ -173,6 +173,7 @@ bool Recorder::ends_at(const Junction& junction) {
 // The instruction at the machine's rip cannot be part of a trace.
 Recorder::Outcome Recorder::stop(Reason reason, const Machine& machine) {
   if (open_.empty()) return leave(reason, machine.rip);
+  if (reason == Reason::unsupported) path_.unsupported_in_calls.push_back(machine.rip);
   if (open_.back().step != inherited) return keep_call(reason);
   regretted_ = {scope_.calls.back().site, scope_.id};
   return leave(reason, machine.rip);

@@ -14,6 +14,8 @@ namespace binsmith::jit {
 
 constexpr size_t longest_trace = 20'000;
 
+using Junctions = std::unordered_set<Junction, Junction::Hash, std::equal_to<>, FromHeap<Junction>>;
+
 // What the recorder needs to know about other traces.
 class Surroundings {
  public:
@@ -56,7 +58,7 @@ class Recorder {
   uint64_t return_slot() const { return path_.stack + static_cast<uint64_t>(path_.steps.back().stack - 8); }
   const Path& path() const { return path_; }
   Module& module() const { return module_; }
-  const std::unordered_set<Junction, Junction::Hash>& passed() const { return passed_; }
+  const Junctions& passed() const { return passed_; }
 
   // The site and id of a call that a parent trace inlined and that has proved unfit: the tree is better recorded again
   // without it.
@@ -91,8 +93,8 @@ class Recorder {
   Path path_;
   Scope scope_;
   bool scope_is_saved_ = false;
-  std::vector<OpenCall> open_;  // Parallel to scope_.calls.
-  std::unordered_set<Junction, Junction::Hash> passed_;
+  Vector<OpenCall> open_;  // Parallel to scope_.calls.
+  Junctions passed_;
   std::optional<size_t> returned_at_;  // The step that left the function of the last junction.
   uint64_t stack_floor_ = 0;
   bool is_finished_ = false;

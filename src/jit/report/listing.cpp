@@ -84,7 +84,7 @@ std::vector<std::string> Listing::recorded(const Step& step, size_t number) {
   const std::span code(pointer_to<const uint8_t>(instruction.address), instruction.length);
   static constexpr auto hooks =
       std::to_array<std::string_view>({"", "LOOP", "CALL", "RETURN", "MERGE", "UNTRACED", "RESUME", "LEAVE", "PROMOTE",
-                                       "REGION", "OBJECT", "LOCALS", "IN_TRACES"});
+                                       "REGION", "OBJECT", "LOCALS", "STRUCT", "PROMOTE_WITH", "FOLLOWS", "IN_TRACES"});
   const std::string text = instruction.hook == Hook::none ? disassemble(code, instruction.address)
                                                           : std::string(hooks[static_cast<size_t>(instruction.hook)]);
   std::vector<std::string> lines = {fmt::format("{:5} {:12x} {:22} {:48} {}", number, instruction.address,
@@ -100,7 +100,9 @@ std::vector<std::string> Listing::recorded(const Step& step, size_t number) {
 std::string Listing::ending(const Path& path) {
   if (path.end == Path::End::loop) return "loops";
   if (path.end == Path::End::link) return fmt::format("goes on at {:#x}", path.junction.id);
-  return fmt::format("leaves at {}: {}", symbols_.name_at(path.stopped_at), describe(path.reason));
+  const std::string text = fmt::format("leaves at {}: {}", symbols_.name_at(path.stopped_at), describe(path.reason));
+  if (path.reason != Reason::unsupported) return text;
+  return fmt::format("{} `{}`", text, disassemble({pointer_to<const uint8_t>(path.stopped_at), 15}, path.stopped_at));
 }
 
 void Listing::add(const Trace& trace, const Path& path, const Lowered& lowered) {

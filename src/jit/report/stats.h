@@ -12,6 +12,8 @@ struct Totals {
   uint64_t cache_bytes;
   uint64_t flushes;
   std::chrono::duration<double, std::milli> time_spent;
+  std::optional<double> speedup;
+  std::string advice;
 };
 
 std::string format_stats(std::vector<Tally> tallies, const Totals& totals);

@@ -64,7 +64,7 @@ void find_hook(const Decoded& decoded, Instruction& out) {
     return;
   }
   const int64_t kind = code >> 8 & 0xff;
-  if (code >> 16 != hook_signature || kind > static_cast<int64_t>(Hook::locals)) return;
+  if (code >> 16 != hook_signature || kind >= static_cast<int64_t>(Hook::in_traces)) return;
 
   out.hook = Hook(kind);
   out.next += static_cast<uint64_t>(code & 0xff);

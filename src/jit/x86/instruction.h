@@ -4,8 +4,8 @@
 #include <functional>
 #include <span>
 #include <string>
-#include <vector>
 
+#include "jit/ir/heap.h"
 #include "jit/ir/machine.h"
 #include "jit/ir/node.h"
 
@@ -27,6 +27,9 @@ enum class Hook : uint8_t {
   region,
   object,
   locals,
+  structure,
+  promote_with,
+  follows,
   in_traces
 };
 
@@ -34,6 +37,9 @@ enum class Hook : uint8_t {
 constexpr bool is_junction(Hook hook) {
   return hook == Hook::loop || hook == Hook::call || hook == Hook::merge || hook == Hook::resume;
 }
+
+// These count, so they measure the program's progress.
+constexpr bool is_passage(Hook hook) { return is_junction(hook) && hook != Hook::merge; }
 
 struct Instruction {
   uint64_t address = 0;
@@ -51,7 +57,7 @@ struct Instruction {
   enum class State : uint8_t { decoded, lifted, unsupported } state = State::decoded;
   bool stores_twice = false;
   Ref destination = 0;  // Of a computed jump, call or return.
-  std::vector<Node> nodes;
+  Vector<Node> nodes;
 };
 
 constexpr size_t most_nodes_in_an_instruction = 64;
@@ -63,6 +69,9 @@ Instruction decode(std::span<const uint8_t> code, uint64_t address);
 // `reads_any` is asked about.
 void lift(Instruction& instruction, std::span<const uint8_t> code,
           const std::function<bool(uint64_t flags)>& reads_any);
+
+// Every recording works through the nodes again, so this leaves out those that change nothing.
+void trim_nodes(Instruction& instruction, bool keeps_flags);
 
 std::string disassemble(std::span<const uint8_t> code, uint64_t address);
 

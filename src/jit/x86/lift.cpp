@@ -177,10 +177,12 @@ class Lifter {
       case ZYDIS_MNEMONIC_MOVZX: write(first_, low_bytes(read(second_), size_of(second_))); break;
       case ZYDIS_MNEMONIC_MOVSX:
       case ZYDIS_MNEMONIC_MOVSXD:
+      case ZYDIS_MNEMONIC_CBW:
       case ZYDIS_MNEMONIC_CWDE:
       case ZYDIS_MNEMONIC_CDQE: write(first_, make(Op::extend_signed, size_of(second_), read(second_))); break;
       case ZYDIS_MNEMONIC_CDQ:
       case ZYDIS_MNEMONIC_CQO: set(rdx, sign_of(get(rax))); break;
+      case ZYDIS_MNEMONIC_BSWAP: write(first_, swapped(read(first_))); break;
       case ZYDIS_MNEMONIC_LEA: write(first_, address(second_)); break;
       case ZYDIS_MNEMONIC_XCHG: {
         require(!is_memory(first_) && !is_memory(second_));
@@ -208,6 +210,17 @@ class Lifter {
       default: return false;
     }
     return true;
+  }
+
+  // Its operand is nearly always bytecode, so all of this folds away.
+  Ref swapped(Ref value) {
+    require(size_ >= 4);
+    for (const auto& [bits, mask] : {std::pair(8U, 0x00ff00ff00ff00ffU), {16U, 0x0000ffff0000ffffU}}) {
+      const Ref up = make(Op::shift_left, 8, make(Op::bit_and, 8, value, number(mask)), number(bits));
+      value =
+          make(Op::bit_or, 8, up, make(Op::bit_and, 8, make(Op::shift_right, 8, value, number(bits)), number(mask)));
+    }
+    return size_ == 8 ? make(Op::rotate_left, 8, value, number(32)) : value;
   }
 
   Ref sign_of(Ref value) { return make(Op::shift_right_signed, wide_, value, number(8U * wide_ - 1)); }
@@ -251,9 +264,21 @@ class Lifter {
   }
 
   void rotate(Ref count) {
-    require(size_ >= 4);
-    write(first_, make(Op::rotate_left, size_, read(first_), count));
+    Ref value = read(first_);
+    // Copies of a byte or a word, side by side, each turn as it would.
+    if (size_ < 4) value = make(Op::multiply, 4, low_bytes(value, size_), number(mask_of(4) / mask_of(size_)));
+    write(first_, make(Op::rotate_left, wide_, value, count));
     flags_from(0, all_flags);
+  }
+
+  // Processors differ in what they make of zero.
+  void find_bit(bool is_lowest) {
+    require(size_ >= 4);
+    const Ref value = low_bytes(read(second_), size_);
+    guard(Condition::not_equal, 8, value, 0);
+    const Ref bits = is_lowest ? make(Op::bit_and, 8, value, make(Op::subtract, 8, 0, value)) : value;
+    write(first_, make(Op::highest_bit, 8, bits));
+    flags_from(value, mnemonic() == ZYDIS_MNEMONIC_TZCNT ? all_flags : all_flags & ~zero_flag);
   }
 
   // With a register for the bit's number and a memory operand, these reach outside the operand.
@@ -269,18 +294,21 @@ class Lifter {
 
   void multiply(bool is_signed) {
     const unsigned count = decoded_.instruction.operand_count_visible;
-    flags_from(0, all_flags);
-    if (count > 1) {
-      return write(first_,
-                   make(Op::multiply, wide_, read(decoded_.operands[count - 2]), read(decoded_.operands[count - 1])));
-    }
-    require(size_ >= 4);
-    const Ref a = widened(get(rax), is_signed);
-    const Ref b = widened(read(first_), is_signed);
+    require(size_ >= 4 || count > 1);
+    const Ref a = widened(count > 1 ? read(decoded_.operands[count - 2]) : get(rax), is_signed);
+    const Ref b = widened(read(decoded_.operands[count - 1]), is_signed);
     const Ref product = make(Op::multiply, 8, a, b);
+    const Ref high = size_ == 8 ? make(is_signed ? Op::multiply_high_signed : Op::multiply_high, 8, a, b)
+                                : make(Op::shift_right, 8, product, number(32));
+    // The product is too large if its upper half says something. Twice the top bit sets both carry and overflow.
+    const Ref fits = make(Op::flags_of_subtract, wide_, high, is_signed ? sign_of(product) : 0);
+    const Ref top =
+        make(Op::shift_left, 8, emit({.op = Op::holds, .condition = Condition::not_equal, .a = fits}), number(63));
+    require(!reads_any_(size_ < 4 ? all_flags : all_flags & ~(carry_flag | overflow_flag)));
+    set(flags, make(Op::flags_of_add, 8, top, top));
+    if (count > 1) return write(first_, size_ == 8 ? product : make(Op::multiply, 4, a, b));
     set(rax, low_bytes(product, size_));
-    set(rdx, size_ == 4 ? make(Op::shift_right, 8, product, number(32))
-                        : make(is_signed ? Op::multiply_high_signed : Op::multiply_high, 8, a, b));
+    set(rdx, high);
   }
 
   Ref widened(Ref value, bool is_signed) {
@@ -323,6 +351,9 @@ class Lifter {
       case ZYDIS_MNEMONIC_SAR: shift(Op::shift_right_signed); break;
       case ZYDIS_MNEMONIC_ROL: rotate(read(second_)); break;
       case ZYDIS_MNEMONIC_ROR: rotate(make(Op::subtract, 4, 0, read(second_))); break;
+      case ZYDIS_MNEMONIC_BSR: find_bit(false); break;
+      case ZYDIS_MNEMONIC_BSF:
+      case ZYDIS_MNEMONIC_TZCNT: find_bit(true); break;
       case ZYDIS_MNEMONIC_BT: bit(std::nullopt); break;
       case ZYDIS_MNEMONIC_BTS: bit(Op::bit_or); break;
       case ZYDIS_MNEMONIC_BTR: bit(Op::bit_and); break;
@@ -359,13 +390,14 @@ class Lifter {
     return true;
   }
 
-  void each_half(Op op, bool invert_first = false) {
+  void each_half(Op op, bool invert_first = false, int64_t immediate = 0) {
     Halves a = read_halves(first_);
     const Halves b = read_halves(second_);
     if (invert_first) {
       for (Ref& half : a) half = make(Op::bit_xor, 8, half, number(~uint64_t{0}));
     }
-    write_halves(first_, make(op, 8, a[0], b[0]), make(op, 8, a[1], b[1]));
+    const Ref low = emit({.op = op, .a = a[0], .b = b[0], .immediate = immediate});
+    write_halves(first_, low, emit({.op = op, .a = a[1], .b = b[1], .immediate = immediate}));
   }
 
   void pick_halves(uint64_t of_first, uint64_t of_second) {
@@ -382,7 +414,10 @@ class Lifter {
   void move_scalar(uint8_t size, bool clears_high) {
     require(is_xmm(first_) || is_xmm(second_));
     const Ref value = low_bytes(read(second_), size);
-    is_xmm(first_) && clears_high ? write_halves(first_, value, 0) : write(first_, value);
+    if (!is_xmm(first_)) return write(first_, value);
+    if (clears_high) return write_halves(first_, value, 0);
+    const Register to = index_of(first_.reg.value);
+    set(to, make(Op::bit_or, 8, make(Op::bit_and, 8, get(to), number(~mask_of(size))), value));
   }
 
   void packed() {
@@ -391,6 +426,13 @@ class Lifter {
       case ZYDIS_MNEMONIC_MOVD: return move_scalar(4, true);
       case ZYDIS_MNEMONIC_MOVQ: return move_scalar(8, true);
       case ZYDIS_MNEMONIC_MOVSD: return move_scalar(8, is_memory(second_));
+      case ZYDIS_MNEMONIC_MOVSS: return move_scalar(4, is_memory(second_));
+      case ZYDIS_MNEMONIC_MOVMSKPD: {
+        const Halves from = read_halves(second_);
+        const Ref second = make(Op::shift_left, 8, make(Op::shift_right, 8, from[1], number(63)), number(1));
+        return set(index_of(first_.reg.value),
+                   make(Op::bit_or, 8, make(Op::shift_right, 8, from[0], number(63)), second));
+      }
       case ZYDIS_MNEMONIC_MOVLPS:
       case ZYDIS_MNEMONIC_MOVLPD: return move_scalar(8, false);
       case ZYDIS_MNEMONIC_MOVHPS:
@@ -439,6 +481,8 @@ class Lifter {
       case ZYDIS_MNEMONIC_ADDPD: return each_half(Op::float_add);
       case ZYDIS_MNEMONIC_SUBPD: return each_half(Op::float_subtract);
       case ZYDIS_MNEMONIC_MULPD: return each_half(Op::float_multiply);
+      case ZYDIS_MNEMONIC_DIVPD: return each_half(Op::float_divide);
+      case ZYDIS_MNEMONIC_CMPPD: return each_half(Op::float_mask, false, static_cast<int64_t>(choice & 7));
       default: throw Unsupported{};
     }
   }

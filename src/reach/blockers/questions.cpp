@@ -150,7 +150,8 @@ bool is_initialised_by_call(const Origins& origins, const Routine& routine, Term
 bool is_filled_later(const Origins& origins, const Routine& routine, int64_t offset) {
   const Values& values = origins.values_of(routine);
   return std::ranges::any_of(values.stores, [&](const Values::Store& store) {
-    return store.place.offset == offset && std::ranges::any_of(values.calls, [&](const Values::Call& call) {
+    return !store.place.is_number() && store.place.offset == offset &&
+           std::ranges::any_of(values.calls, [&](const Values::Call& call) {
              const auto object = std::ranges::find(call.arguments, Term{store.place.value});
              return object != call.arguments.end() &&
                     origins.may_fill(routine, call, static_cast<size_t>(object - call.arguments.begin()));

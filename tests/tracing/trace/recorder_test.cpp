@@ -367,7 +367,7 @@ TEST_F(Recording, ACoreFileHasEveryThreadsStack) {
     volatile int is_ready;
     void* sleeper(void* unused) { many_calls(NULL), usleep(1), is_ready = 1, sleep(100); }
     int main(void) { for (start(sleeper); !is_ready;) usleep(1000); usleep(100000), abort(); })c");
-  run("ulimit -c unlimited; " + std::string(trace) + "./program");
+  run("ulimit -c unlimited; export ASAN_OPTIONS+=:disable_coredump=0; " + std::string(trace) + "./program");
   EXPECT_THAT(sh("gdb -batch -ex 'thread apply all bt' program core*"), HasSubstr(" sleeper ("));
 }
 

@@ -33,9 +33,11 @@ TEST_F(SameLog, OfEveryKindOfCallAndOption) {
   sh("gcc -w -pthread " + std::filesystem::absolute("tests/tracing/trace/common_calls.c").string() + " -o calls");
   const std::string digest = R"(sed -s -n '/from here/,/to here/p' "$@" |
     sed -E '/^getrandom/d; s/ +/ /g; s/left \{[^}]*//; s/(socket|pipe):\[[0-9]+/\1/g; s/pts\/[0-9]+//g; /kill|getpid|gettid|si_pid|\/dev\/pts|TIOCGPTN/s/[0-9]+//g')";
-  for (const char* options : {"", "-y", "-i -xx -s 0", "-s 100000", "-Z", "-e write=3 -e read=3,4", "-P file"})
+  for (const std::string options : {"", "-y", "-i -xx -s 0", "-s 100000", "-Z", "-e write=3 -e read=3,4", "-P file"})
     expect_same(options, "./calls",
-                options[1] == 'P' || options[1] == 'i' ? R"(grep -hE 'read|write|fcntl|xattr|link' "$@")" : digest);
+                options.starts_with("-P") || options.starts_with("-i")
+                    ? R"(grep -hE 'read|write|fcntl|xattr|link' "$@")"
+                    : digest);
   expect_same("-v -e '!%%stat,getdents64'", "./calls", digest);
   // The kernel places a thread's arena below whatever is mapped, and on AArch64 the recorder is among that.
   expect_same("", "./calls thread", digest + " | sed '/MAP_NORESERVE/,/^mprotect/d'");
