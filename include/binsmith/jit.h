@@ -1,9 +1,9 @@
 /* A tracing JIT for interpreters written in C or C++.
  *
  * Hooks say where the interpreted program loops. The library records the machine code that the interpreter runs from
- * there, optimises it, and runs that instead. A hook can only change speed. Of the hints, six are promises, and
- * breaking one is the way to get a wrong result: immutable(), REGION, LOCALS, OBJECT, STRUCT and FOLLOWS. jit.md is the
- * manual.
+ * there, optimises it, and runs that instead. A hook can only change speed. Of the hints, seven are promises, and
+ * breaking one is the way to get a wrong result: immutable(), REGION, LOCALS, OBJECT, STRUCT, UNSHARED and FOLLOWS.
+ * jit.md is the manual.
  *
  * Anywhere but on x86-64 Linux with a GNU-compatible compiler, or with BINSMITH_JIT_DISABLE defined, all of this does
  * nothing. Macro arguments must have no side effects. */
@@ -89,7 +89,13 @@
  *
  * Promises that these bytes overlap no OBJECT, no other STRUCT and no REGION, and are not on the C stack. */
 #define BINSMITH_JIT_STRUCT(pointer) \
-  BINSMITH_JIT_MARK_(12, "(%0,%1)", "r"(pointer)BINSMITH_JIT_AND_ "r"(sizeof *(pointer)))
+  BINSMITH_JIT_MARK_(12, "(%0,%1)", "r"(pointer)BINSMITH_JIT_AND_ "r"(sizeof *(pointer)) : "memory")
+
+/* Lets a loop load the fields of objects once, before it starts. Put it where the other hints are repeated.
+ *
+ * Promises that no signal handler or other thread writes to an OBJECT, except while this thread is in a call that
+ * synchronises with it. */
+#define BINSMITH_JIT_UNSHARED() BINSMITH_JIT_MARK_(15, "(%%rax)", "i"(0))
 
 #if BINSMITH_JIT_ENABLED
 

@@ -14,11 +14,12 @@
 /* A signal handler may set the trap and the hook, but never touches the stack. */
 #define JIT_REGION(function) BINSMITH_JIT_REGION(function, JIT_POINTER(L->stack_last))
 
-/* An expression that gives the pointer, marked. */
+/* An expression that gives the pointer, marked. The compiler must not use it before the mark. */
 #define JIT_OBJECT(pointer)                     \
   __extension__({                               \
     __typeof__(pointer) jit_object = (pointer); \
     BINSMITH_JIT_OBJECT(jit_object);            \
+    __asm__ volatile("" : "+r"(jit_object));    \
     jit_object;                                 \
   })
 
@@ -27,7 +28,8 @@
   BINSMITH_JIT_LOCALS(0, 0); \
   BINSMITH_JIT_STRUCT(L);    \
   BINSMITH_JIT_STRUCT(ci);   \
-  BINSMITH_JIT_STRUCT(G(L))
+  BINSMITH_JIT_STRUCT(G(L)); \
+  BINSMITH_JIT_UNSHARED()
 #define JIT_MERGE() BINSMITH_JIT_IN_TRACES(BINSMITH_JIT_MERGE(pc); JIT_STATE(); JIT_REGION(base - 1))
 
 /* How traces find a field. If its name is a constant, then so is the place of each node that they look at. */

@@ -80,6 +80,12 @@ TEST_F(JitProcess, ObjectCoversNoMoreThanItPromises) {
   expect_for_each_compiler({"late-object", "wandering", "neighbours"}, "hints.c");
 }
 
+TEST_F(JitProcess, StructUnsharedAndTheHintsWithAKeyCoverNoMoreThanTheyPromise) {
+  expect_for_each_compiler({"elements", "keys", "unshared"}, "hints.c");
+}
+
+TEST_F(JitProcess, TestsOfOneValueMergeIntoTheStrictest) { expect_for_each_compiler({"tags"}, "hints.c"); }
+
 TEST_F(JitProcess, AGuardOnALowByteTeachesTheRightValue) { expect_for_each_compiler({"low-byte"}, "hints.c"); }
 
 TEST_F(JitProcess, ACallMayFlushTheRunningTrace) {

@@ -11,7 +11,7 @@ namespace binsmith::jit {
 namespace {
 
 constexpr uint32_t tries_to_close = 2;
-constexpr std::chrono::milliseconds time_before_first_match(20);
+constexpr std::chrono::milliseconds time_before_first_match(40);
 constexpr uint64_t most_bookkeeping = 64 << 20;
 
 uint64_t size_of(const Trace& trace) {
@@ -132,6 +132,7 @@ void Engine::install(Recording& recording) {
                         {.uses_regions = recording.uses_regions,
                          .checks_head = options.verify || (options.stop_after && !recording.is_shortcut),
                          .checks_everywhere = options.verify});
+  if (!trace.body.can_repeat && tree.unclosed++ < tries_to_close) throw GiveUp{Reason::left_loop};
   const bool is_optional = trace.origin == nullptr && (tree.hook != Hook::merge || path.end == Path::End::leave);
   if (is_optional && !options.threshold && !has_loop(trace) && saving_of(trace) <= 0) {
     tree.setbacks += 3;

@@ -7,6 +7,9 @@
 //
 // A collector may run during either half, and the program may move on to other work. So a match has several rounds, and
 // their median counts. A clear win ends it early, as it is then that going without traces costs most.
+//
+// Traces that lose are set aside until the next match. But a large program often loses only while it is half compiled,
+// so they first run on for long enough to spend what the budget for compiling holds.
 #pragma once
 
 #include <array>
@@ -19,25 +22,24 @@ class Referee {
  public:
   using Duration = std::chrono::nanoseconds;
 
-  static constexpr Duration half_of_round = std::chrono::microseconds(400);
-
   // Ends the current stretch, in which the program took so much CPU time for so much progress. Returns how long the
   // next is to last.
   Duration end_stretch(Duration time, int64_t progress);
 
-  bool is_in_match() const { return half_ != Half::none; }
-  bool wants_traces() const { return is_in_match() ? half_ == Half::with : speedup_.value_or(1) >= least_speedup; }
+  bool is_in_match() const { return stretch_ == Stretch::half_with || stretch_ == Stretch::half_without; }
+  bool wants_traces() const { return stretch_ != Stretch::half_without && stretch_ != Stretch::resting; }
 
   // By the last match.
   std::optional<double> speedup() const { return speedup_; }
 
  private:
-  enum class Half : uint8_t { none, with, without };
-  static constexpr double least_speedup = 0.96;
+  enum class Stretch : uint8_t { running, half_with, half_without, practice, resting };
 
-  Half half_ = Half::none;
+  Duration end_round(double ratio);
+
+  Stretch stretch_ = Stretch::running;
   double pace_with_ = 0;
-  std::array<double, 7> rounds_ = {};
+  std::array<double, 11> rounds_ = {};
   size_t round_count_ = 0;
   std::optional<double> speedup_;
   Duration pause_ = std::chrono::milliseconds(20);

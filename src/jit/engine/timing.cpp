@@ -20,10 +20,10 @@ constexpr int64_t most_debt = 8'000'000;
 bool Engine::is_over_budget() {
   if (process_.is_off) return true;
   if (!process_.is_timed) return false;
-  if (referee_.is_in_match()) return true;
+  if (referee_.is_in_match() || are_traces_aside_) return true;
   const std::chrono::nanoseconds now = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
   if (now - last_audit_ > 1ms + trees_.size() * 5us) audit(now - std::exchange(last_audit_, now));
-  return process_.time_spent.load() > 2ms + now / 40 + std::chrono::nanoseconds(process_.nanoseconds_earned);
+  return process_.time_spent.load() > 4ms + now / 50 + std::chrono::nanoseconds(process_.nanoseconds_earned);
 }
 
 void Engine::audit(std::chrono::nanoseconds period) {
@@ -42,8 +42,10 @@ void Engine::audit(std::chrono::nanoseconds period) {
     tree.debt = 0;
   }
   int64_t earned = saved / instructions_for_a_nanosecond;
+  // A match leaves out the collector, so it overstates the gain.
   if (const std::optional<double> speedup = referee_.speedup())
-    earned = std::min(earned, static_cast<int64_t>(static_cast<double>(period.count()) * std::max(*speedup - 1, 0.0)));
+    earned =
+        std::min(earned, static_cast<int64_t>(static_cast<double>(period.count()) * std::max(*speedup - 1, 0.0) / 2));
   process_.nanoseconds_earned += earned;
 }
 

@@ -102,7 +102,8 @@ struct Body {
   Vector<uint32_t> steps;  // The one that made each node. A loop's second pass counts on.
   Vector<Snapshot> snapshots;
   uint32_t work = 0;
-  Vector<Range> folded;  // The immutable memory that it relies on.
+  bool can_repeat = true;  // False for an iteration that the next is sure to differ from, such as the last.
+  Vector<Range> folded;    // The immutable memory that it relies on.
 };
 
 // Calls `visit` with each operand that is a node.

@@ -77,6 +77,7 @@ class Optimizer {
     } else if (path_.end == Path::End::link || !peel()) {
       transfer(Op::link, path_.steps.back().next, end);
     }
+    body.can_repeat = can_repeat_;
     body.snapshots = std::move(snapshots_);
     body.folded = memory_.finish(loop_);
     values_.move_into(body);
@@ -163,6 +164,8 @@ class Optimizer {
       }
     } else if (instruction.hook == Hook::object && argument != 0) {
       values_.mark(argument, any_object);
+    } else if (instruction.hook == Hook::unshared) {
+      are_objects_unshared_ = true;
     } else if (instruction.hook == Hook::structure && argument != 0 && observed.end < any_object) {
       values_.mark(argument, static_cast<Marking>(observed.end));
     } else if (instruction.hook >= Hook::promote_with && instruction.hook <= Hook::follows) {
@@ -406,7 +409,9 @@ class Optimizer {
   bool peel() {
     if (std::ranges::any_of(path_.steps, [](const Step& step) { return step.stays_call != Reason::none; }))
       return false;
-    std::erase_if(memory_.cells(), [](const Cell& cell) { return cell.zone == Zone::heap; });
+    std::erase_if(memory_.cells(), [&](const Cell& cell) {
+      return cell.zone == Zone::heap && !(are_objects_unshared_ && values_.marking_of(cell.pointer) == any_object);
+    });
     registers_ = resolved(registers_);
 
     const Values values = values_;
@@ -482,7 +487,8 @@ class Optimizer {
       if (assumption.is_deferred) last->store = 0;
     }
     if (weakened) return Attempt::weakened;
-    if (values_.is_contradictory()) return Attempt::hopeless;
+    can_repeat_ = !values_.is_contradictory();
+    if (!can_repeat_) return Attempt::hopeless;
 
     memory_.commit_all();
     values_.append({.op = Op::repeat});
@@ -524,6 +530,8 @@ class Optimizer {
   const uint64_t* observation_ = nullptr;
   uint32_t work_ = 0;
   bool is_in_detour_ = false;
+  bool are_objects_unshared_ = false;
+  bool can_repeat_ = true;
   Ref loop_ = 0;
   uint32_t steps_before_ = 0;
 };

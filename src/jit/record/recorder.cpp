@@ -10,9 +10,9 @@ namespace {
 
 constexpr size_t longest_inlined_call = 400;
 constexpr unsigned most_jumps_back = 8;
-// From here on, any junction will do as an end.
-constexpr size_t long_loop = 6'000;
-constexpr size_t long_branch = 1'500;
+// From here on, any junction will do as an end. Short traces are shared more, and run to their end more often.
+constexpr size_t long_loop = 3'000;
+constexpr size_t long_branch = 500;
 // From leaving the interpreter's function to the next junction, as after a metamethod.
 constexpr size_t longest_way_back = 150;
 constexpr uint64_t highest_return = 1 << 20;

@@ -82,9 +82,9 @@ Listing::Listing(const std::string& path, bool perf_map) : wants_perf_map_(perf_
 std::vector<std::string> Listing::recorded(const Step& step, size_t number) {
   const Instruction& instruction = *step.instruction;
   const std::span code(pointer_to<const uint8_t>(instruction.address), instruction.length);
-  static constexpr auto hooks =
-      std::to_array<std::string_view>({"", "LOOP", "CALL", "RETURN", "MERGE", "UNTRACED", "RESUME", "LEAVE", "PROMOTE",
-                                       "REGION", "OBJECT", "LOCALS", "STRUCT", "PROMOTE_WITH", "FOLLOWS", "IN_TRACES"});
+  static constexpr auto hooks = std::to_array<std::string_view>(
+      {"", "LOOP", "CALL", "RETURN", "MERGE", "UNTRACED", "RESUME", "LEAVE", "PROMOTE", "REGION", "OBJECT", "LOCALS",
+       "STRUCT", "PROMOTE_WITH", "FOLLOWS", "UNSHARED", "IN_TRACES"});
   const std::string text = instruction.hook == Hook::none ? disassemble(code, instruction.address)
                                                           : std::string(hooks[static_cast<size_t>(instruction.hook)]);
   std::vector<std::string> lines = {fmt::format("{:5} {:12x} {:22} {:48} {}", number, instruction.address,

@@ -69,7 +69,7 @@ void find_hook(const Decoded& decoded, Instruction& out) {
   out.hook = Hook(kind);
   out.next += static_cast<uint64_t>(code & 0xff);
   out.hook_arguments = {number_of(operand.mem.base).value_or(rax), number_of(operand.mem.index).value_or(rax)};
-  if (out.hook != Hook::ret && out.hook != Hook::untraced && out.hook != Hook::leave) {
+  if (out.hook != Hook::ret && out.hook != Hook::untraced && out.hook != Hook::leave && out.hook != Hook::unshared) {
     out.reads = set_of(operand.mem.base) | set_of(operand.mem.index);
   }
   if (is_junction(out.hook)) out.overwrites = everything & ~callee_saved;

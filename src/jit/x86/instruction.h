@@ -30,6 +30,7 @@ enum class Hook : uint8_t {
   structure,
   promote_with,
   follows,
+  unshared,
   in_traces
 };
 

@@ -163,6 +163,89 @@ static void neighbours(void) {
   free(objects);
 }
 
+APART long step_through(volatile struct Object* one, volatile struct Object* other, volatile long* word) {
+  long sum = 0;
+  for (long trip = 0; trip < TRIPS; ++trip) {
+    BINSMITH_JIT_LOOP(10);
+    BINSMITH_JIT_STRUCT(one);
+    BINSMITH_JIT_STRUCT(other);
+    BINSMITH_JIT_STRUCT(word);
+    sum += one[-1].second + one[1].first + one->first + *word;
+    other->first += trip;
+    other->second += 2;
+    *word += 1;
+    sum += one[-1].second + one[1].first + one->first + *word;
+  }
+  return sum;
+}
+
+/* A STRUCT may be the same as another of its size, and says nothing of the elements beside it. */
+static void elements(void) {
+  struct Object* const objects = calloc(5, sizeof *objects);
+  long* const word = calloc(1, sizeof *word);
+  for (volatile int other = 4; other >= 0; --other) printf("%ld\n", step_through(objects + 1, objects + other, word));
+  free(objects);
+  free(word);
+}
+
+APART long read_fields(volatile struct Object* one, volatile struct Object* other, volatile long* anywhere) {
+  long sum = 0;
+  for (long trip = 0; trip < TRIPS; ++trip) {
+    BINSMITH_JIT_LOOP(13 + (anywhere != 0));
+    BINSMITH_JIT_UNSHARED();
+    BINSMITH_JIT_OBJECT(one);
+    BINSMITH_JIT_OBJECT(other);
+    sum += one->first * 3 + one->second;
+    other->first += trip;
+    if (anywhere != 0) *anywhere += 1;
+  }
+  return sum;
+}
+
+/* The loop itself may still write what it would like to load only once. */
+static void unshared(void) {
+  struct Object* const objects = calloc(3, sizeof *objects);
+  for (volatile int other = 2; other >= 0; --other) {
+    printf("%ld\n", read_fields(objects, objects + other, 0));
+    printf("%ld\n", read_fields(objects, objects + 1, &objects[other].second));
+  }
+  free(objects);
+}
+
+/* The first key is a constant of the trace, and the second is not. */
+static void keys(void) {
+  static volatile size_t hashes[] = {11, 22, 33}, size = 4;
+  size_t sum = 0;
+  for (size_t trip = 0; trip < TRIPS; ++trip) {
+    BINSMITH_JIT_LOOP(11);
+    size = 4 + trip / 40;
+    for (size_t turn = 0; turn < 2; ++turn) {
+      const size_t key = turn == 0 ? 1 : trip % 3, hash = hashes[key], room = size;
+      BINSMITH_JIT_FOLLOWS(hash, key);
+      BINSMITH_JIT_PROMOTE_WITH(room, key);
+      sum = sum * 3 + hash % room;
+    }
+  }
+  printf("%zu\n", sum);
+}
+
+/* Several tests of one tag become one guard. */
+static void tags(void) {
+  static volatile unsigned char tag;
+  long sum = 0;
+  for (long trip = 0; trip < 4 * TRIPS; ++trip) {
+    BINSMITH_JIT_LOOP(12);
+    tag = trip < TRIPS ? 0x45 : (unsigned char)(trip * 5);
+    unsigned char seen = tag;
+    if ((seen & 15) == 0) sum += rand() % 2;
+    HIDE(seen);
+    if (seen > 0x80) sum += rand() % 3;
+    HIDE(seen);
+    if (seen == 0x45) __asm__ volatile("inc %0" : "+r"(sum));
+  }
+  printf("%ld\n", sum);
+}
+
 /* No hint at all: a comparison of the low byte of a sum tells the trace what was added to. */
 static void low_byte(void) {
   static volatile long input = 100;
@@ -181,6 +264,6 @@ int main(int count, char** arguments) {
   static const struct Scenario scenarios[] = {
       {"caller", caller},           {"callers-flag", callers_flag}, {"shared-range", shared_range},
       {"large-local", large_local}, {"late-object", late_object},   {"wandering", wandering},
-      {"neighbours", neighbours},   {"low-byte", low_byte}};
+      {"neighbours", neighbours},   {"low-byte", low_byte}, {"elements", elements}, {"keys", keys}, {"unshared", unshared}, {"tags", tags}};
   return run_scenario(scenarios, arguments[1]);
 }
