@@ -29,7 +29,7 @@ ifeq ($(TOOLS),debian)
 unless_present := $(if $(shell command -v node),,node) $(if $(shell command -v cargo),,rust)
 endif
 
-.PHONY: all jit lua python test-python demo test test-browser test-sanitized test-threads fuzz lint format bench install
+.PHONY: all jit lua mruby test-mruby python test-python demo test test-browser test-sanitized test-threads fuzz lint format bench install
 .PHONY: portable portable-aarch64 package package-aarch64 package-conda clean configure-tests guest test-aarch64
 
 all:
@@ -45,6 +45,13 @@ jit:
 lua: jit
 	@$(need) interpreters
 	@LUA_SOURCE="$(LUA_SOURCE)" integrations/lua/build build
+
+mruby: jit
+	@$(need) interpreters mruby
+	@MRUBY_SOURCE="$(MRUBY_SOURCE)" integrations/mruby/build build
+
+test-mruby: mruby
+	@integrations/mruby/test build/mruby
 
 python: jit
 	@$(need) interpreters python

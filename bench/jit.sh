@@ -4,14 +4,14 @@
 
 geometric_mean() { printf '%s\n' "$@" | awk '{ sum += log($1) } END { printf "%.2f", exp(sum / NR) }'; }
 
-# jit_group LANGUAGE SUFFIX GROUP PEER... prints a row for each script, with each speed-up over plain.
+# jit_group LANGUAGE SUFFIX FOLDER PEER... prints a row for each script, with each speed-up over plain.
 jit_group() {
   local built script round column cells
   built=$(dirname "$binsmith")/$1
   # shellcheck disable=SC2034
   local expected_status=0
-  local suffix=$2 group=$3 commands=("$built/traced" "env BINSMITH_JIT=off $built/traced" "${@:4}") speedups=()
-  for script in "$here/jit/$group"/*."$suffix"; do
+  local suffix=$2 folder=$3 commands=("$built/traced" "env BINSMITH_JIT=off $built/traced" "${@:4}") speedups=()
+  for script in "$folder"/*."$suffix"; do
     "$built/plain" "$script" >"$scratch/expected"
     "$built/traced" "$script" | cmp - "$scratch/expected"
     forget_runs
@@ -34,19 +34,28 @@ jit_group() {
     # shellcheck disable=SC2086
     cells+=("$(geometric_mean ${speedups[column]})x")
   done
-  row "**Geometric mean of the $group**" "" "${cells[@]}"
+  row "**Geometric mean of the ${folder##*/}**" "" "${cells[@]}"
 }
 
 bench_lua() {
   make -s -C "$here/.." lua >&2
   table Script Plain Traced "Traced, off" LuaJIT "LuaJIT -joff"
-  jit_group lua lua loops luajit "luajit -joff"
-  jit_group lua lua programs luajit "luajit -joff"
+  jit_group lua lua "$here/jit/loops" luajit "luajit -joff"
+  jit_group lua lua "$here/jit/programs" luajit "luajit -joff"
 }
 
 bench_python() {
   make -s -C "$here/.." python >&2
   table Script Plain Traced "Traced, off" PyPy
-  jit_group python py loops pypy3
-  jit_group python py programs pypy3
+  jit_group python py "$here/jit/loops" pypy3
+  jit_group python py "$here/jit/programs" pypy3
+}
+
+# Ours, and mruby's own but for one that takes half a minute.
+bench_mruby() {
+  make -s -C "$here/.." mruby >&2
+  mkdir "$scratch/scripts"
+  cp "$here"/jit/*/*.rb "$(dirname "$binsmith")"/mruby/plain.src/benchmark/bm_{ao_render,fib,so_lists}.rb "$scratch/scripts"
+  table Script Plain Traced "Traced, off"
+  jit_group mruby rb "$scratch/scripts"
 }

@@ -23,6 +23,15 @@
     jit_object;                                 \
   })
 
+/* The same for a slot of an array, whose neighbours may be reached from it. */
+#define JIT_SLOT(pointer)                                  \
+  __extension__({                                          \
+    TValue* jit_slot = (pointer);                          \
+    BINSMITH_JIT_IN_TRACES(BINSMITH_JIT_STRUCT(jit_slot)); \
+    __asm__ volatile("" : "+r"(jit_slot));                 \
+    jit_slot;                                              \
+  })
+
 /* A trace may start at any instruction, and must learn these anew. No instruction leaves a pointer to a local. */
 #define JIT_STATE()          \
   BINSMITH_JIT_LOCALS(0, 0); \

@@ -86,6 +86,12 @@ TEST_F(JitProcess, StructUnsharedAndTheHintsWithAKeyCoverNoMoreThanTheyPromise) 
 
 TEST_F(JitProcess, TestsOfOneValueMergeIntoTheStrictest) { expect_for_each_compiler({"tags"}, "hints.c"); }
 
+TEST_F(JitProcess, FlagsOutliveAShiftByNothing) {
+  build_program("hints.c");
+  JitTotals totals;
+  EXPECT_TRUE(prints("50\n", "threshold=1", "./program empty-shift", totals));
+}
+
 TEST_F(JitProcess, AGuardOnALowByteTeachesTheRightValue) { expect_for_each_compiler({"low-byte"}, "hints.c"); }
 
 TEST_F(JitProcess, ACallMayFlushTheRunningTrace) {

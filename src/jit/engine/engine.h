@@ -34,6 +34,9 @@ class Engine final : Surroundings {
   // A call has returned that was made while recording.
   void on_return(Machine& machine, Pad pad);
 
+  // In a new child, whose CPU time starts from zero.
+  void restart_clocks();
+
   // Any thread may call these, with the lock.
   void drop_users_of(Range range);
   void add_tallies(std::vector<Tally>& tallies) const;

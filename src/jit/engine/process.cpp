@@ -32,7 +32,7 @@ void after_fork_in_child() {
     process.cache.release_chunks(engine);
     return true;
   });
-  // Its CPU time starts again from zero.
+  for (Engine* engine : process.engines) engine->restart_clocks();
   process.time_spent = std::chrono::nanoseconds();
   process.nanoseconds_earned = 0;
   process.mutex.unlock();

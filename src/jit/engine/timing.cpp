@@ -27,9 +27,9 @@ bool Engine::is_over_budget() {
 }
 
 void Engine::audit(std::chrono::nanoseconds period) {
-  int64_t saved = 0;
+  int64_t saved = 0, saved_by_short_loops = 0;
   for (auto& [junction, tree] : trees_) {
-    saved += std::max<int64_t>(tree.balance, 0);
+    (tree.is_short_loop ? saved_by_short_loops : saved) += std::max<int64_t>(tree.balance, 0);
     // Iterations are not counted, so a loop's balance is too low.
     tree.debt = tree.loops ? 0 : std::max<int64_t>(0, tree.debt - tree.balance);
     tree.balance = 0;
@@ -46,7 +46,12 @@ void Engine::audit(std::chrono::nanoseconds period) {
   if (const std::optional<double> speedup = referee_.speedup())
     earned =
         std::min(earned, static_cast<int64_t>(static_cast<double>(period.count()) * std::max(*speedup - 1, 0.0) / 2));
-  process_.nanoseconds_earned += earned;
+  process_.nanoseconds_earned += earned + saved_by_short_loops / instructions_for_a_nanosecond;
+}
+
+void Engine::restart_clocks() {
+  last_audit_ = stretch_start_ = {};
+  progress_at_start_ = progress();
 }
 
 // How many loops and calls the program has passed, in the interpreter and in traces.

@@ -1,8 +1,12 @@
 // A set of addresses.
+//
+// A program that evaluates text adds and removes several small ranges for each snippet, so those are bits of their
+// page, and cost no allocation.
 #pragma once
 
+#include <array>
 #include <map>
-#include <utility>
+#include <unordered_map>
 
 #include "jit/ir/machine.h"
 
@@ -10,31 +14,21 @@ namespace binsmith::jit {
 
 class RangeSet {
  public:
-  void insert(Range range) {
-    erase(range);
-    if (range.start < range.end) ends_[range.start] = range.end;
-  }
+  void insert(Range range);
+  void erase(Range range);
 
-  void erase(Range range) {
-    auto next = ends_.lower_bound(range.start);
-    if (next != ends_.begin() && std::prev(next)->second > range.start) {
-      next = ends_.emplace_hint(next, range.start, std::exchange(std::prev(next)->second, range.start));
-    }
-    while (next != ends_.end() && next->first < range.end) {
-      const uint64_t end = next->second;
-      next = ends_.erase(next);
-      if (end > range.end) ends_.emplace_hint(next, range.end, end);
-    }
-  }
-
-  // Whether one inserted range has all of these bytes.
-  bool contains(uint64_t address, unsigned size) const {
-    const auto after = ends_.upper_bound(address);
-    return after != ends_.begin() && Range{std::prev(after)->first, std::prev(after)->second}.contains(address, size);
-  }
+  // It may miss bytes that are in the set only by two ranges together.
+  bool contains(uint64_t address, unsigned size) const;
 
  private:
-  std::map<uint64_t, uint64_t> ends_;
+  static constexpr uint64_t page_size = 4096;
+  using Bits = std::array<uint64_t, page_size / 64>;
+
+  static void fill(Bits& bits, uint64_t page, Range range, bool value);
+  void erase_large(Range range);
+
+  std::unordered_map<uint64_t, Bits> pages_;
+  std::map<uint64_t, uint64_t> large_ends_;
 };
 
 }  // namespace binsmith::jit

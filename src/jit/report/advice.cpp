@@ -23,7 +23,8 @@ void Advice::note_trace(const Trace& trace, const Path& path) {
   if (trace.origin == nullptr && !has_constant_code) ++counts_[{Kind::dispatches, path.start}];
   if (trace.origin == nullptr && !has_hook(Hook::region)) ++counts_[{Kind::has_no_region, path.start}];
   for (Ref ref = 0; ref < trace.body.nodes.size(); ++ref) {
-    if (trace.body.nodes[ref].op == Op::apart && trace.body.steps[ref] < path.steps.size())
+    if (trace.body.nodes[ref].op == Op::apart && trace.body.nodes[ref].a != stack_ref &&
+        trace.body.steps[ref] < path.steps.size())
       ++counts_[{Kind::checks_overlap, path.steps[trace.body.steps[ref]].instruction->address}];
   }
 }

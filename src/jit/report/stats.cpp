@@ -27,7 +27,8 @@ std::string format_stats(std::vector<Tally> tallies, const Totals& totals) {
   }
   text += totals.advice;
   if (totals.speedup)
-    text += fmt::format("timed: traces made the program {:.2f} times as fast, when last tried\n", *totals.speedup);
+    text += fmt::format("timed: traces made the program {:.2f} times as fast when last tried, apart from short loops\n",
+                        *totals.speedup);
   return text + fmt::format(
                     "total: {} traces, {} entries, {} exits, {} bytes of code, {} bytes of cache, {} flushes, {:.1f} "
                     "ms compiling\n",

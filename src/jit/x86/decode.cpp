@@ -30,7 +30,12 @@ void find_registers(const Decoded& decoded, Instruction& out) {
   if (mnemonic == ZYDIS_MNEMONIC_PAUSE) out.reads = everything;
   if (const ZydisAccessedFlags* used = decoded.instruction.cpu_flags) {
     out.reads |= (used->tested & all_flags) << flags;
-    // A shift by zero leaves the flags, but no compiler relies on that.
+    // A shift by a count of zero leaves the flags.
+    const ZydisInstructionCategory category = decoded.instruction.meta.category;
+    const auto operands = std::span(decoded.operands).first(decoded.instruction.operand_count_visible);
+    if ((category == ZYDIS_CATEGORY_SHIFT || category == ZYDIS_CATEGORY_ROTATE) &&
+        operands.back().type == ZYDIS_OPERAND_TYPE_REGISTER && operands.back().reg.value == ZYDIS_REGISTER_CL)
+      return;
     out.overwrites |= ((used->modified | used->set_0 | used->set_1 | used->undefined) & all_flags) << flags;
   }
 }

@@ -246,6 +246,16 @@ static void tags(void) {
   printf("%ld\n", sum);
 }
 
+/* A shift by nothing leaves the flags of the comparison before it. */
+static void empty_shift(void) {
+  long sum = 0;
+  for (long trip = 0; trip < TRIPS; ++trip) {
+    BINSMITH_JIT_LOOP(15);
+    __asm__ volatile("cmp $50, %1; mov $0, %%ecx; shl %%cl, %0; adc $0, %0" : "+r"(sum) : "r"(trip) : "rcx", "cc");
+  }
+  printf("%ld\n", sum);
+}
+
 /* No hint at all: a comparison of the low byte of a sum tells the trace what was added to. */
 static void low_byte(void) {
   static volatile long input = 100;
@@ -264,6 +274,6 @@ int main(int count, char** arguments) {
   static const struct Scenario scenarios[] = {
       {"caller", caller},           {"callers-flag", callers_flag}, {"shared-range", shared_range},
       {"large-local", large_local}, {"late-object", late_object},   {"wandering", wandering},
-      {"neighbours", neighbours},   {"low-byte", low_byte}, {"elements", elements}, {"keys", keys}, {"unshared", unshared}, {"tags", tags}};
+      {"neighbours", neighbours},   {"low-byte", low_byte}, {"elements", elements}, {"keys", keys}, {"unshared", unshared}, {"tags", tags}, {"empty-shift", empty_shift}};
   return run_scenario(scenarios, arguments[1]);
 }
