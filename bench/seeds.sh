@@ -5,8 +5,8 @@
 . "$here/../integrations/common.sh"
 
 libraries=$cache/libraries
-fuzz_seconds=${FUZZ_SECONDS:-30}
-fuzz_rounds=${ROUNDS:-5}
+fuzz_seconds=${FUZZ_SECONDS:-20}
+fuzz_rounds=${ROUNDS:-3}
 
 build_harness() ( # PACKAGE
   [ ! -e "$libraries/$1.harness" ] || exit 0

@@ -410,7 +410,7 @@ class Optimizer {
     if (std::ranges::any_of(path_.steps, [](const Step& step) { return step.stays_call != Reason::none; }))
       return false;
     std::erase_if(memory_.cells(), [&](const Cell& cell) {
-      return cell.zone == Zone::heap && !(are_objects_unshared_ && values_.marking_of(cell.pointer) == any_object);
+      return cell.zone == Zone::heap && (!are_objects_unshared_ || values_.marking_of(cell.pointer) != any_object);
     });
     registers_ = resolved(registers_);
 

@@ -100,7 +100,7 @@ std::vector<std::string> Listing::recorded(const Step& step, size_t number) {
 std::string Listing::ending(const Path& path) {
   if (path.end == Path::End::loop) return "loops";
   if (path.end == Path::End::link) return fmt::format("goes on at {:#x}", path.junction.id);
-  const std::string text = fmt::format("leaves at {}: {}", symbols_.name_at(path.stopped_at), describe(path.reason));
+  std::string text = fmt::format("leaves at {}: {}", symbols_.name_at(path.stopped_at), describe(path.reason));
   if (path.reason != Reason::unsupported) return text;
   return fmt::format("{} `{}`", text, disassemble({pointer_to<const uint8_t>(path.stopped_at), 15}, path.stopped_at));
 }

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "jit/x86/instruction.h"
 
 namespace binsmith::jit {
@@ -41,7 +43,7 @@ void trim_nodes(Instruction& instruction, bool keeps_flags) {
     Node& node = nodes[ref];
     each_input(node, rename);
     if (node.op == Op::load || node.op == Op::store) fold_displacement(nodes, node);
-    if (node.op == Op::write && node.immediate == flags && !keeps_flags) node.a = 0;
+    if (node.op == Op::write && std::cmp_equal(node.immediate, flags) && !keeps_flags) node.a = 0;
     renamed[ref] = simplest_form(nodes, ref);
   }
   rename(instruction.destination);

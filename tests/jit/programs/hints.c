@@ -271,9 +271,18 @@ static void low_byte(void) {
 }
 
 int main(int count, char** arguments) {
-  static const struct Scenario scenarios[] = {
-      {"caller", caller},           {"callers-flag", callers_flag}, {"shared-range", shared_range},
-      {"large-local", large_local}, {"late-object", late_object},   {"wandering", wandering},
-      {"neighbours", neighbours},   {"low-byte", low_byte}, {"elements", elements}, {"keys", keys}, {"unshared", unshared}, {"tags", tags}, {"empty-shift", empty_shift}};
+  static const struct Scenario scenarios[] = {{"caller", caller},
+                                              {"callers-flag", callers_flag},
+                                              {"shared-range", shared_range},
+                                              {"large-local", large_local},
+                                              {"late-object", late_object},
+                                              {"wandering", wandering},
+                                              {"neighbours", neighbours},
+                                              {"low-byte", low_byte},
+                                              {"elements", elements},
+                                              {"keys", keys},
+                                              {"unshared", unshared},
+                                              {"tags", tags},
+                                              {"empty-shift", empty_shift}};
   return run_scenario(scenarios, arguments[1]);
 }
