@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "jit/engine/engine.h"
@@ -38,7 +39,7 @@ void after_fork_in_child() {
   process.mutex.unlock();
 }
 
-void report() {
+void report() try {
   Process& process = Process::get();
   if (!process.options.stats && !process.options.stop_after) return;
   const std::scoped_lock lock(process.mutex);
@@ -51,6 +52,8 @@ void report() {
   for (const Engine* engine : process.engines) engine->add_tallies(tallies);
   say("{}", format_stats(tallies, {process.cache.most_used(), process.flush_count, process.time_spent.load(),
                                    process.speedup, process.advice.text()}));
+} catch (const std::bad_alloc&) {
+  std::fputs("binsmith-jit: no memory is left for stats\n", stderr);
 }
 
 [[gnu::constructor]] void start() { Process::get(); }

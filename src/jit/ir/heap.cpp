@@ -1,5 +1,6 @@
 #include "jit/ir/heap.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -44,10 +45,14 @@ void* Heap::take(size_t size_class) {
   if (Free*& first = free_[size_class]; first != nullptr) return std::exchange(first, first->next);
   const size_t size = size_of_class(size_class);
   if (left_ < size) {
-    chunks_.push_back(std::make_unique_for_overwrite<char[]>(chunk_size));  // NOLINT(modernize-avoid-c-arrays)
-    left_ = chunk_size;
+    // Most threads need little.
+    const size_t room = std::clamp(chunks_.size() * chunk_size / 8, std::max<size_t>(size, 32 << 10), chunk_size);
+    next_ =
+        chunks_.emplace_back(std::make_unique_for_overwrite<char[]>(room)).get();  // NOLINT(modernize-avoid-c-arrays)
+    left_ = room;
   }
-  return chunks_.back().get() + chunk_size - std::exchange(left_, left_ - size);
+  left_ -= size;
+  return std::exchange(next_, next_ + size);
 }
 
 }  // namespace binsmith::jit

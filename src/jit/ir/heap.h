@@ -31,7 +31,8 @@ class Heap {
 
   std::array<Free*, 32> free_ = {};
   std::vector<std::unique_ptr<char[]>> chunks_;  // NOLINT(modernize-avoid-c-arrays)
-  size_t left_ = 0;                              // In the last chunk.
+  char* next_ = nullptr;                         // In the last chunk.
+  size_t left_ = 0;
 };
 
 template <typename T>

@@ -43,8 +43,9 @@ std::optional<Fold> chosen_fold(const ScopePatterns& scope, std::string_view nam
 // As in Rust's `<str>::find` and `<[u8] as core::fmt::Debug>::fmt`.
 bool is_of_primitive_type(std::string_view name) {
   const std::string_view before = name.substr(0, name.find("::"));
-  return name.starts_with('<') && (before.ends_with('>') || before.ends_with(" as core") ||
-                                   before.ends_with(" as alloc") || before.ends_with(" as std"));
+  return name.starts_with('<') && before != name &&
+         (before.ends_with('>') || before.ends_with(" as core") || before.ends_with(" as alloc") ||
+          before.ends_with(" as std"));
 }
 
 // Rust's standard library prints backtraces with these crates. Empty if the routine is of none.
