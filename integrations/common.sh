@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What the builds of Lua and CPython share.
+# What the builds of the interpreters share.
 
 # The scripts that source this one use it.
 # shellcheck disable=SC2034

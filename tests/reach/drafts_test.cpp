@@ -51,6 +51,20 @@ TEST_F(Drafts, AreNotWrittenForWhatChangesFilesOrRunsPrograms) {
   EXPECT_THAT(ask(".targets[].name"), HasSubstr("shelf_save"));
 }
 
+TEST_F(Drafts, GiveTheWholeInputToWhatTakesOneString) {
+  write_source("words.c", R"c(
+    int parse_words(const char *text) {
+      for (; *text; ++text) total += *text == 'a' ? total / 5 : *text > 'm' ? total % 7 : 1;
+      return total;
+    }
+    int is_empty(const uint8_t *data, size_t size) { return size == 0; })c");
+  sh("clang -O0 -g -fsanitize=fuzzer-no-link -c words.c");
+  build("int is_empty(const uint8_t *, size_t); ENTRY { return is_empty(data, size), 0; }",
+        "clang -fsanitize=fuzzer words.o");
+  sh("binsmith reach ./harness --draft drafts");
+  EXPECT_THAT(read("drafts/parse_words.c"), HasSubstr("memcpy(text, data, size);"));
+}
+
 TEST_F(Drafts, CompileAsCAndCppAndReplaceNoEditedFile) {
   sh("binsmith reach ./harness --draft drafts && echo '// mine' >>drafts/book_read.c");
   sh("for language in c c++; do clang -x $language -Wall -Werror -fsyntax-only drafts/*.c; done");

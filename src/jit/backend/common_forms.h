@@ -1,5 +1,4 @@
-// Encodes the few instructions that make up most of a trace. Zydis searches its tables for each, which takes ten times
-// as long.
+// Encodes the few instructions that make up most of a trace. Zydis would search its tables for each.
 #pragma once
 
 #include "jit/backend/assembler.h"

@@ -104,7 +104,6 @@ Api::Api(const Graph& graph) {
     if (!signature || signature->is_variadic || routine.symbol.empty()) continue;
     ApiFunction& function = functions_.emplace_back(std::string(routine.symbol), routine.name, *signature);
     function.looks_outside = leads_outside[routine.entry] || opens_named_file(graph, routine, *signature);
-    for (const Vertex block : routine.blocks()) function.instructions += graph.blocks[block].instructions;
     for (const auto& [name, type] : signature->parameters) {
       if (const std::string_view record = record_behind(type); !record.empty())
         sizes_[record] = std::max(sizes_[record], type.inner().size());

@@ -9,7 +9,6 @@ struct ApiFunction {
   std::string symbol;
   std::string name;
   symbols::Signature signature;
-  uint32_t instructions = 0;
   bool looks_outside = false;  // It opens a file by a name that it is given, or may change one or run a program.
 };
 

@@ -5,7 +5,7 @@
 
 namespace binsmith::reach {
 
-// For each vertex, whether it may lead to running a program, or to changing a file that the code itself does not name.
+// For each vertex, whether it may lead to running a program, or to changing a file.
 std::vector<bool> find_ways_outside(const Graph& graph);
 
 }  // namespace binsmith::reach

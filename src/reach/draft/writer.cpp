@@ -261,9 +261,9 @@ class DraftWriter {
           (record_behind(type) == subject.record || record_behind(type, 2) == subject.record)) {
         arguments.push_back(record_behind(type).empty() ? '&' + subject.name : subject.name);
       } else if (index == input) {
-        has_input_ = true;
         arguments.push_back(
             cast(type, type.inner().is_const() && is_length(signature, index + 1) ? "data" : copy_of_input()));
+        has_input_ = true;
       } else if (is_length(signature, index)) {
         arguments.push_back(
             arguments.back() == "NULL"
